@@ -1,0 +1,1 @@
+"""Measurements of Headway. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,63 @@
+"""`headway.diagnose`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from headway.api.display import Diagnosis
+from headway.data.loading import load_predictions
+from headway.data.roles import Choices
+from headway.diagnosis.verdict import diagnose_predictions, main_split
+from headway.metrics.catalogue import choose_metric
+from headway.metrics.units import read_amount
+
+
+def diagnose(
+    table: Any,
+    human: float | str | None = None,
+    metric: str | Callable[..., float] | None = None,
+    *,
+    human_target: float | str | None = None,
+    costs: Any = None,
+    min_cost: float | str | None = None,
+    label: str | None = None,
+    prediction: str | None = None,
+    id: str | None = None,
+    group: str | None = None,
+    weight: str | None = None,
+    ignore: str | Sequence[str] = (),
+    task: str | None = None,
+    positive: object = None,
+    encoding: str | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Diagnosis:
+    """Find what holds a model back, from its predictions.
+
+    Args:
+        table: A path, a Polars or pandas frame, or a mapping such as `{"train": a, "dev": b}`.
+        human: The best person's score in the metric's units, such as `0.01` or `"1%"`.
+        metric: A metric's name, or a function of the labels and the predictions.
+        human_target: The human score on data like dev's, where that differs.
+        costs: The price of each mistake: `{true: {predicted: cost}}`, a square array or a table.
+        min_cost: The least that a finding must cost. By default, a twentieth of the dev loss.
+        label, prediction, id, group, weight: The column that plays each role.
+        ignore: Columns to leave out.
+        task: `classification`, `multilabel` or `regression`, if the inferred one is wrong.
+        positive: The class that precision, recall and F1 are about.
+        encoding: That of a text file which is not in UTF-8, UTF-16 or cp1252.
+        progress: Called with a few words as each step begins.
+
+    Raises:
+        InputError: With the place, the cause and the way out.
+    """
+    progress = progress or (lambda step: None)
+    progress("Reading the table")
+    ignored = [ignore] if isinstance(ignore, str) else list(ignore)
+    positive = None if positive is None else str(positive)
+    choices = Choices(label, prediction, id, group, weight, ignored, task, positive, encoding)
+    predictions = load_predictions(table, choices)
+    chosen = choose_metric(metric, predictions.task, predictions.splits[main_split(predictions)], costs, encoding)
+    floor, target_floor, least = (
+        None if given is None else read_amount(given, chosen, option)
+        for option, given in (("--human", human), ("--human-target", human_target), ("--min-cost", min_cost))
+    )
+    return Diagnosis(**vars(diagnose_predictions(predictions, chosen, floor, target_floor, least, progress)))

@@ -1,0 +1,113 @@
+"""`headway diagnose`."""
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from headway.cli.output import BadInput, json_option, print_diagnosis, working
+from headway.diagnosis.causes import TITLES
+
+_GATES = [*TITLES, "undetermined", "any"]
+
+
+def _split_commas(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [part.strip() for value in values for part in value.split(",") if part.strip()]
+
+
+def _gates(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    gates = [gate.lower().replace("-", "_") for gate in _split_commas(context, option, values)]
+    return [click.Choice(_GATES).convert(gate, option, context) for gate in gates]
+
+
+@click.command(short_help="Diagnose any model from its predictions.")
+@click.argument("files", nargs=-1, metavar="FILE...")
+@click.option("--human", metavar="ERROR", help="The best person's score in the metric's units: 0.01 or 1%.")
+@click.option("--human-target", metavar="ERROR", help="The same on data like dev's, where that differs.")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="error (the default for classes), accuracy, balanced_error, precision, recall, f1, each of the last "
+    "three with _micro or _macro, log_loss, roc_auc, average_precision, cost; rmse (the default for numbers), "
+    "mae, r2; or your own module:function.",
+)
+@click.option("--costs", metavar="FILE", help="The price of each mistake: a row for each true class.")
+@click.option("--min-cost", metavar="AMOUNT", help="The least a finding must cost. [default: dev loss / 20]")
+@click.option("--label", metavar="COLUMN", help="The column of true answers.")
+@click.option("--prediction", metavar="COLUMN", help="The column of the model's answers.")
+@click.option("--id", metavar="COLUMN", help="The column that names each row.")
+@click.option("--group", metavar="COLUMN", help="Rows with the same value are not independent.")
+@click.option("--weight", metavar="COLUMN", help="How much each row counts.")
+@click.option("--ignore", metavar="COLUMN", multiple=True, callback=_split_commas, help="Columns to leave out.")
+@click.option("--task", metavar="TASK", help="classification, multilabel or regression. [default: inferred]")
+@click.option("--positive", metavar="CLASS", help="The class that precision, recall and F1 are about.")
+@click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or cp1252.")
+@click.option(
+    "--report",
+    metavar="FILE.html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write an HTML report.",
+)
+@click.option(
+    "--fail-on", metavar="CAUSE", multiple=True, callback=_gates,
+    help=f"Exit with status 1 on a finding of this cause: {', '.join(_GATES)}.",
+)  # fmt: skip
+@click.option("--verbose", "-v", is_flag=True, help="Show all the evidence, and why checks were skipped.")
+@json_option
+def diagnose(
+    files: tuple[str, ...], metric: str | None, report: Path | None,
+    fail_on: list[str], verbose: bool, as_json: bool, **options: Any,
+) -> None:  # fmt: skip
+    """Say what holds a model back, what that costs, and what to do.
+
+    FILE is CSV, TSV, xlsx, Parquet or JSON Lines, with the columns label, prediction (or proba_<class>) and
+    split. Any others are taken as features. Or give a file for each split: train=a.csv dev=b.csv.
+    """
+    if not files:
+        raise BadInput("Give a file of predictions, as in: headway diagnose predictions.csv. Or try: headway demo.")
+    if report is not None and report.exists() and report.suffix.lower() not in (".html", ".htm"):
+        raise BadInput(f"--report would overwrite {report}, which is not an HTML file. Give a name that ends in .html.")
+    if report is not None and not report.parent.is_dir():
+        raise BadInput(f"--report cannot be written: there is no folder {report.parent}.")
+    with working() as progress:
+        from headway.api.diagnose import diagnose as run
+
+        chosen = _imported(metric) if metric and ":" in metric else metric
+        diagnosis = run([_source(file) for file in files], metric=chosen, progress=progress, **options)
+        if report is not None:
+            progress("Writing the report")
+            diagnosis.save_report(report)
+    print_diagnosis(diagnosis, as_json, verbose)
+    if report is not None:
+        click.echo(f"Report: {report}", err=as_json)
+
+    present = {
+        diagnosis.verdict,
+        *(finding.cause for finding in diagnosis.findings),
+        *(["any"] * bool(diagnosis.findings)),
+    }
+    if tripped := [gate for gate in fail_on if gate in present]:
+        click.echo(f"Failed on {', '.join(tripped)}.", err=True)
+        sys.exit(1)
+
+
+def _source(argument: str) -> str | tuple[str, str]:
+    split, equals, path = argument.partition("=")
+    return (
+        (split, path) if equals and split.replace("-", "_").isidentifier() and not Path(argument).exists() else argument
+    )
+
+
+def _imported(name: str) -> Callable[..., float]:
+    module, _, function = name.partition(":")
+    sys.path.append(str(Path.cwd()))  # last, so that a file here cannot stand in for an installed package
+    try:
+        found = getattr(import_module(module.removesuffix(".py")), function)
+    except Exception as error:
+        raise BadInput(f"--metric {name} cannot be loaded: {type(error).__name__}: {error}") from error
+    if not callable(found):
+        raise BadInput(f"--metric {name} is not a function.")
+    return found

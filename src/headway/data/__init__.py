@@ -1,0 +1,1 @@
+"""Reading files, the roles of columns, and tasks."""

@@ -1,0 +1,31 @@
+"""Reading the labels and a model's outputs out of a table: one reader for each task."""
+
+from headway.data.answers.classification import read_classification
+from headway.data.answers.inference import infer_task
+from headway.data.answers.multilabel import read_multilabel
+from headway.data.answers.regression import read_regression
+from headway.data.answers.result import Answers
+from headway.data.arrays import Integers
+from headway.data.errors import InputError, listing
+from headway.data.roles import Choices, Roles
+from headway.data.table import Table
+
+_READERS = {
+    "classification": read_classification,
+    "multilabel": read_multilabel,
+    "regression": read_regression,
+}
+
+
+def read_answers(table: Table, roles: Roles, splits: Integers, choices: Choices) -> Answers:
+    task = choices.task or infer_task(table, roles)
+    if task not in _READERS:
+        raise InputError(f'"{task}" is not a task. The tasks are {listing(_READERS)}.')
+    if (task == "multilabel") != bool(roles.labels):
+        raise InputError(
+            f"{table.name} does not have the columns for {task}. Multilabel pairs each label_<name> with "
+            "prediction_<name> or proba_<name>; the other tasks have one label column, named by --label."
+        )
+    if choices.positive is not None and task != "classification":
+        raise InputError(f"--positive names a class, but {table.name} is read as {task}. Leave it out, or set --task.")
+    return _READERS[task](table, roles, splits, choices.positive)

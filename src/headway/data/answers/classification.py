@@ -1,0 +1,159 @@
+"""Classes as labels, with predictions, probabilities or both."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from headway.data.answers.inference import are_probabilities
+from headway.data.answers.result import NO_ANSWER, Answers
+from headway.data.arrays import Booleans, Floats, Integers
+from headway.data.classes import Classes, conventional_positive, find_class, gather_classes
+from headway.data.errors import InputError, listing
+from headway.data.numbers import as_text, is_missing, to_numbers
+from headway.data.probabilities import check_sums, read_probabilities
+from headway.data.roles import Roles
+from headway.data.splits import SPLITS
+from headway.data.table import Table
+from headway.data.tasks.classification import Classification
+
+MOST_CLASSES = 5000
+
+
+def read_classification(table: Table, roles: Roles, splits: Integers, positive: str | None) -> Answers:
+    assert roles.label is not None
+    label, notes = roles.label, list[str]()
+    if roles.prediction and not (roles.proba or roles.probas) and _holds_probabilities(table, roles):
+        notes.append(f"{roles.prediction} lies between 0 and 1, so it was read as the probability of class 1.")
+        roles = replace(roles, prediction=None, proba=roles.prediction)
+    guesses = as_text(table.frame[roles.prediction]) if roles.prediction else None
+    truths = _without_placeholders(as_text(table.frame[label]), guesses, roles)
+    for cells in (truths, guesses):
+        if cells is not None and (distinct := cells.n_unique()) > MOST_CLASSES:
+            raise InputError(
+                f"{table.name}: {cells.name} has {distinct:,} different values, past the limit of {MOST_CLASSES:,} "
+                "classes. Check --label and --prediction, or pass --task regression."
+            )
+    roles = _by_class_name(roles, truths, notes)
+    classes = gather_classes(truths, guesses, roles.probas)
+    labels = classes.codes(truths)
+    labelled = labels >= 0
+    prediction = np.full(len(labels), -1) if guesses is None else classes.codes(guesses)
+    _check_overlap(table, classes, labels, prediction)
+
+    # The test rows have no say in any choice.
+    open_rows = labelled & (splits != SPLITS.index("test"))
+    open_rows = open_rows if open_rows.any() else labelled
+    chosen = None if positive is None else _named_class(table, classes, positive)
+    proba = None
+    if roles.proba or len(roles.probas) == 1:
+        proba, chosen = _from_one_column(table, roles, splits, classes, chosen, labels, prediction, open_rows)
+    elif roles.probas:
+        proba = _from_all_columns(table, roles, splits, classes)
+    if chosen is None and len(classes.names) == 2:
+        chosen = conventional_positive(classes.names)
+        chosen = int(labels[open_rows].mean() <= 0.5) if chosen is None else chosen  # else the rarer
+
+    if proba is not None:
+        decidable = (prediction < 0) & ~np.isnan(proba).any(axis=1)
+        prediction = np.where(decidable, proba.argmax(axis=1), prediction)
+    column = roles.prediction or roles.proba or next(iter(roles.probas.values()))
+    table.refuse(labelled & (prediction < 0), column, NO_ANSWER)
+    return Answers(Classification(classes.names, chosen), labelled, labels, prediction, proba, tuple(notes))
+
+
+def _holds_probabilities(table: Table, roles: Roles) -> bool:
+    labels, guesses = (to_numbers(table.frame[c]).drop_nulls() for c in (roles.label, roles.prediction) if c)
+    return len(labels) > 0 and len(guesses) > 0 and are_probabilities(labels.to_numpy(), guesses.to_numpy())
+
+
+def _without_placeholders(truths: pl.Series, guesses: pl.Series | None, roles: Roles) -> pl.Series:
+    """Among numbered classes, an `NA` that the model knows nothing of is a missing label, as R writes it."""
+    spellings = truths.drop_nulls().unique()
+    words = spellings.filter(to_numbers(spellings).is_null())
+    known = {*roles.probas, *([] if guesses is None else guesses.unique())}
+    if 0 < len(words) <= len(spellings) - 2 and is_missing(words).all() and known.isdisjoint(words):
+        return truths.replace(words.to_list(), None)
+    return truths
+
+
+def _by_class_name(roles: Roles, truths: pl.Series, notes: list[str]) -> Roles:
+    """`proba_0` and `proba_1` beside the labels `cat` and `dog` are in scikit-learn's sorted order."""
+    names = sorted(truths.drop_nulls().unique())
+    numbered = set(roles.probas) == {str(i) for i in range(len(names))}
+    if not numbered or all(find_class(number, names) is not None for number in roles.probas):
+        return roles
+    if (numbers := to_numbers(pl.Series(names))).null_count() == 0:
+        names = [names[i] for i in numbers.arg_sort()]
+    probas = {name: roles.probas[str(i)] for i, name in enumerate(names)}
+    notes.append(f"{listing(probas.values())} were read as {listing(probas)}, in that order.")
+    return replace(roles, probas=probas)
+
+
+def _check_overlap(table: Table, classes: Classes, labels: Integers, prediction: Integers) -> None:
+    given, guessed = (np.unique(codes[codes >= 0]) for codes in (labels, prediction))
+    if len(given) > 1 and len(guessed) and not np.isin(guessed, given).any():
+        raise InputError(
+            f"{table.name}: the labels are {listing(classes.names[c] for c in given)}, but the predictions are "
+            f"{listing(classes.names[c] for c in guessed)}. Write both with the same class names."
+        )
+
+
+def _named_class(table: Table, classes: Classes, name: str) -> int:
+    code = find_class(name.strip(), classes.names)
+    if code is None:
+        raise InputError(f'{table.name} has no class "{name}" for --positive. It has {listing(classes.names, 12)}.')
+    return code
+
+
+def _from_all_columns(table: Table, roles: Roles, splits: Integers, classes: Classes) -> Floats:
+    columns, codes = list(roles.probas.values()), [classes.code_of[name] for name in roles.probas]
+    if len(set(codes)) < len(codes):
+        raise InputError(f"{table.name}: two of {listing(columns, 12)} name the same class. Remove one.")
+    given = read_probabilities(table, columns, splits)
+    check_sums(table, columns, given)
+    proba = np.zeros((len(given), len(classes.names)))
+    proba[:, codes] = given
+    return proba
+
+
+def _from_one_column(
+    table: Table, roles: Roles, splits: Integers, classes: Classes,
+    chosen: int | None, labels: Integers, prediction: Integers, open_rows: Booleans,
+) -> tuple[Floats, int]:  # fmt: skip
+    """Return the probabilities of both classes, and which of them is the positive one."""
+    column = roles.proba or next(iter(roles.probas.values()))
+    # A class that only turns up outside train has no probability, and must not stop the reading.
+    trained = labelled if (labelled := open_rows & (splits == 0)).any() else open_rows
+    pair = np.union1d(labels[trained], prediction[prediction >= 0]) if len(classes.names) > 2 else np.arange(2)
+    if len(pair) != 2 or len(classes.names) < 2:
+        raise InputError(
+            f"{table.name}: {column} alone fits two classes, but there are {len(classes.names)} "
+            f"({listing(classes.names)}). Give a proba_<class> column for each, or pass --ignore {column}."
+        )
+    values = read_probabilities(table, [column], splits)[:, 0]
+    tracked = _tracked(values[open_rows], np.where(prediction >= 0, prediction, labels)[open_rows], pair)
+    if roles.probas:
+        own = classes.code_of[next(iter(roles.probas))]
+    else:
+        by_name = conventional_positive([classes.names[code] for code in pair])
+        own = next(c for c in (chosen, None if by_name is None else pair[by_name], tracked, pair[1]) if c is not None)
+    if own not in pair or tracked not in (None, own):
+        other = classes.names[pair[0] if tracked is None else tracked]
+        raise InputError(
+            f'{table.name}: {column} should be the probability of "{classes.names[own]}", but it does not rise '
+            f'with that class. If it belongs to "{other}", call it proba_{other}.'
+        )
+    proba = np.zeros((len(values), len(classes.names)))
+    proba[:, pair] = 1 - values[:, None]
+    proba[:, own] = values
+    return proba, int(own if chosen is None else chosen)
+
+
+def _tracked(values: Floats, codes: Integers, pair: Integers) -> int | None:
+    """Return the class whose rows clearly have the higher values, if either does."""
+    low, high = (values[(codes == code) & ~np.isnan(values)] for code in pair)
+    if min(len(low), len(high)) < 2:
+        return None
+    difference, spread = high.mean() - low.mean(), np.sqrt(low.var() / len(low) + high.var() / len(high))
+    return int(pair[int(difference > 0)]) if abs(difference) > 4 * spread + 1e-9 else None

@@ -1,0 +1,47 @@
+"""Telling the task from the columns."""
+
+import numpy as np
+
+from headway.data.arrays import Floats
+from headway.data.numbers import share_of_numbers, to_numbers
+from headway.data.roles import Roles
+from headway.data.table import Table
+
+_FEW_CLASSES = 20
+
+
+def infer_task(table: Table, roles: Roles) -> str:
+    if roles.label is None:
+        return "multilabel"
+    if roles.prediction is None or roles.proba or roles.probas:
+        return "classification"
+    columns = [table.frame[roles.label], table.frame[roles.prediction]]
+    if min(map(share_of_numbers, columns)) < 0.9:
+        return "classification"
+    labels, predictions = (to_numbers(cells).to_numpy() for cells in columns)
+    known = np.isfinite(labels) & np.isfinite(predictions)
+    return "regression" if known.any() and _are_amounts(labels[known], predictions[known]) else "classification"
+
+
+def are_probabilities(labels: Floats, predictions: Floats) -> bool:
+    """Tell whether the labels are 0 and 1 and the predictions lie between the two."""
+    between = (predictions > 0) & (predictions < 1)
+    return bool(np.isin(labels, (0, 1)).all() and between.any() and np.abs(predictions - 0.5).max() <= 0.501)
+
+
+def _are_amounts(labels: Floats, predictions: Floats) -> bool:
+    values = np.unique(labels)
+    if are_probabilities(labels, predictions):
+        return False
+    novel = predictions[~np.isin(predictions, values)]
+    if (novel % 1 != 0).any() and (len(novel) > 0.1 * len(predictions) or (values % 1 == 0).all()):
+        return True
+    wrong = labels != predictions
+    if len(values) <= _FEW_CLASSES:
+        return len(novel) > 0.5 * len(predictions) and len(values) > 0.5 * len(labels)
+    if (values % 1 != 0).any() or len(values) > 0.5 * len(labels):
+        return True
+    # Many whole numbers: a wrong count lands near the truth, a wrong class anywhere.
+    miss = np.abs(labels - predictions)[wrong]
+    spread = np.abs(labels - np.median(labels)).mean()
+    return bool(wrong.mean() > 0.3 and (miss.mean() < 0.8 * spread or wrong.mean() > 0.9))

@@ -1,0 +1,88 @@
+"""Columns that describe the table or the outcome rather than the input, and so are no features."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from headway.data.arrays import Array, Floats, Integers
+from headway.data.features import is_free_text
+from headway.data.header import key
+from headway.data.rows import Rows
+from headway.data.tasks.base import Task
+
+_INDEX = re.compile(r"unnamed:_\d+(\.\d+)?|_index_level_\d+_|level_0|index|idx|row(_?(id|no|nr|num|number|index))?|#")
+_ID = re.compile(r"(.*_)?(id|uuid|guid|key|no|nr|number)")
+_OUTCOME = re.compile(
+    r"(is_|was_)?(correct|incorrect|wrong|right_answer|misclassified|error)|(row_|log_?)?loss|residuals?"
+    r"|(abs|absolute|sq|squared)_(err|error|residual)|nll|cross_entropy"
+)
+_OUTPUT = re.compile(r"confidence|max_proba?|logits?(_.+)?|(y_)?(pred|prediction|predicted|proba)(_.+)?|y_score")
+_ENOUGH = 20
+
+
+def row_naming(cells: pl.Series, splits: Integers) -> str | None:
+    """Return why a column merely names its rows, or None if it may be a feature."""
+    name = key(cells.name)
+    if name.startswith("unnamed:_") and cells.count() == 0:
+        return "empty"
+    if cells.dtype.is_temporal() or cells.has_nulls() or cells.head(5000).n_unique() < min(len(cells), 5000) / 5:
+        return None
+    if cells.dtype != pl.String and not (cells % 1 == 0).all():
+        return None
+    parts = [cells.filter(pl.Series(splits == split)) for split in np.unique(splits)]
+    unique = sum(part.n_unique() for part in parts) / len(cells)
+    if _INDEX.fullmatch(name) and unique > 0.5:
+        return "a row number"
+    if unique < 0.9 or len(cells) < _ENOUGH:
+        return None
+    if cells.dtype == pl.String:
+        return None if is_free_text(cells) else "an id"
+    if _ID.fullmatch(name) or re.search(r"[a-z](Id|ID)$", cells.name):
+        return "an id"
+    spans = sorted((part.to_numpy().min(), part.to_numpy().max(), len(part)) for part in parts)
+    dense = all(high - low < 1.1 * len(cells) for low, high, _ in spans)
+    apart = len(spans) > 1 and all(spans[i][1] < spans[i + 1][0] for i in range(len(spans) - 1))
+    return "a row number" if unique > 0.99 and (dense or apart) else None
+
+
+def derived_columns(task: Task, rows: Rows) -> dict[str, str]:
+    """Return the columns that were computed from the model's outputs, by their names or their values."""
+    loss = task.row_loss(rows)
+    outcomes = [loss]
+    if rows.labels.ndim == 1 and not task.class_names:
+        outcomes.append(rows.labels - rows.prediction)
+    elif rows.labels.ndim == 1 and rows.proba is not None:
+        outcomes.append(rows.proba[np.arange(len(rows)), rows.labels])
+    label = rows.labels.reshape(len(rows), -1)[:, 0]
+    # Under a model that always says the same, the outcome is the label, and a good feature follows it too.
+    outcomes = [outcome for outcome in outcomes if not follows(label, outcome)]
+
+    found = {}
+    for cells in rows.features:
+        if _OUTCOME.fullmatch(key(cells.name)):
+            found[cells.name] = "computed from the outcome"
+        elif _OUTPUT.fullmatch(key(cells.name)):
+            found[cells.name] = "an output of a model"
+        elif any(_is_function_of(cells, outcome) for outcome in outcomes):
+            found[cells.name] = "computed from the outcome"
+    return found
+
+
+def _is_function_of(cells: pl.Series, outcome: Floats) -> bool:
+    ranks = cells.rank("dense").fill_null(0).to_numpy()
+    if not np.isin(outcome, (0, 1)).all():
+        return follows(ranks, outcome)
+    right, wrong = ranks[outcome == 0], ranks[outcome == 1]
+    if min(len(right), len(wrong)) < _ENOUGH / 2:
+        return False
+    few_values = ranks.max() <= 4 and not np.isin(right, wrong).any()  # TP, FP, TN, FN
+    return bool(few_values or right.max() < wrong.min() or wrong.max() < right.min())
+
+
+def follows(one: Array, other: Array) -> bool:
+    """Tell whether two columns put the rows in the same order, or in opposite orders."""
+    ranks = [pl.Series(values).fill_nan(None).rank().fill_null(0).to_numpy() for values in (one * 1.0, other * 1.0)]
+    if len(one) < _ENOUGH or min(rank.std() for rank in ranks) == 0:
+        return False
+    return bool(abs(np.corrcoef(ranks)[0, 1]) > 0.995)

@@ -1,0 +1,104 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from headway.data.errors import InputError
+from headway.data.header import HEAD_ROWS, IsKey, column_names, find_header
+from headway.data.table import Table
+
+_SEPARATORS = ",;\t|"
+_HEAD_BYTES = 1 << 22
+
+
+def read_delimited(data: bytes, name: str, is_key: IsKey) -> tuple[Table, str]:
+    """Return every cell below the header as text, and the separator. `data` is UTF-8 with `\\n` line ends."""
+    head = data[:_HEAD_BYTES]
+    declared = re.match(rb'"?sep=([ -~\t])', head, re.IGNORECASE)
+    candidates = []
+    for separator in declared[1].decode() if declared else _SEPARATORS:
+        try:
+            records = list(islice(_records(head, separator, name, strict=False), HEAD_ROWS))
+        except InputError:  # with the wrong separator a quote can swallow the whole file
+            continue
+        index, rank = find_header([cells for _, cells in records], is_key)
+        candidates.append((rank, separator, records[index]))
+    if not candidates:
+        raise InputError(f"{name}: a quotation mark in the first {HEAD_ROWS} lines is never closed.")
+    _, separator, (header_line, header) = max(candidates, key=lambda candidate: candidate[0])
+    names = column_names(header, name)
+
+    table = _quickly(data, name, separator, header_line, names)
+    return table or _carefully(data, name, separator, header_line, names), separator
+
+
+def _records(data: bytes, separator: str, name: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """Yield the cells of each record with the line on which it ends."""
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", errors="replace", newline="\n")
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 0
+    try:
+        for cells in reader:
+            line = reader.line_num
+            yield line, cells
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {line + 1}: a quotation mark is out of place ({error}). "
+            'Put the whole cell in quotes, and write a quote inside it as "".'
+        ) from error
+
+
+def _quickly(data: bytes, name: str, separator: str, header_line: int, names: list[str]) -> Table | None:
+    """Read with Polars. Return None unless every record has exactly the header's cells."""
+    try:
+        frame = pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            skip_lines=header_line,
+            schema=dict.fromkeys(names, pl.String),
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    lines = np.ones(frame.height, dtype=np.int64)
+    quoted_separators = 0
+    if b'"' in data:
+        if f'{separator} "'.encode() in data:  # Polars would keep these quotes as text
+            return None
+        lines += _count(frame, "\n").to_numpy()
+        quoted_separators = int(_count(frame, separator).sum())
+    if frame[names[-1]].has_nulls():  # Polars fills a short record with nulls, silently
+        above = sum(line.count(separator.encode()) for line in islice(io.BytesIO(data), header_line))
+        filled = frame.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
+        if data.count(separator.encode()) - above - quoted_separators < filled * (len(names) - 1):
+            return None
+    return Table.of(frame, name, "line", header_line + 1 + np.cumsum(lines) - lines)
+
+
+def _count(frame: pl.DataFrame, mark: str) -> pl.Series:
+    return frame.select(pl.sum_horizontal(pl.all().str.count_matches(mark, literal=True))).to_series()
+
+
+def _carefully(data: bytes, name: str, separator: str, header_line: int, names: list[str]) -> Table:
+    """Read record by record, which allows stray quotes and can name a broken line."""
+    records = [record for record in _records(data, separator, name, strict=True) if record[0] > header_line]
+    records = [(line, cells) for line, cells in records if any(cell.strip() for cell in cells)]
+    width = len(names)
+    # Some spreadsheets leave off empty cells at the end of a line; then no line ends in one.
+    trimmed = all(cells[-1] for _, cells in records)
+    for line, cells in records:
+        too_few = 1 < len(cells) < width and not trimmed
+        if too_few or any(cell.strip() for cell in cells[width:]):
+            raise InputError(
+                f"{name}, line {line}: {len(cells)} cells, but the header on line {header_line} has {width}. "
+                f"Mend the line; a cell that holds {separator!r} needs quotes around it."
+            )
+    rows = [[*cells[:width], *[""] * (width - len(cells))] for _, cells in records]
+    frame = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
+    return Table.of(frame, name, "line", np.array([line for line, _ in records], dtype=np.int64))

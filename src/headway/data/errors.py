@@ -1,0 +1,26 @@
+"""The error that users can act on, and the wording that its messages share."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the cause and the way out."""
+
+
+def shorten(text: object, limit: int = 40) -> str:
+    """Return a cell or a name, cut to fit in a sentence."""
+    whole = str(text)
+    return whole if len(whole) <= limit else whole[: limit - 3] + "..."
+
+
+def listing(names: Iterable[object], limit: int = 4) -> str:
+    """Return `a, b and c`, or `a, b, c, d and 7 more`."""
+    shown = [shorten(name) for name in names]
+    if len(shown) > limit + 1:
+        shown = [*shown[:limit], f"{len(shown) - limit:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    """Return `1 row` or `1,200 rows`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,60 @@
+"""Giving each feature one of three types: number, date or text."""
+
+import polars as pl
+
+from headway.data.numbers import is_missing, to_numbers
+
+_MOSTLY_NUMBERS = 0.95
+_DATE = r"^\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3})[-/. ]\d{2,4}"
+_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d-%b-%Y", "%d %b %Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y")
+_TIMES = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %I:%M %p")
+
+
+def typed(cells: pl.Series) -> tuple[pl.Series, str | None]:
+    """Return the column as Float64, Datetime or String, and a note if that took a decision."""
+    if cells.dtype.is_temporal():
+        return cells.cast(pl.Datetime("us")).dt.replace_time_zone(None), None
+    numbers = to_numbers(cells)
+    if numbers.is_infinite().any():
+        numbers = numbers.set(numbers.is_infinite().fill_null(False), None)
+    if cells.dtype != pl.String or numbers.count() == cells.count():
+        return numbers, None
+
+    others = cells.filter(to_numbers(cells).is_null())
+    words = others.filter(~is_missing(others))
+    if numbers.count() >= _MOSTLY_NUMBERS * (numbers.count() + len(words)):
+        note = f'{cells.name} holds numbers, so words in it such as "{words.min()!s:.40}" were read as missing.'
+        return numbers, note if len(words) else None
+    if words.head(100).str.contains(_DATE).all() and (dates := _dates(cells, words)):
+        if all(dates[0].equals(other) for other in dates[1:]):
+            return dates[0], None
+        return (
+            cells,
+            f"{cells.name} could be day-first or month-first, so it was read as text. Write 2024-12-31.",
+        )
+    if words.head(100).str.contains("(?i)^(true|false)$").all():
+        truths = to_numbers(cells.str.to_lowercase().replace({"true": "1", "false": "0"}))
+        if truths.count() == numbers.count() + len(words):
+            return truths, None
+    return cells, None
+
+
+def _dates(cells: pl.Series, filled: pl.Series) -> list[pl.Series]:
+    """Return the column under every format that fits all of its filled cells."""
+    formats = [day + time for day in _DAYS for time in _TIMES]
+    fitting = [f for f in formats if filled.head(1).str.to_datetime(f, strict=False).count()]
+    readings = [cells.str.to_datetime(f, time_unit="us", strict=False).dt.replace_time_zone(None) for f in fitting]
+    return [dates for dates in readings if dates.count() == len(filled)]
+
+
+def is_free_text(cells: pl.Series) -> bool:
+    """Tell sentences from the names of categories."""
+    if cells.dtype != pl.String:
+        return False
+    sample = cells.head(2000).drop_nulls()
+    return sample.n_unique() > 0.3 * len(sample) and sample.str.count_matches(r"\s+").sum() >= 2 * len(sample) > 0
+
+
+def as_numbers(cells: pl.Series) -> pl.Series:
+    """Return a column of numbers as it is, and one of dates as days since 2000, which float32 can hold."""
+    return cells.dt.epoch("s") / 86_400 - 10_957 if cells.dtype.is_temporal() else cells

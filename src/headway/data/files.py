@@ -1,0 +1,123 @@
+"""Any supported file or frame, as one tidy table."""
+
+import gzip
+import io
+import json
+import os
+import re
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import polars as pl
+
+from headway.data.delimited import read_delimited
+from headway.data.errors import InputError
+from headway.data.frames import from_pandas, plain_columns
+from headway.data.header import IsKey
+from headway.data.numbers import plain_numbers
+from headway.data.stray_rows import without_blank_rows, without_stray_rows
+from headway.data.table import Table
+
+
+def read_table(source: Any, is_key: IsKey, encoding: str | None = None, name: str = "the table") -> Table:
+    """Read a path, a Polars frame or a pandas frame. `name` is what messages call a frame."""
+    separator = ""
+    if isinstance(source, str | os.PathLike):
+        table, separator = _read_file(os.fspath(source), is_key, encoding)
+    elif isinstance(source, pl.DataFrame | pl.LazyFrame):
+        table = Table.of(source.lazy().collect(), name)
+    elif hasattr(source, "iloc") and hasattr(source, "columns"):
+        table = Table.of(from_pandas(source, name), name)
+    else:
+        raise InputError(f"Expected a path, a Polars frame or a pandas frame, not {type(source).__name__}.")
+
+    frame = plain_columns(table.frame, table.name)
+    table = replace(table, frame=frame.with_columns(_trimmed(c) for c in frame if c.dtype == pl.String))
+    table = without_blank_rows(table) if frame.width else table
+    if table.frame.is_empty():
+        raise InputError(f"{table.name} has no rows of data.")
+    return without_stray_rows(replace(table, frame=plain_numbers(table.frame, prefer_comma=separator == ";")))
+
+
+def _trimmed(cells: pl.Series) -> pl.Series:
+    if not cells.str.contains(r"^\s|\s$|^$").any():
+        return cells
+    return cells.str.strip_chars().replace("", None)
+
+
+def _read_file(name: str, is_key: IsKey, encoding: str | None) -> tuple[Table, str]:
+    """Tell the format by content: the libraries get bytes, so none can expand a pattern or fetch a URL."""
+    data = _read_bytes(name)
+    if data.startswith(b"PAR1"):
+        try:
+            return Table.of(pl.read_parquet(io.BytesIO(data)), name), ""
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise InputError(f"{name} is a damaged Parquet file. Save it again.") from error
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from headway.data.workbook import read_workbook
+
+        return read_workbook(data, name, is_key), ""
+    data = _to_utf8(data, name, encoding)
+    if not re.search(rb"\S", data):
+        raise InputError(f"{name} is empty.")
+    if re.match(rb'\s*(\[\s*)?\{\s*"', data):
+        return _read_json_lines(data, name), ""
+    return read_delimited(data, name, is_key)
+
+
+def _read_bytes(name: str) -> bytes:
+    if re.match(r"[a-z][a-z0-9+]+://", name, re.IGNORECASE):
+        raise InputError(f"{name} is a URL. Headway reads local files only: download it first.")
+    try:
+        data = Path(name).expanduser().read_bytes()
+        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is a damaged gzip file ({error}). Save it again.") from error
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def _to_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
+    # A sample too short to look like bad prose makes the first encoding that decodes win.
+    match = (
+        encoding
+        or charset_normalizer.from_bytes(
+            data, steps=1, chunk_size=4, threshold=100, cp_isolation=["utf_8", "utf_16", "cp1252"]
+        ).best()
+    )
+    way_out = "Name its encoding with --encoding, or save it as UTF-8 CSV, xlsx or Parquet."
+    try:
+        text = data.decode(match) if isinstance(match, str) else "\0" if match is None else str(match)
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"{name} cannot be read as {encoding}: {error}. {way_out}") from error
+    del match
+    if "\0" in text:
+        raise InputError(f"{name} is not text in UTF-8, UTF-16 or cp1252. {way_out}")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").encode()
+
+
+def _read_json_lines(data: bytes, name: str) -> Table:
+    lines = [(number, line) for number, line in enumerate(io.BytesIO(data), 1) if line.strip()]
+    try:
+        frame = pl.read_ndjson(io.BytesIO(data), infer_schema_length=None)
+    except pl.exceptions.PolarsError:  # Polars names no line, and refuses the NaN that Python writes
+        records = [_record(line, f"{name}, line {number}") for number, line in lines]
+        try:
+            frame = pl.DataFrame(records, infer_schema_length=None, strict=False)
+        except (pl.exceptions.PolarsError, TypeError, OverflowError) as error:
+            raise InputError(f"{name}: a key holds values of unlike shapes. Give it one type.") from error
+    return Table.of(frame, name, "line", np.array([number for number, _ in lines]))
+
+
+def _record(line: bytes, place: str) -> dict[str, Any]:
+    try:
+        record = json.loads(line, parse_constant=lambda word: None if word == "NaN" else float(word))
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise InputError(f"{place} is not a JSON object. JSON Lines has one whole object on each line.")
+    return record

@@ -1,0 +1,98 @@
+"""Numbers as people write them: decimal commas, thousands marks, percent and currency signs."""
+
+import polars as pl
+
+_MISSING = [
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "nan",
+    "nat",
+    "null",
+    "none",
+    "nil",
+    "?",
+    "-",
+    "--",
+    ".",
+    "–",
+    "—",
+]
+_DECORATION = "[$€£¥\\s'’]"
+_SIGNS = [",", "%", "$", "€", "£", "¥", " ", "\u00a0", "\u202f", "'", "’", "−", "("]
+_TAIL = r"([eE][-+]?\d+|%)?$"
+_POINT = r"^[-+]?(([1-9]\d{0,2}((,\d{2})*,\d{3})+|\d+)(\.\d*)?|\.\d+)" + _TAIL
+_COMMA = r"^[-+]?(([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d*)?|,\d+)" + _TAIL
+_MOSTLY = 0.8
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Return the cells as text, with `1.0` written `1` and NaN as null."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String)
+
+
+def to_numbers(cells: pl.Series) -> pl.Series:
+    """Return the cells as floats, with null for whatever is not a number."""
+    return cells.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def is_missing(cells: pl.Series) -> pl.Series:
+    """Mark the cells that stand for no value where a number is expected."""
+    if cells.dtype == pl.String:
+        return cells.str.to_lowercase().is_in(_MISSING).fill_null(True)
+    return cells.is_nan().fill_null(True) if cells.dtype.is_float() else cells.is_null()
+
+
+def share_of_numbers(cells: pl.Series) -> float:
+    """Return the share of the filled cells that are numbers."""
+    numbers = to_numbers(cells).count()
+    if numbers == cells.count():
+        return float(numbers > 0)
+    return numbers / max(numbers, len(cells) - int(is_missing(cells).sum()), 1)
+
+
+def plain_numbers(frame: pl.DataFrame, prefer_comma: bool) -> pl.DataFrame:
+    """Rewrite the text columns that hold numbers in plain notation: `1.234,5` as `1234.5`.
+
+    `1,234` alone could mean either. It follows the rest of its column, then the rest of the
+    file, then `prefer_comma`.
+    """
+    text = [cells for cells in frame if cells.dtype == pl.String]
+    decorated = [cells for cells in text if _looks_numeric(cells) and cells.str.contains_any(_SIGNS).any()]
+    if not decorated:
+        return frame
+    bare = {cells.name: _undecorated(cells) for cells in decorated}
+    votes = {cells.name: _comma_votes(bare.get(cells.name, cells.head(1000))) for cells in text}
+    file_vote = sum(votes.values()) or (1 if prefer_comma else -1)
+    if file_vote > 0:  # 1.234 is then a thousand, in a column with no comma at all too
+        bare |= {c.name: c for c in text if c.name not in bare and votes[c.name] >= 0 and _looks_numeric(c)}
+    return frame.with_columns(
+        _rewritten(frame[name], cells, comma=(votes[name] or file_vote) > 0) for name, cells in bare.items()
+    )
+
+
+def _undecorated(cells: pl.Series) -> pl.Series:
+    bare = cells.str.replace_all(_DECORATION, "").str.replace("−", "-", literal=True)
+    return bare.str.replace(r"^\((.+)\)$", "-${1}")  # accountants' negatives
+
+
+def _looks_numeric(cells: pl.Series) -> bool:
+    sample = cells.drop_nulls().head(200)
+    sample = _undecorated(sample.filter(~is_missing(sample)))
+    numeric = sample.str.contains(_POINT) | sample.str.contains(_COMMA)
+    return len(sample) > 0 and numeric.sum() >= _MOSTLY * len(sample)
+
+
+def _comma_votes(bare: pl.Series) -> int:
+    """Count the cells that only a decimal comma explains, less those that only a point does."""
+    return int(bare.str.contains(_COMMA).sum()) - int(bare.str.contains(_POINT).sum())
+
+
+def _rewritten(typed: pl.Series, bare: pl.Series, comma: bool) -> pl.Series:
+    plain = bare.str.replace_all("." if comma else ",", "", literal=True).str.replace(",", ".", literal=True)
+    is_number = bare.str.contains(_COMMA if comma else _POINT).fill_null(False)
+    return plain.str.replace("%", "e-2", literal=True).zip_with(is_number, typed)

@@ -1,0 +1,42 @@
+"""An order of rows that looks random but depends only on what they hold."""
+
+import numpy as np
+import polars as pl
+
+from headway.data.arrays import Array, Integers
+from headway.data.rows import Rows
+
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def row_hashes(features: pl.DataFrame, rows: int) -> Integers:
+    """Return equal hashes for rows whose features are equal, numbers to float32 precision."""
+    hashes: Integers = np.zeros(rows, dtype=np.uint64)
+    for cells in features:
+        if cells.dtype == pl.Float64:
+            hashes = _mixed(hashes, cells.to_numpy())
+        else:
+            hashes = _mixed(hashes, cells.hash().to_numpy())
+    return hashes
+
+
+def in_content_order(rows: Rows, limit: int | None = None) -> Rows:
+    """Sort the rows by content and then shuffle them with a fixed seed; keep the first `limit`."""
+    inputs = _mixed(row_hashes(rows.features, len(rows)), rows.labels)
+    outputs: Integers = np.zeros_like(inputs)
+    for values in (rows.prediction, rows.proba, rows.weight, rows.group, rows.identity):
+        if values is not None:
+            outputs = _mixed(outputs, values)
+    # The inputs lead, so that two models of the same rows meet the same challenger.
+    order = pl.DataFrame({"in": inputs, "out": outputs}).select(pl.arg_sort_by("in", "out")).to_series().to_numpy()
+    return rows.take(np.random.default_rng(0).permutation(order)[:limit])
+
+
+def _mixed(hashes: Integers, values: Array) -> Integers:
+    for column in values.reshape(len(hashes), -1).T:
+        if column.dtype.kind == "f":
+            with np.errstate(over="ignore"):  # adding 0 turns -0.0 into 0.0
+                column = np.nan_to_num(column.astype(np.float32) + np.float32(0), nan=np.inf).view(np.uint32)
+        hashes = (hashes ^ column.astype(np.uint64)) * _MIX + _MIX
+        hashes ^= hashes >> np.uint64(29)
+    return hashes

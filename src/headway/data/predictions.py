@@ -1,0 +1,16 @@
+"""Labels and a model's outputs, by split."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from headway.data.rows import Rows
+from headway.data.tasks.base import Task
+
+
+@dataclass(frozen=True)
+class Predictions:
+    task: Task
+    splits: Mapping[str, Rows]  # those present, in the order of the ladder
+    roles: Mapping[str, list[str]]  # role, "feature" among them, to its columns
+    ignored: Mapping[str, str]  # column to the reason
+    notes: tuple[str, ...] = ()  # decisions taken while reading

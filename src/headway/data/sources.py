@@ -1,0 +1,81 @@
+"""Several files or frames as one table, with the split of each row."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from headway.data.arrays import Integers
+from headway.data.errors import InputError, listing
+from headway.data.files import read_table
+from headway.data.header import key
+from headway.data.roles import Choices
+from headway.data.splits import SPLITS, read_splits, split_named
+from headway.data.table import Table, stack
+
+
+@dataclass(frozen=True)
+class Sources:
+    table: Table
+    splits: Integers  # (rows,) index into SPLITS
+    columns: list[set[str]]  # those that each source had
+
+
+def read_sources(sources: Any, choices: Choices) -> Sources:
+    """Read a path or frame, a mapping from split to one, or a list of them and of (split, source) pairs."""
+    items = list(sources.items()) if isinstance(sources, Mapping) else sources
+    items = items if isinstance(items, list | tuple) else [items]
+    if not items:
+        raise InputError("There is nothing to read. Give a table of labels and predictions.")
+    tables, splits = [], []
+    spelling: dict[str, str] = {}
+    for item in items:
+        name, source = item if isinstance(item, tuple) else (None, item)
+        split = None if name is None else split_named(str(name))
+        if name is not None and split is None:
+            raise InputError(f'"{name}" is not a split. The splits are {listing(SPLITS)}.')
+        table = read_table(source, choices.is_key, choices.encoding, f"the {name} table" if name else "the table")
+        tables.append(_spelt_alike(table, spelling))
+        splits.append(_splits(table, split, choices, alone=len(items) == 1))
+    return Sources(stack(tables), np.concatenate(splits), [set(table.frame.columns) for table in tables])
+
+
+def _spelt_alike(table: Table, spelling: dict[str, str]) -> Table:
+    """Spell each name as the first file did, unless this file tells two names apart by their case."""
+    keys = Counter(map(key, table.frame.columns))
+    names = {name: spelling.setdefault(key(name), name) for name in table.frame.columns if keys[key(name)] == 1}
+    return replace(table, frame=table.frame.rename(names))
+
+
+def _splits(table: Table, named: str | None, choices: Choices, alone: bool) -> Integers:
+    usable = "split" not in map(key, choices.ignore)
+    column = next((name for name in table.frame.columns if usable and key(name) == "split"), None)
+    own = None if column is None else read_splits(table, column)
+    if named is None and own is not None:
+        return own
+    if named is None and not alone:
+        raise InputError(f"{table.name} has no split column. Say which split it is, as in dev={table.name}.")
+    if own is not None and len(found := np.unique(own)) > 1:
+        raise InputError(
+            f"{table.name} was given as {named}, but its {column} column holds "
+            f"{listing(SPLITS[split] for split in found)}. Give the file without {named}=."
+        )
+    if named is None:
+        _check_no_hidden_splits(table, choices)
+    return np.full(table.frame.height, SPLITS.index(named or "dev"))
+
+
+def _check_no_hidden_splits(table: Table, choices: Choices) -> None:
+    """Scoring train rows as dev would flatter the model, so a split column by another name is refused."""
+    ignored = set(map(key, choices.ignore))
+    for cells in table.frame:
+        if cells.dtype.is_numeric() or key(cells.name) in ignored or cells.head(1000).n_unique() > len(SPLITS):
+            continue
+        found = {split_named(str(cell)) for cell in cells.drop_nulls().unique().head(100)}
+        if None not in found and "train" in found and len(found) > 1:
+            raise InputError(
+                f"{table.name}: {cells.name} seems to hold the splits. Call it split, "
+                f"or pass --ignore {cells.name} to score every row as dev."
+            )

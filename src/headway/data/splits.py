@@ -1,0 +1,39 @@
+"""The five splits, and the ways that people spell them."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from headway.data.arrays import Integers
+from headway.data.numbers import as_text
+from headway.data.table import Table
+
+SPLITS = ("train", "train_dev", "dev", "test", "live")
+_SPELLINGS = {
+    "train": "train training trn tr",
+    "train_dev": "traindev trainingdev trainval trainvalid trainvalidation",
+    "dev": "dev devel development val valid validate validation eval evaluation cv oof",
+    "test": "test testing tst holdout",
+    "live": "live prod production online serving",
+}
+_SPLIT_OF = {word: split for split, words in _SPELLINGS.items() for word in words.split()}
+
+
+def split_named(spelling: str) -> str | None:
+    return _SPLIT_OF.get(re.sub(r"[\s_-]|set$", "", spelling.casefold()))
+
+
+def split_title(split: str) -> str:
+    """Return the split as it is written in a sentence."""
+    return split.replace("_", "-")
+
+
+def read_splits(table: Table, column: str) -> Integers:
+    """Return each row's index into `SPLITS`."""
+    cells = as_text(table.frame[column])
+    found = {cell: split_named(cell) for cell in cells.drop_nulls().unique()}
+    codes = {cell: SPLITS.index(split) for cell, split in found.items() if split}
+    splits = cells.replace_strict(codes, default=-1, return_dtype=pl.Int8).fill_null(-1).to_numpy()
+    table.refuse(splits < 0, column, "is not a split. Use train, train_dev, dev, test or live.")
+    return splits.astype(np.int64)

@@ -1,0 +1,95 @@
+"""Rows of a sheet that are not data: blanks, units, totals, footnotes and repeated headers."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from headway.data.numbers import is_missing, share_of_numbers, to_numbers
+from headway.data.table import Table
+
+_TOTAL = re.compile(
+    r"(grand |sub-?)?(totals?|sum|summe|gesamt|mean|average|avg|overall|count|median)(\W.*)?", re.IGNORECASE
+)
+_SAMPLE = 2000
+_LAST_ROWS = 5
+
+
+def without_blank_rows(table: Table) -> Table:
+    if not all(cells.has_nulls() for cells in table.frame):
+        return table
+    return table.keep(table.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy())
+
+
+def without_stray_rows(table: Table) -> Table:
+    """Leave out the rows that are not data, with a note for each."""
+    frame = table.frame
+    named = [c for c in frame if c.dtype == pl.String and not c.name.startswith("Unnamed: ")]
+    stray: dict[int, str] = {}
+    if len(named) > 1:
+        repeats = frame.select(pl.all_horizontal(pl.col(c.name) == c.name for c in named[:3]).arg_true())
+        stray |= dict.fromkeys(repeats.to_series().to_list(), "repeats the header")
+    if frame.height > 3 and _is_units_row(frame):
+        stray[0] = "holds units"
+    for row in range(frame.height - 1, max(2, frame.height - 1 - _LAST_ROWS), -1):
+        if _is_totals_row(frame.head(row + 1)):
+            stray[row] = "holds totals"
+        elif _is_footnote(frame.head(row + 1)):
+            stray[row] = "is a footnote"
+        else:
+            break
+    for row, what in sorted(stray.items())[:_LAST_ROWS]:
+        table = table.noting(f"{table.place(row)} {what}, and was left out.")
+    return table.keep(~np.isin(np.arange(frame.height), list(stray)))
+
+
+def _is_numeric(cells: pl.Series) -> bool:
+    return cells.dtype != pl.Boolean and share_of_numbers(cells.head(_SAMPLE)) > 0.7
+
+
+def _is_alone(cells: pl.Series, row: int) -> bool:
+    return bool((cells == cells[row]).sum() == 1)
+
+
+def _is_units_row(frame: pl.DataFrame) -> bool:
+    """The first row has words above numbers, no number, and no value that any other row has."""
+    words = False
+    for cells in frame:
+        first = cells.head(1)
+        if is_missing(first)[0]:
+            continue
+        if cells.dtype != pl.String or not _is_alone(cells, 0):
+            return False
+        if _is_numeric(cells.slice(1)):
+            if to_numbers(first)[0] is not None:
+                return False
+            words = True
+    return words
+
+
+def _is_totals_row(frame: pl.DataFrame) -> bool:
+    """The last row is headed by a word like `Total`, or holds the sums of the numbers above it."""
+    filled = [cells for cells in frame if cells[-1] is not None]
+    for cells in filled:
+        if cells.dtype == pl.String and _TOTAL.fullmatch(cells[-1]) and _is_alone(cells, -1):
+            gaps = any(other[-1] is None and other.null_count() <= _LAST_ROWS for other in frame)
+            if gaps or _is_numeric(cells.head(-1)) or _holds_sums(filled, at_least=1):
+                return True
+    words = [cells for cells in filled if to_numbers(cells.tail(1))[0] is None]
+    return all(_is_alone(cells, -1) for cells in words) and _holds_sums(filled, at_least=2)
+
+
+def _holds_sums(columns: list[pl.Series], at_least: int) -> bool:
+    sums = 0
+    for cells in columns:
+        last = to_numbers(cells.tail(1))[0]
+        if last is not None and not (to_numbers(cells.head(-1).head(_SAMPLE)) == last).any():
+            sums += bool(np.isclose(float(to_numbers(cells.head(-1)).sum()), last, rtol=1e-4, atol=0))
+    return sums >= at_least
+
+
+def _is_footnote(frame: pl.DataFrame) -> bool:
+    """The last row has several words in its first cell, and nothing else."""
+    first, *others = frame.row(-1)
+    is_remark = isinstance(first, str) and " " in first and _is_alone(frame.to_series(), -1)
+    return is_remark and all(cell is None for cell in others)

@@ -1,0 +1,160 @@
+"""What the rest of Headway may ask of a task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from headway.data.arrays import Array, Booleans, Floats, Integers
+from headway.data.rows import Rows
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Decisions, flattened: one for each row, or for each known label of each row."""
+
+    row: Integers
+    truth: Integers
+    guess: Integers
+    classes: int
+    scored: Integers  # the classes that precision and recall are averaged over
+
+
+@dataclass(frozen=True)
+class Claims:
+    """What a model says of each label, how sure it is, and whether the label disagrees."""
+
+    row: Integers
+    side: Integers
+    confidence: Floats
+    disputed: Booleans
+
+
+@dataclass(frozen=True)
+class Target:
+    """One thing for a learner to predict. `classes` is 0 for a number; NaN marks an unknown value."""
+
+    values: Floats
+    classes: int
+
+
+class Task(ABC):
+    """Everything that differs between kinds of label."""
+
+    name: ClassVar[str]
+    metrics: ClassVar[tuple[str, ...]]  # the first is the default
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """The classes that `strata` numbers, where each row has exactly one."""
+        return ()
+
+    @property
+    def positive_name(self) -> str | None:
+        return None
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    @abstractmethod
+    def row_loss(self, rows: Rows) -> Floats:
+        """How wrong each row is, whatever the metric."""
+
+    @abstractmethod
+    def targets(self, labels: Array) -> list[Target]: ...
+
+    @abstractmethod
+    def answered(self, rows: Rows, scores: Floats) -> Rows:
+        """Return the rows with a learner's scores, side by side for all targets, as their outputs."""
+
+    @abstractmethod
+    def strata(self, labels: Array, reference: Array) -> Integers:
+        """Group like labels, in the same way for every `labels` given the same `reference`."""
+
+    @abstractmethod
+    def doubt(self, rows: Rows) -> Floats | None:
+        """How unsure the outputs are of each row, without a look at its label."""
+
+    @abstractmethod
+    def claims(self, rows: Rows) -> Claims | None: ...
+
+    @abstractmethod
+    def scrambled(self, labels: Array, rng: np.random.Generator) -> Array:
+        """Return labels drawn at random."""
+
+    def as_typed(self, values: Array) -> Array:
+        """Return labels or predictions as a user's own function expects them."""
+        return values
+
+    def proba_as_typed(self, proba: Floats) -> Floats:
+        return proba
+
+    def perfect(self, rows: Rows) -> Rows:
+        return self.answered(rows, np.hstack([_indicators(target) for target in self.targets(rows.labels)]))
+
+    def constant(self, rows: Rows) -> Rows:
+        """Return the rows as a model that knows only the average label would answer them."""
+        means = [np.nanmean(_indicators(target), axis=0) for target in self.targets(rows.labels)]
+        mean = np.concatenate(means)
+        return self.answered(rows, np.broadcast_to(mean, (len(rows), len(mean))))
+
+    def as_eager_as(self, rows: Rows, own: Rows, other: Rows) -> Rows:
+        """Move the decisions in `rows` by whatever makes `own` answer rare classes as often as `other` does."""
+        return rows
+
+
+class DecisionTask(Task):
+    """A task whose answers are classes."""
+
+    metrics: ClassVar[tuple[str, ...]] = (
+        "error", "accuracy", "balanced_error",
+        "precision", "precision_micro", "precision_macro",
+        "recall", "recall_micro", "recall_macro",
+        "f1", "f1_micro", "f1_macro",
+        "log_loss", "roc_auc", "average_precision",
+    )  # fmt: skip
+
+    @abstractmethod
+    def cells(self, rows: Rows, every_class: bool = False) -> Cells:
+        """With `every_class`, a binary task scores both classes and not just the positive one."""
+
+    @abstractmethod
+    def scored_names(self) -> tuple[str, ...]:
+        """The names of `cells(rows, every_class=True).scored`."""
+
+    @abstractmethod
+    def chance_of_truth(self, rows: Rows, proba: Floats) -> Floats:
+        """The probability given to the true class of each cell."""
+
+    @abstractmethod
+    def rankings(self, rows: Rows, proba: Floats) -> Iterator[tuple[Integers, Booleans, Floats]]:
+        """For each scored class: the rows that count, which of them have it, and their scores."""
+
+    @abstractmethod
+    def tilted(self, proba: Floats, mean: Floats, tilt: float) -> Array:
+        """Decide after dividing the odds of each class by its average odds to the power `tilt`."""
+
+    def as_eager_as(self, rows: Rows, own: Rows, other: Rows) -> Rows:
+        if rows.proba is None or own.proba is None:
+            return rows
+        proba, mean = own.proba, own.proba.mean(axis=0).clip(1e-6, 1 - 1e-6)
+
+        def answers(prediction: Array) -> Integers:
+            cells = self.cells(replace(own, prediction=prediction))
+            return np.bincount(cells.guess, minlength=cells.classes)
+
+        wanted = answers(other.prediction)
+        if np.count_nonzero(wanted) < 2:
+            return rows
+        tilts = sorted(np.arange(-1.5, 2.01, 0.05), key=abs)
+        tilt = min(tilts, key=lambda t: int(np.abs(answers(self.tilted(proba, mean, t)) - wanted).sum()))
+        return replace(rows, prediction=self.tilted(rows.proba, mean, tilt))
+
+
+def _indicators(target: Target) -> Floats:
+    """Return the scores of a perfect learner: one column, or one for each of three or more classes."""
+    if target.classes > 2:
+        return (target.values[:, None] == np.arange(target.classes)).astype(np.float32)
+    return target.values[:, None]

@@ -1,0 +1,83 @@
+"""A quick model of the table's features, to show what can be reached."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from headway.data.arrays import Booleans, Integers
+from headway.data.ordering import row_hashes
+from headway.data.rows import Rows, join
+from headway.diagnosis.case import HELD_OUT, Case, Pair
+from headway.metrics.scorer import UndefinedError
+from headway.systems.quick import QuickModel, fit_quick, spread_over_folds
+
+_FEWEST_ROWS = 40
+
+
+@dataclass(frozen=True)
+class Challenger:
+    model: QuickModel
+    home: str  # the split that it learnt from
+    own: Pair  # rows of that split which it answers without having learnt them
+    answers: Mapping[str, Rows]  # for the held-out splits, where it answers every row
+    borrowed: bool = False  # it learnt from train-dev too
+
+    def pair(self, split: str, rows: Rows) -> Pair:
+        return Pair(rows, self.answers.get(split))
+
+
+def independent_units(rows: Rows) -> Integers:
+    """Keep groups together, and repeated rows too, unless there are only a few different ones."""
+    if rows.group is not None and len(np.unique(rows.group)) >= 5:
+        return rows.group
+    hashes = row_hashes(rows.features, len(rows))
+    return hashes if len(np.unique(hashes)) > 0.2 * len(rows) else np.arange(len(rows))
+
+
+def train_challenger(
+    case: Case, held: Mapping[str, Rows], hidden: Booleans | None, barred: Collection[str]
+) -> Challenger | None:
+    """Learn from train, less its `hidden` rows and the `barred` columns; with no train rows, from the next split."""
+    home = next((split for split in ("train", *HELD_OUT) if split in case.splits), None)
+    if home is None:
+        return None
+    rows = case.splits[home] if hidden is None else case.splits[home].take(~hidden)
+    own_count = len(rows)
+    # A model of very few rows can only be shown what more rows would buy by a challenger that has more.
+    borrowed = home == "train" and hidden is None and len(held.get("train_dev", ())) >= 3 * own_count
+    if borrowed:
+        rows = join([rows, held["train_dev"]])
+    if len(rows) < _FEWEST_ROWS or rows.features.width == len(barred):
+        return None
+    case.progress("Training a challenger on the features")
+    usable = replace(rows, features=rows.features.drop(barred))
+    model = fit_quick(case.task, usable, spread_over_folds(independent_units(usable)))
+    if model is None:
+        return None
+
+    hidden_answers = replace(model.held_out, features=rows.features[model.held])
+    own = Pair(rows.take(model.held), hidden_answers)
+    answers = {split: model.answer(part) for split, part in held.items() if split != home}
+    if case.scorer.metric.follows_threshold:  # compare the models, not their thresholds
+        split = next(iter(answers), None)
+        ours, theirs = (hidden_answers, own.model) if split is None else (answers[split], held[split])
+        answers = {split: case.task.as_eager_as(part, ours, theirs) for split, part in answers.items()}
+        own = Pair(own.model, case.task.as_eager_as(hidden_answers, ours, theirs))
+    if borrowed:
+        del answers["train_dev"]
+    return Challenger(model, home, own, answers, borrowed)
+
+
+def is_informative(case: Case, challenger: Challenger, judged: Rows) -> bool:
+    """Tell whether the features hold most of what the model knows. `judged` is rows that the model never saw."""
+    assert challenger.own.challenger is not None
+
+    def skill(rows: Rows) -> float:
+        constant = case.scorer.value(case.task.constant(rows))
+        return 1 - case.scorer.value(rows) / constant if constant > 0 else 0.0
+
+    try:
+        return challenger.model.learnt > 0.03 and skill(challenger.own.challenger) >= 0.75 * skill(judged) - 0.1
+    except UndefinedError:
+        return False

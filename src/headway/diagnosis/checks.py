@@ -1,0 +1,105 @@
+"""Running the checks in the order in which they depend on one another."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from headway.data.rows import join
+from headway.diagnosis.case import HELD_OUT, Case, Pair, Report, join_pairs, noting, skipping
+from headway.diagnosis.challenger import Challenger, is_informative, train_challenger
+from headway.diagnosis.copies import Overlap, find_overlap
+from headway.diagnosis.floor import Floor, check_floor, unseen_loss
+from headway.diagnosis.giveaway import find_giveaways
+from headway.diagnosis.later_rungs import check_later_rungs
+from headway.diagnosis.leakage import ENOUGH, check_test_copies, judge_overlap
+from headway.diagnosis.mismatch import Mismatch, check_mismatch
+from headway.diagnosis.noise import check_noise
+from headway.metrics.estimate import ZERO, Estimate
+from headway.metrics.scorer import UndefinedError
+
+_SAMPLE = 100_000  # rows of each held-out split that the checks look into; the rungs use all
+
+
+@dataclass(frozen=True)
+class Results:
+    report: Report
+    floor: Floor
+    mismatch: Mismatch
+
+
+def run_checks(case: Case, use_features: bool = True) -> Results:
+    held = {split: case.splits[split].head(_SAMPLE) for split in HELD_OUT if split in case.splits}
+    searchable = [rows for split, rows in case.splits.items() if split in ("train", *HELD_OUT)]
+    giveaways = find_giveaways(case.task, searchable[0]) if searchable else []
+    report = Report(cautions=tuple(giveaway.as_caution() for giveaway in giveaways[:3]))
+
+    overlap = None
+    if "train" not in case.splits or not held:
+        report += skipping("leakage", "It needs train rows, and dev or train-dev rows.")
+    elif not searchable[0].features.width and searchable[0].group is None and searchable[0].identity is None:
+        report += skipping("leakage", "It needs features, ids or --group.")
+    else:
+        case.progress("Looking for copies across the splits")
+        overlap = find_overlap(case.splits["train"], join(list(held.values())))
+
+    barred = [giveaway.column for giveaway in giveaways if giveaway.recoding]
+    challenger = train_challenger(case, held, overlap.hidden if overlap else None, barred) if use_features else None
+    pairs = {split: challenger.pair(split, rows) if challenger else Pair(rows) for split, rows in held.items()}
+    if overlap is not None:  # leakage spoils every other number, so it goes first
+        case, pairs, leakage = _without_leak(case, pairs, overlap, challenger)
+        report += leakage
+    judged = next((rows for split, rows in case.splits.items() if split != "train"), case.splits.get("train"))
+    informative = challenger if challenger and judged and is_informative(case, challenger, judged) else None
+
+    mismatch = check_mismatch(case, pairs, informative)
+    noise, noise_cost = _noise(case, pairs, informative, mismatch)
+    floor = check_floor(case, pairs, challenger, informative is not None, mismatch, noise_cost)
+    report += floor.report + mismatch.report + noise + check_later_rungs(case, informative) + check_test_copies(case)
+    return Results(report, floor, mismatch)
+
+
+def _without_leak(
+    case: Case, pairs: dict[str, Pair], overlap: Overlap, challenger: Challenger | None
+) -> tuple[Case, dict[str, Pair], Report]:
+    """Judge the overlap. If it is a leak, the other checks see only the rows that are free of it."""
+    held, clean = join_pairs(list(pairs.values())), overlap.examined & ~overlap.linked
+    judged = held.model.take(clean) if clean.sum() >= ENOUGH else held.model
+    consult = challenger is not None and (
+        is_informative(case, challenger, judged) or (judged is held.model and challenger.model.learnt > 0.1)
+    )
+    report = judge_overlap(case, overlap, held if consult else Pair(held.model), list(pairs)[-1])
+    masks = np.split(clean, np.cumsum([len(pair.model) for pair in pairs.values()])[:-1])
+    if not report.leads or min(mask.sum() for mask in masks) < ENOUGH:
+        return case, pairs, report
+    kept = {split: pair.take(mask) for (split, pair), mask in zip(pairs.items(), masks, strict=True)}
+    splits = {split: pair.model for split, pair in kept.items()}
+    try:
+        losses = {split: case.scorer.loss(rows) for split, rows in splits.items()}
+    except UndefinedError:
+        return case, pairs, report
+    cleaned = replace(case, splits={**case.splits, **splits}, losses={**case.losses, **losses})
+    return (
+        cleaned,
+        kept,
+        report + noting("The other findings rest on the held-out rows that are free of the leak."),
+    )
+
+
+def _noise(
+    case: Case, pairs: dict[str, Pair], challenger: Challenger | None, mismatch: Mismatch
+) -> tuple[Report, Estimate]:
+    """Return the report, and what suspected noise adds to the loss on rows like train's."""
+    if any(lead.cause == "label_noise" for lead in mismatch.report.leads):
+        return Report(), ZERO
+    general = [pairs["train_dev"]] if "train_dev" in pairs else []
+    if challenger is not None:
+        general.insert(0, challenger.own)
+    report = check_noise(case, general, pairs.get("dev"), mismatch.found, challenger is not None)
+    unseen = unseen_loss(case, mismatch)
+    if not report.leads:
+        return report, ZERO
+    lead = report.leads[0]
+    if unseen is not None:  # fixing labels cannot take the model past the human figure, nor past perfection
+        worst = max(unseen.loss, case.losses.get("train", ZERO), key=lambda loss: loss.value)
+        lead = replace(lead, cost=lead.cost.at_most(worst - Estimate.exactly(case.human or 0.0)))
+    return (Report((lead,)), lead.cost) if case.is_finding(lead.cost) else (Report(), ZERO)

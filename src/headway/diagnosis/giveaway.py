@@ -1,0 +1,64 @@
+"""Does one column alone give the label away?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from headway.data.bookkeeping import follows
+from headway.data.rows import Rows
+from headway.data.tasks.base import Target, Task
+from headway.diagnosis.result import Caution
+
+_SAMPLE = 3000
+_ENOUGH = 10  # rows outside the commonest class
+
+
+@dataclass(frozen=True)
+class Giveaway:
+    column: str
+    recoding: bool  # the label in other words, rather than a measurement that happens to settle it
+
+    def as_caution(self) -> Caution:
+        use = "The challenger left it out." if self.recoding else "If so, pass --ignore for it."
+        summary = (
+            f"{self.column} alone gives the label away. The problem may just be easy, "
+            f"or the column may not be known when predictions are made. {use}"
+        )
+        return Caution("giveaway", summary, (self.column,))
+
+
+def find_giveaways(task: Task, rows: Rows) -> list[Giveaway]:
+    rows = rows.head(_SAMPLE)
+    targets = task.targets(rows.labels)
+    found = []
+    for cells in rows.features:
+        ranks = cells.rank("dense").fill_null(0).to_numpy()
+        for target in targets:
+            if _tells(ranks, target, ordered=cells.dtype != pl.String):
+                few_values = len(np.unique(ranks)) <= max(4 * target.classes, 10)
+                found.append(Giveaway(cells.name, few_values or target.classes == 0))
+                break
+    return found
+
+
+def _tells(ranks: np.ndarray, target: Target, ordered: bool) -> bool:
+    """Sorted by the column, rows should have their neighbour's label nearly always."""
+    known = ~np.isnan(target.values)
+    ranks, values = ranks[known], target.values[known]
+    if target.classes == 0:
+        return ordered and follows(ranks, values)
+    counts = np.bincount(values.astype(int))
+    if len(values) - counts.max() < _ENOUGH:
+        return False
+    order = np.argsort(ranks, kind="stable")
+    changes = np.diff(values[order]) != 0
+    borders = np.diff(ranks[order]) != 0
+    if borders.mean() < 0.1:  # few values: only changes within a value count
+        surprises = (changes & ~borders).sum()
+    elif ordered:
+        surprises = changes.sum() - (np.count_nonzero(counts) - 1)
+    else:
+        return False
+    by_chance = len(values) * (1 - ((counts / len(values)) ** 2).sum())
+    return bool(surprises <= 0.03 * by_chance)

@@ -1,0 +1,91 @@
+"""Does an overlap between train and the held-out rows flatter the model?"""
+
+import numpy as np
+
+from headway.data.errors import counted
+from headway.diagnosis.case import Case, Lead, Pair, Report, noting
+from headway.diagnosis.copies import Overlap, copied_share
+from headway.diagnosis.result import Caution, Need
+from headway.metrics.estimate import Estimate
+from headway.metrics.scorer import UndefinedError
+
+ENOUGH = 20  # rows to compare with
+_WHAT = {
+    "copies": "are copies of train rows",
+    "near_copies": "are near copies of train rows",
+    "ids": "have the id and the label of a train row",
+    "groups": "belong to groups that are also in train",
+}
+
+
+def judge_overlap(case: Case, overlap: Overlap, held: Pair, split: str) -> Report:
+    """`held` is the rows that `overlap` describes, with the challenger's answers if it is worth consulting."""
+    share = float(overlap.linked[overlap.examined].mean())
+    fact = f"{share:.0%} of the held-out rows {_WHAT[overlap.kind]}".replace("0%", "Under 1%", share < 0.005)
+    try:
+        advantage, evidence = _advantage(case, overlap, held)
+    except UndefinedError:
+        advantage, evidence = None, ""
+    if advantage is None:
+        if not overlap.certain and share < 0.5:
+            return Report()
+        unknown = Caution("overlap", f"{fact}. What that is worth to the model cannot be measured here.")
+        need = Need("clean_split", f"{fact}, so no rung below train can be trusted. Split again without the overlap.")
+        return Report(cautions=(unknown,), needs=(need,) if share >= 0.5 else ())
+
+    cost = _on_all_rows(case, advantage, overlap, held)
+    proven = overlap.certain and (overlap.kind != "groups" or cost.exceeds(0, z=1.645))
+    if case.is_finding(cost) or (proven and case.matters(cost.value)):
+        honest = case.score(case.scorer.value(held.model) + cost.value)
+        summary = f"{fact}, and the model does better on them: on new rows expect {honest}."
+        return Report((Lead("leakage", cost, summary, split, (evidence,), kind=overlap.kind, rate=share, proven=True),))
+    if overlap.certain:
+        return Report(cautions=(Caution("overlap", f"{fact}. This model gains little from them; another might."),))
+    return noting(f"{fact}, but the model gains nothing clear from them, so they count as chance repeats.")
+
+
+def _advantage(case: Case, overlap: Overlap, held: Pair) -> tuple[Estimate | None, str]:
+    """How much better the model does on linked rows than it would if it had never seen their counterparts."""
+    scorer = case.scorer
+    clean, unseen = held.take(overlap.examined & ~overlap.linked), held.take(overlap.unseen)
+    linked = held.model.take(overlap.linked)
+    evidence = f"The model scores {case.score(scorer.value(linked))} on those {counted(len(linked), 'row')}"
+    if len(clean.model) >= ENOUGH:
+        evidence += f" and {case.score(scorer.value(clean.model))} on the other {len(clean.model):,}"
+    if unseen.challenger is None or len(unseen.model) < ENOUGH:
+        enough = len(clean.model) >= ENOUGH
+        return scorer.loss(clean.model) - scorer.loss(linked) if enough else None, evidence + "."
+
+    # Linked rows may simply be easy, and the challenger may simply be weaker: the other rows show how much.
+    evidence += (
+        f"; a challenger that never saw their counterparts scores {case.score(scorer.value(unseen.challenger))}."
+    )
+    lead = scorer.excess(unseen.challenger, unseen.model)
+    seen = held.take(overlap.linked & ~overlap.unseen)
+    for control in [clean, seen] if overlap.kind == "groups" else [clean]:
+        if control.challenger is not None and len(control.model) >= ENOUGH:
+            return lead - scorer.excess(control.challenger, control.model), evidence
+    return lead, evidence
+
+
+def _on_all_rows(case: Case, advantage: Estimate, overlap: Overlap, held: Pair) -> Estimate:
+    power, rows = case.scorer.metric.power, held.model
+    share = np.average(overlap.linked[overlap.examined], weights=rows.weight[overlap.examined])
+    whole, linked = case.scorer.value(rows), case.scorer.value(rows.take(overlap.linked))
+
+    def cost(gain: float) -> float:
+        raised = whole**power + share * (max(linked + gain, 0) ** power - linked**power)
+        return float(max(raised, 0) ** (1 / power) - whole)
+
+    if power == 1:
+        return advantage.times(float(share))
+    return Estimate(cost(advantage.value), cost(advantage.low), cost(advantage.high))
+
+
+def check_test_copies(case: Case) -> Report:
+    """Count the test rows that are in train, by their features alone."""
+    if "train" not in case.splits or "test" not in case.splits:
+        return Report()
+    share = copied_share(case.splits["train"], case.splits["test"])
+    summary = f"{share:.1%} of the test rows are copies of train rows, so the test score may be too good."
+    return Report(cautions=(Caution("overlap", summary),) if share else ())

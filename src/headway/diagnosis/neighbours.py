@@ -1,0 +1,79 @@
+"""The nearest training rows to a row, over columns of any type."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from headway.data.arrays import Floats, Integers
+from headway.data.features import as_numbers, is_free_text
+
+_WIDTH = 48
+_SLOTS = 4096
+_CHUNK = 50_000
+_BLOCKS = 32
+_CROWD = 6  # the neighbour whose distance says how crowded a row's surroundings are
+
+
+@dataclass(frozen=True)
+class Space:
+    """Places rows so that each column counts about equally. A row takes 48 numbers at most."""
+
+    scales: dict[str, tuple[float, float]]  # mean and spread of each column of numbers or dates
+    texts: frozenset[str]
+
+    @staticmethod
+    def fit(features: pl.DataFrame) -> "Space":
+        sample = features.head(_CHUNK)
+        numbers = {c.name: as_numbers(c).drop_nulls().to_numpy() for c in sample if c.dtype != pl.String}
+        scales = {name: (v.mean(), v.std() or 1.0) if len(v) else (0.0, 1.0) for name, v in numbers.items()}
+        return Space(scales, frozenset(cells.name for cells in sample if is_free_text(cells)))
+
+    def place(self, features: pl.DataFrame) -> Floats:
+        return np.vstack([self._place(chunk) for chunk in features.iter_slices(_CHUNK)])
+
+    def _place(self, features: pl.DataFrame) -> Floats:
+        rng = np.random.default_rng(0)
+        codes = rng.standard_normal((_SLOTS, 32), dtype=np.float32)
+        points = np.hstack([self._column(cells, codes) for cells in features], dtype=np.float32)
+        if points.shape[1] > _WIDTH:  # a random projection keeps distances roughly as they are
+            points = points @ rng.standard_normal((points.shape[1], _WIDTH), dtype=np.float32)
+        return points
+
+    def _column(self, cells: pl.Series, codes: Floats) -> Floats:
+        if cells.name in self.scales:
+            mean, spread = self.scales[cells.name]
+            return np.nan_to_num((as_numbers(cells).to_numpy() - mean) / spread, nan=-0.5).clip(-30, 30)[:, None]
+        cells = cells.fill_null("").str.to_lowercase()
+        if cells.name not in self.texts:
+            return codes[(cells.hash() % _SLOTS).to_numpy(), :6] / np.float32(np.sqrt(6))
+        words = cells.str.extract_all(r"\w+|^")
+        slots = (words.explode().hash() % _SLOTS).to_numpy().astype(np.int64)
+        starts = np.concatenate([[0], words.list.len().cum_sum().to_numpy()]).astype(np.int64)
+        bag = csr_array((np.ones(len(slots), dtype=np.float32), slots, starts), (len(cells), _SLOTS)) @ codes
+        return 2 * bag / np.linalg.norm(bag, axis=1, keepdims=True).clip(1e-9)
+
+
+def closeness(queries: Floats, points: Floats, own: bool = False) -> tuple[Integers, Floats]:
+    """Return each query's few nearest points, and their distances as a share of the crowd's distance.
+
+    The nearest in each of several blocks stands in for a full sort. With `own`, the queries are the
+    first of the points, and none is its own neighbour.
+    """
+    lengths = (points * points).sum(axis=1)
+    bounds = np.linspace(0, len(points), min(_BLOCKS, len(points)) + 1).astype(int)
+    nearest = np.empty((len(queries), len(bounds) - 1), dtype=np.int64)
+    for block, (start, stop) in enumerate(pairwise(bounds)):
+        for first in range(0, len(queries), 128):
+            distances = (-2 * queries[first : first + 128]) @ points[start:stop].T
+            distances += lengths[start:stop]
+            if own:
+                same = np.arange(max(first, start), min(first + len(distances), stop))
+                distances[same - first, same - start] = np.inf
+            nearest[first : first + 128, block] = start + distances.argmin(axis=1)
+    exact = np.linalg.norm(points[nearest] - queries[:, None], axis=2)
+    order = np.argsort(exact, axis=1, kind="stable")[:, :_CROWD]
+    nearest, exact = (np.take_along_axis(values, order, axis=1) for values in (nearest, exact))
+    return nearest, np.divide(exact, exact[:, -1:], out=np.ones_like(exact), where=exact[:, -1:] > 0)

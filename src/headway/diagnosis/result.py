@@ -1,0 +1,122 @@
+"""A diagnosis as plain data. Views render it and compute nothing."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from headway.metrics.estimate import Estimate
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Rung:
+    """The metric on one split, or at the floor."""
+
+    value: float
+    low: float
+    high: float
+    n: int | None = None
+    source: str | None = None  # of the floor: "human" or "challenger"
+    passed: bool | None = None  # the model beats this human figure, so it is no floor
+    target: float | None = None  # the human figure on the target data
+
+
+@dataclass(frozen=True)
+class Move:
+    """A column whose values differ between train and dev."""
+
+    column: str
+    size: float  # the share of rows that would have to change for the two to match
+    change: str
+    cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    cost: float
+    low: float
+    high: float
+    summary: str
+    evidence: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    next: tuple[str, ...] = ()
+    kind: str | None = None  # of a mismatch or a leak
+    suspected: bool | None = None
+    rate: float | None = None  # of wrong labels, or of leaked rows
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Worth a look, though no cost is shown for it."""
+
+    kind: str
+    summary: str
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that would settle an open question."""
+
+    need: str  # "rows", "human", "train", "train_dev", "dev" or "clean_split"
+    summary: str
+    split: str | None = None
+    rows: int | None = None  # how many more
+
+
+@dataclass(frozen=True)
+class Skip:
+    check: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    """One class on the held-out rows. None is undefined, which is not zero."""
+
+    name: str
+    n: int
+    recall: float | None
+    precision: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    task: str
+    metric: str
+    verdict: str
+    summary: str
+    findings: tuple[Finding, ...]
+    rungs: Mapping[str, Rung]
+    gaps: Mapping[str, Estimate]
+    settle: tuple[Need, ...]
+    cautions: tuple[Caution, ...]
+    notes: tuple[str, ...]
+    skipped: tuple[Skip, ...]
+    drift: tuple[Move, ...]
+    classes: tuple[ClassScore, ...]
+    roles: Mapping[str, list[str]]
+    ignored: Mapping[str, str]
+    positive: str | None
+    min_cost: float
+    higher_is_better: bool
+    is_rate: bool
+    task_title: str
+    metric_title: str
+    slices: tuple[Any, ...] = field(default=())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `headway diagnose --json` prints."""
+        whole = _listed(asdict(self))
+        for record in (*whole["findings"], *whole["rungs"].values(), *whole["settle"]):
+            for name in [name for name, value in record.items() if value is None]:
+                del record[name]
+        return {"format": FORMAT, **whole}
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _listed(item) for name, item in value.items()}
+    return [_listed(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,178 @@
+"""Ranking what the checks found into one answer."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import ceil, floor, log10
+
+from headway.data.errors import InputError
+from headway.data.predictions import Predictions
+from headway.data.splits import split_title
+from headway.diagnosis.case import Z_CLEAR, Case, Lead, Report, skipping
+from headway.diagnosis.causes import TITLES
+from headway.diagnosis.checks import Results, run_checks
+from headway.diagnosis.later_rungs import later_gaps
+from headway.diagnosis.per_class import class_scores, never_predicted
+from headway.diagnosis.result import Diagnosis, Finding, Need, Rung
+from headway.metrics.estimate import Z95, Estimate
+from headway.metrics.metric import Metric
+from headway.metrics.scorer import Scorer, UndefinedError
+
+_MAIN_SPLITS = ("dev", "train_dev", "test", "live", "train")
+
+
+def main_split(predictions: Predictions) -> str:
+    """The split that stands for the model's quality: dev if there is one."""
+    return next(split for split in _MAIN_SPLITS if split in predictions.splits)
+
+
+def diagnose_predictions(
+    predictions: Predictions,
+    metric: Metric,
+    human: float | None = None,
+    human_target: float | None = None,
+    min_cost: float | None = None,
+    progress: Callable[[str], None] = lambda step: None,
+) -> Diagnosis:
+    """`human` and `human_target` are values of the metric; `min_cost` is a difference between two."""
+    case, report = _open_case(predictions, metric, human, human_target, min_cost, progress)
+    try:
+        results = run_checks(case)
+    except UndefinedError as error:  # on the part of a split that the challenger was judged on
+        results = run_checks(case, use_features=False)
+        report += skipping("challenger", f"Too few rows: {error}.")
+    main = main_split(predictions)
+    classes = class_scores(case.task, case.splits[main]) if main != "test" else ()
+    report += Report(cautions=never_predicted(classes, split_title(main))) + results.report
+
+    found = [lead for lead in report.leads if lead.proven or case.is_finding(lead.cost)]
+    findings = tuple(lead.as_finding() for lead in sorted(found, key=_rank))
+    needs = (*report.needs, *(() if findings else _more_rows(case, report.leads)))
+    verdict = findings[0].cause if findings else "undetermined" if needs else "none"
+    return Diagnosis(
+        task=case.task.name,
+        metric=metric.name,
+        verdict=verdict,
+        summary=_summary(case, findings, needs, results),
+        findings=findings,
+        rungs=_rungs(case, results),
+        gaps=_gaps(case, results),
+        settle=needs,
+        cautions=report.cautions,
+        notes=(*predictions.notes, *report.notes),
+        skipped=report.skipped,
+        drift=results.mismatch.moves,
+        classes=classes,
+        roles=predictions.roles,
+        ignored=predictions.ignored,
+        positive=case.task.positive_name,
+        min_cost=case.min_cost,
+        higher_is_better=metric.higher_is_better,
+        is_rate=metric.is_rate,
+        task_title=case.task.describe(),
+        metric_title=metric.title,
+    )
+
+
+def _open_case(
+    predictions: Predictions, metric: Metric, human: float | None, human_target: float | None,
+    min_cost: float | None, progress: Callable[[str], None],
+) -> tuple[Case, Report]:  # fmt: skip
+    progress("Scoring the rungs")
+    scorer, main = Scorer(predictions.task, metric), main_split(predictions)
+    losses, report = {}, Report()
+    for split, rows in predictions.splits.items():
+        try:
+            losses[split] = scorer.loss(rows)
+        except UndefinedError as error:
+            if split == main:
+                raise InputError(
+                    f"The {split_title(split)} rows cannot be scored: {error}. Choose another --metric."
+                ) from error
+            report += skipping(split, f"The {split_title(split)} rows were left out: {error}.")
+    min_cost = losses[main].value / 20 if min_cost is None else min_cost
+    no_skill = scorer.value(predictions.task.constant(predictions.splits[main].head(20_000)))
+    large = max(0.4 * losses[main].value, 0.03 * no_skill, min_cost)
+    humans = [None if value is None else metric.to_loss(value) for value in (human, human_target)]
+    splits = {split: predictions.splits[split] for split in losses}
+    return Case(scorer, splits, losses, humans[0], humans[1], min_cost, large, progress), report
+
+
+def _rank(lead: Lead) -> tuple[bool, float, int]:
+    return lead.cause != "leakage", -float(f"{lead.cost.value:.9g}"), list(TITLES).index(lead.cause)
+
+
+def _more_rows(case: Case, leads: Sequence[Lead]) -> list[Need]:
+    """For each split, the rows that would show its widest open gap to be either real or not large."""
+    wanted: dict[str, tuple[int, Lead]] = {}
+    for lead in leads:
+        cost = lead.cost
+        if cost.high <= case.large:
+            continue
+        above, below = cost.high - cost.value, max(cost.value - cost.low, (cost.high - cost.value) / 2)
+        ways = [(above / (case.large - cost.value)) ** 2] if cost.value < case.large else []
+        if case.matters(cost.value):  # with four chances in five, if the gap is as large as it looks
+            ways.append((below / Z95 * (Z_CLEAR + 0.84) / cost.value) ** 2)
+        more = len(case.splits[lead.split]) * (max(min(ways, default=4), 1.5) - 1)
+        step = 10 ** max(floor(log10(max(more, 1))) - 1, 1)
+        wanted[lead.split] = max(
+            wanted.get(lead.split, (0, lead)), (ceil(more / step) * step, lead), key=lambda w: w[0]
+        )
+    return [
+        Need(
+            "rows",
+            f"{TITLES[lead.cause].capitalize()} could cost up to {case.gap(lead.cost.high)}. About {rows:,} more "
+            f"{split_title(split)} rows, with the other splits grown in step, would settle it.",
+            split,
+            rows,
+        )
+        for split, (rows, lead) in sorted(wanted.items(), key=lambda item: -item[1][1].cost.high)
+    ]
+
+
+def _summary(case: Case, findings: Sequence[Finding], needs: Sequence[Need], results: Results) -> str:
+    if findings:
+        first, title = findings[0], case.scorer.metric.title
+        amount = f"{case.gap(first.cost)} {'of' if case.scorer.metric.is_rate else 'in'} {title}"
+        if first.cause == "leakage":
+            return f"Leakage makes this model look better than it is, by {amount}."
+        if first.suspected:
+            return f"Wrong labels are suspected, and may account for {amount}."
+        return f"{TITLES[first.cause].capitalize()} holds this model back most: it costs {amount}."
+    if needs:
+        lack = {
+            "rows": "there are too few rows", "human": "there is no floor to measure against",
+            "train": "there are no train rows", "train_dev": "there are no train-dev rows",
+            "dev": "there are no held-out rows", "clean_split": "the splits overlap",
+        }  # fmt: skip
+        return f"What holds this model back is undetermined: {lack[needs[0].need]}."
+    if results.floor.loss is None or results.floor.passed:
+        return "Nothing large can be gained: the model makes no mistakes on these rows."
+    against = "human level" if results.floor.source == "human" else "a challenger trained on its features"
+    return f"Nothing large can be gained against {against} ({case.score(results.floor.loss.value)})."
+
+
+def _rungs(case: Case, results: Results) -> dict[str, Rung]:
+    def rung(loss: Estimate) -> Rung:
+        value = case.scorer.metric.from_loss(loss)
+        return Rung(value.value, value.low, value.high)
+
+    rungs = {split: replace(rung(loss), n=len(case.splits[split])) for split, loss in case.losses.items()}
+    if results.floor.loss is None:
+        return rungs
+    target = None if case.human_target is None else rung(Estimate.exactly(case.human_target)).value
+    lowest = replace(
+        rung(results.floor.loss),
+        source=results.floor.source,
+        passed=results.floor.passed or None,
+        target=target,
+    )
+    return {"floor": lowest, **rungs}
+
+
+def _gaps(case: Case, results: Results) -> dict[str, Estimate]:
+    gaps = dict(results.floor.gaps)
+    if "train_dev" in case.losses and "dev" in case.losses:
+        gaps["data_mismatch"] = case.losses["dev"] - case.losses["train_dev"]
+    elif results.mismatch.found:
+        gaps |= {lead.cause: lead.cost for lead in results.mismatch.report.leads if lead.cause == "data_mismatch"}
+    return gaps | later_gaps(case)

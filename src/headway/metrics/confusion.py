@@ -1,0 +1,66 @@
+"""Metrics made of each class's hits, misses and false alarms."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from headway.data.arrays import Floats, sums
+from headway.data.rows import Rows
+from headway.data.tasks.base import Cells, DecisionTask
+from headway.metrics.metric import Reading
+
+PRECISION, F1, RECALL = 0.0, 0.5, 1.0
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Weighted totals for each class. They add up across chunks of rows."""
+
+    hits: Floats
+    given: Floats
+    guessed: Floats
+
+
+def count(cells: Cells, weight: Floats) -> Counts:
+    """`weight` is one for each cell."""
+    return Counts(
+        sums(cells.truth, weight * (cells.truth == cells.guess), cells.classes),
+        sums(cells.truth, weight, cells.classes),
+        sums(cells.guess, weight, cells.classes),
+    )
+
+
+def f_measure(task: DecisionTask, rows: Rows, lean: float, average: str) -> Reading | None:
+    """`hits / (lean * given + (1 - lean) * guessed)`: precision at 0, F1 at a half, recall at 1.
+
+    `average` is `micro`, `macro`, or `usual` for the positive class where there is one and macro elsewhere.
+    """
+    return _shortfall(task.cells(rows, every_class=average != "usual"), rows, lean, pooled=average == "micro")
+
+
+def balanced_error(task: DecisionTask, rows: Rows) -> Reading | None:
+    cells = task.cells(rows)
+    return _shortfall(replace(cells, scored=np.arange(cells.classes)), rows, RECALL, pooled=False)
+
+
+def _shortfall(cells: Cells, rows: Rows, lean: float, pooled: bool) -> Reading | None:
+    weight = rows.weight[cells.row]
+    counts = count(cells, weight)
+    size = lean * counts.given + (1 - lean) * counts.guessed
+    # A class with no rows has no recall. One that has rows but is never predicted has a precision of 0.
+    scored = np.isin(np.arange(cells.classes), cells.scored) & ((size > 0) | (counts.given > 0))
+    if not scored.any():
+        return None
+    if not size[scored].any():
+        return Reading(1.0, np.zeros(len(rows)), np.eye(1, len(rows))[0])
+    hits = np.full(cells.classes, counts.hits[scored].sum()) if pooled else counts.hits
+    size = np.full(cells.classes, size[scored].sum()) if pooled else size
+    inverse = np.divide(1.0, size, out=np.zeros(cells.classes), where=scored & (size > 0))
+    score = hits * inverse
+    slope = inverse if pooled else inverse / scored.sum()  # of the metric, in each class's hits
+
+    truth, guess = cells.truth, cells.guess
+    stake = lean * slope[truth], (1 - lean) * slope[guess]
+    pull = weight * (stake[0] * score[truth] + stake[1] * score[guess] - slope[truth] * (truth == guess))
+    reach = weight * (stake[0] + stake[1])
+    return Reading(max(1 - float(score[scored].mean()), 0.0), pull, reach).by_row(cells.row, len(rows))

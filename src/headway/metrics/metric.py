@@ -1,0 +1,46 @@
+"""What a metric is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from headway.data.arrays import Floats, Integers, sums
+from headway.data.rows import Rows
+from headway.metrics.estimate import Estimate
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A metric's loss on some rows: its distance from the best possible value, so 0 or more."""
+
+    loss: float
+    pull: Floats  # (rows,) each row's first-order share of the loss's sampling error; sums to 0
+    reach: Floats  # (rows,) roughly what the loss would rise by if that row went wrong
+    units: Integers | None = None  # (rows,) the blocks that `pull` was measured on, if not the usual units
+
+    def by_row(self, row: Integers, rows: int) -> "Reading":
+        """Gather a reading of cells. The cells of one row seldom all go wrong, so reaches add in squares."""
+        return Reading(self.loss, sums(row, self.pull, rows), np.sqrt(sums(row, self.reach**2, rows)))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Everything inside Headway works on the loss, so nothing else cares which direction is better."""
+
+    name: str
+    title: str
+    read: Callable[[Any, Rows], Reading | None]  # (task, rows); None where the metric is undefined
+    higher_is_better: bool = False
+    best: float = 0.0
+    is_rate: bool = True  # between 0 and 1, and shown in percent
+    needs_proba: bool = False
+    power: int = 1  # `read` gives the loss to this power, as the mean squared error is for RMSE
+    follows_threshold: bool = False  # much changed by how readily a model answers a rare class
+
+    def to_loss(self, value: float) -> float:
+        return self.best - value if self.higher_is_better else value - self.best
+
+    def from_loss(self, loss: Estimate) -> Estimate:
+        return Estimate.exactly(self.best) + (-loss if self.higher_is_better else loss)

@@ -1,0 +1,54 @@
+"""Scoring rows, and comparing two sets of outputs on the same rows."""
+
+from dataclasses import dataclass
+
+from headway.data.arrays import Floats, Integers, sums
+from headway.data.rows import Rows
+from headway.data.tasks.base import Task
+from headway.metrics.estimate import Estimate
+from headway.metrics.intervals import difference_interval, loss_interval
+from headway.metrics.metric import Metric, Reading
+
+
+class UndefinedError(Exception):
+    """The metric has no value on these rows, as recall has none without a positive row."""
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """One metric on one task. Every result is a loss: lower is better, and 0 is perfect."""
+
+    task: Task
+    metric: Metric
+
+    def value(self, rows: Rows) -> float:
+        return self._read(rows).loss ** (1 / self.metric.power)
+
+    def loss(self, rows: Rows) -> Estimate:
+        reading = self._read(rows)
+        raised = loss_interval(reading.loss, reading.pull, reading.reach, _units(reading, rows), self.metric.is_rate)
+        return Estimate(*(end ** (1 / self.metric.power) for end in (raised.value, raised.low, raised.high)))
+
+    def excess(self, rows: Rows, other: Rows) -> Estimate:
+        """How much higher the loss is in `rows` than in `other`, which holds the same rows in the same order."""
+        (loss, pull), (other_loss, other_pull) = self._linear(rows), self._linear(other)
+        return difference_interval(loss - other_loss, pull - other_pull)
+
+    def _linear(self, rows: Rows) -> tuple[float, Floats]:
+        reading, power = self._read(rows), self.metric.power
+        loss = reading.loss ** (1 / power)
+        slope = 1 / (power * loss ** (power - 1)) if loss > 0 else 1.0
+        units = _units(reading, rows)
+        return loss, slope * (reading.pull if units is None else sums(units, reading.pull))
+
+    def _read(self, rows: Rows) -> Reading:
+        if self.metric.needs_proba and rows.proba is None:
+            raise UndefinedError(f"{self.metric.title} needs probabilities")
+        reading = self.metric.read(self.task, rows) if len(rows) else None
+        if reading is None:
+            raise UndefinedError(f"{self.metric.title} needs labels of more than one kind")
+        return reading
+
+
+def _units(reading: Reading, rows: Rows) -> Integers | None:
+    return rows.units() if reading.units is None and rows.group is not None else reading.units

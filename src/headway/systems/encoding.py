@@ -1,0 +1,47 @@
+"""Features as a matrix of numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from headway.data.arrays import Floats
+from headway.data.features import as_numbers, is_free_text
+
+_MOST_CATEGORIES = 250
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Numbers and dates pass through, categories become codes, and what is missing becomes NaN."""
+
+    columns: tuple[str, ...]
+    categories: dict[str, list[str]]  # commonest first; every other value shares the next code
+
+    @staticmethod
+    def fit(features: pl.DataFrame) -> "Encoder":
+        """Learn the categories. Free text and columns that never vary are left out."""
+        usable = [cells for cells in features if cells.n_unique() > 1 and not is_free_text(cells)]
+        categories = {cells.name: _commonest(cells) for cells in usable if cells.dtype == pl.String}
+        return Encoder(tuple(cells.name for cells in usable), categories)
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of codes in each column, or 0 for a column of numbers."""
+        return [len(self.categories[name]) + 1 if name in self.categories else 0 for name in self.columns]
+
+    def encode(self, features: pl.DataFrame) -> Floats:
+        matrix = np.empty((features.height, len(self.columns)), dtype=np.float32)
+        for j, name in enumerate(self.columns):
+            cells = features[name]
+            if (known := self.categories.get(name)) is not None:
+                codes = cells.replace_strict(known, range(len(known)), default=len(known), return_dtype=pl.Float32)
+                matrix[:, j] = np.where(cells.is_null().to_numpy(), np.nan, codes.to_numpy())
+            else:
+                matrix[:, j] = as_numbers(cells).to_numpy().clip(-1e30, 1e30)
+        return matrix
+
+
+def _commonest(cells: pl.Series) -> list[str]:
+    counts = cells.drop_nulls().alias("value").value_counts().sort("count", "value", descending=[True, False])
+    return counts["value"].head(_MOST_CATEGORIES).to_list()

@@ -1,0 +1,101 @@
+"""Linear models in closed form: ridge regression, and shrunk discriminant analysis for classes.
+
+They cover what trees learn badly: few rows, many classes, and wide, smooth inputs such as embeddings.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import softmax
+
+from headway.data.arrays import Floats, Integers, sums
+from headway.systems.learning import Fit, Lesson, shares
+
+_LEVELS = 24  # of a category that get a column each
+_SHRINKAGES = (0.001, 0.03, 0.3, 3.0)
+_MOST_ROWS = 30_000
+
+
+@dataclass(frozen=True)
+class _Design:
+    """Standardised numbers, and an indicator for each common category."""
+
+    source: Integers  # the matrix column of each design column
+    level: Floats  # the code that it indicates; NaN for a number
+    mean: Floats
+    spread: Floats
+
+    @staticmethod
+    def fit(matrix: Floats, sizes: Sequence[int]) -> "_Design":
+        pairs = [(j, level) for j, size in enumerate(sizes) for level in range(min(size, _LEVELS)) or [np.nan]]
+        source, level = np.array([j for j, _ in pairs]), np.array([level for _, level in pairs], dtype=float)
+        raw = np.ma.masked_invalid(_expand(matrix, source, level))
+        spread = np.where(np.isnan(level), raw.std(axis=0).filled(0), 0.5)
+        return _Design(source, level, raw.mean(axis=0).filled(0), np.where(spread > 0, spread, 1))
+
+    def __call__(self, matrix: Floats) -> Floats:
+        return np.nan_to_num((_expand(matrix, self.source, self.level) - self.mean) / self.spread).clip(-10, 10)
+
+
+def _expand(matrix: Floats, source: Integers, level: Floats) -> Floats:
+    columns = matrix[:, source].astype(float)
+    return np.where(np.isnan(level), columns, columns == level)
+
+
+def fit_linear(lesson: Lesson) -> Fit:
+    """Fit every fold at a few strengths of shrinkage, and keep the strength that does best on the folds."""
+    design = _Design.fit(lesson.matrix[:5000], lesson.sizes)
+    classes, values = lesson.target.classes, lesson.target.values
+    by_fold = []
+    for learn, _ in lesson.splits():
+        learn = learn[:_MOST_ROWS]
+        weight = lesson.weight[learn] / lesson.weight[learn].sum()
+        solve = partial(_discriminants, classes) if classes else _ridges
+        by_fold.append(solve(design(lesson.matrix[learn]), values[learn], weight))
+
+    def scores(slopes: Floats, offsets: Floats, inputs: Floats) -> Floats:
+        raw = inputs @ slopes + offsets
+        return softmax(raw, axis=1)[:, -lesson.width :] if classes else raw
+
+    fold = lesson.fold[lesson.fold >= 0]
+    held = design(lesson.matrix[lesson.fold >= 0])
+
+    def loss(solutions: Sequence[tuple[Floats, Floats]]) -> float:
+        result = np.empty((len(fold), lesson.width))
+        for k, solution in enumerate(solutions):
+            result[fold == k] = scores(*solution, held[fold == k])
+        return lesson.loss(result)
+
+    # Discriminants are often too sure of themselves, so cooler versions compete as well.
+    coolings = (1.0, 0.6, 0.3) if classes else (1.0,)
+    candidates = [[(s * c, o * c) for s, o in folds] for folds in zip(*by_fold, strict=True) for c in coolings]
+    best = min(candidates, key=loss)
+
+    def predict(solution: tuple[Floats, Floats], matrix: Floats) -> Floats:
+        return scores(*solution, design(matrix))
+
+    slopes = best[0][0]
+    strength = (slopes.var(axis=1) if classes else slopes[:, 0] ** 2) * held.var(axis=0)
+    return Fit([partial(predict, solution) for solution in best], shares(sums(design.source, strength)))
+
+
+def _solutions(covariance: Floats, moments: Floats) -> list[Floats]:
+    return [np.linalg.solve(covariance + s * np.eye(len(covariance)), moments) for s in _SHRINKAGES]
+
+
+def _ridges(inputs: Floats, values: Floats, weight: Floats) -> list[tuple[Floats, Floats]]:
+    centre, mean = weight @ inputs, weight @ values
+    weighted = (inputs - centre).T * weight
+    slopes = _solutions(weighted @ (inputs - centre), weighted @ (values - mean)[:, None])
+    return [(slope, mean - centre @ slope) for slope in slopes]
+
+
+def _discriminants(classes: int, inputs: Floats, values: Floats, weight: Floats) -> list[tuple[Floats, Floats]]:
+    codes = values.astype(int)
+    prior = sums(codes, weight, classes).clip(1e-30)
+    means = np.array([sums(codes, weight * column, classes) for column in inputs.T]) / prior
+    within = inputs - means.T[codes]
+    slopes = _solutions((within.T * weight) @ within, means)
+    return [(slope, np.log(prior) - (means * slope).sum(axis=0) / 2) for slope in slopes]

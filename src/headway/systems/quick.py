@@ -1,0 +1,107 @@
+"""A sound model in a second or two, with honest scores for some of the rows that it was given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from headway.data.arrays import Floats, Integers
+from headway.data.rows import Rows
+from headway.data.tasks.base import Target, Task
+from headway.systems.encoding import Encoder
+from headway.systems.learning import Fit, Lesson, shares
+from headway.systems.linear import fit_linear
+from headway.systems.trees import fit_trees
+
+FOLDS = 5
+_ENOUGH_HELD_OUT = 1500
+_MOST_HELD_OUT = 20_000
+_WORK = 30_000_000  # rows by columns by trees a round
+_MOST_ROWS = 250_000
+_MOST_TREES = 100  # a round: classes, or labels
+_MOST_COLUMNS = 1000
+
+
+@dataclass(frozen=True)
+class QuickModel:
+    task: Task
+    encoder: Encoder
+    fits: Sequence[Fit]  # one for each of the task's targets
+    held: Integers  # which of the rows given were held out
+    held_out: Rows  # those rows, answered by models that never saw them
+    learnt: float  # the share of a constant answer's loss that it removes
+
+    def answer(self, rows: Rows, features: pl.DataFrame | None = None) -> Rows:
+        """Return the rows with this model's outputs, for their own features or for `features`."""
+        matrix = self.encoder.encode(rows.features if features is None else features)
+        return self.task.answered(rows, np.hstack([fit.predict(matrix) for fit in self.fits]))
+
+    @property
+    def reliance(self) -> dict[str, float]:
+        total = shares(np.sum([fit.reliance for fit in self.fits], axis=0))
+        return dict(zip(self.encoder.columns, total.tolist(), strict=True))
+
+
+def spread_over_folds(units: Integers, folds: int = FOLDS) -> Integers:
+    """Deal the units out in the order in which they first appear, so that none is in two folds."""
+    _, first, inverse = np.unique(units, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse] % folds
+
+
+def fit_quick(task: Task, rows: Rows, fold: Integers) -> QuickModel | None:
+    """Fit trees and a linear model, and keep the better for each target. None if there is too little to go on.
+
+    Rows in fold -1 are always learnt from. Only as many folds are used as give enough held-out rows.
+    """
+    encoder = Encoder.fit(rows.features.head(50_000))
+    encoder = Encoder(encoder.columns[:_MOST_COLUMNS], encoder.categories)
+    if not encoder.columns:
+        return None
+    trees = sum(target.classes if target.classes > 2 else 1 for target in task.targets(rows.labels[:1]))
+    most = int(np.clip(_WORK // (len(encoder.columns) * min(trees, _MOST_TREES)), 4000, _MOST_ROWS))
+    rows, fold = rows.head(most), _folds_needed(fold[:most])
+    if fold.max() < 0 or np.bincount(fold + 1).max() == len(rows) > (fold < 0).sum():
+        return None
+
+    matrix, fits, scores, losses = encoder.encode(rows.features), [], [], np.zeros(2)
+    for target in task.targets(rows.labels):
+        lesson = Lesson(matrix, encoder.sizes, target, rows.weight, fold)
+        constant = _constant(lesson)
+        candidates = [constant]
+        if all(len(learn) > 1 and len(judge) for learn, judge in lesson.splits()):
+            candidates += [fit_linear(lesson), *([fit_trees(lesson)] if trees <= _MOST_TREES else [])]
+        tried = [(fit, fit.held_out(lesson)) for fit in candidates]
+        best, held_out = min(tried, key=lambda pair: lesson.loss(pair[1]))
+        losses += lesson.loss(held_out), lesson.loss(tried[0][1])
+        fits.append(best)
+        scores.append(held_out)
+    held = np.flatnonzero(fold >= 0)
+    learnt = float(1 - losses[0] / losses[1]) if losses[1] > 0 else 0.0
+    return QuickModel(task, encoder, fits, held, task.answered(rows.take(held), np.hstack(scores)), learnt)
+
+
+def sketch(features: pl.DataFrame, target: Target, fold: Integers) -> tuple[Floats, Fit, Encoder] | None:
+    """Fit a few small trees. Return every row's held-out score, the fit and its encoder."""
+    encoder = Encoder.fit(features)
+    if not encoder.columns or fold.max() < 1:
+        return None
+    lesson = Lesson(encoder.encode(features), encoder.sizes, target, np.ones(len(fold)), fold)
+    fit = fit_trees(lesson, rounds=50, leaves=12, rate=0.25)
+    return fit.held_out(lesson)[:, 0], fit, encoder
+
+
+def _folds_needed(fold: Integers) -> Integers:
+    enough = np.searchsorted(np.bincount(fold[fold >= 0]).cumsum(), _ENOUGH_HELD_OUT)
+    fold = np.where(fold > enough, -1, fold)
+    return np.where((fold >= 0).cumsum() > _MOST_HELD_OUT, -1, fold)
+
+
+def _constant(lesson: Lesson) -> Fit:
+    known = ~np.isnan(lesson.target.values)
+    values, weight = lesson.target.values[known], lesson.weight[known] / lesson.weight[known].sum()
+    mean = np.bincount(values.astype(int), weight, lesson.width) if lesson.width > 1 else np.array([weight @ values])
+    return Fit(
+        [lambda matrix: np.tile(mean, (len(matrix), 1))] * (lesson.fold.max() + 1),
+        np.zeros(len(lesson.sizes)),
+    )

@@ -1,0 +1,56 @@
+"""Boosted trees, stopped early on the folds."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from headway.data.arrays import Floats
+from headway.systems.learning import Fit, Lesson, shares
+
+_PARALLEL_FROM = 2_000_000  # cells; below this, threads only wait for each other on a busy machine
+
+
+def fit_trees(lesson: Lesson, rounds: int = 400, leaves: int = 31, rate: float = 0.12) -> Fit:
+    import lightgbm  # takes most of a second, and a table with no features never needs it
+
+    rows, columns = lesson.matrix.shape
+    classes, values = lesson.target.classes, lesson.target.values
+    centre, scale = (0.0, 1.0) if classes else (float(np.nanmean(values)), float(np.nanstd(values)) or 1.0)
+    threads = 0 if rows * columns >= _PARALLEL_FROM else 1
+    settings = {
+        "objective": {0: "regression", 2: "binary"}.get(classes, "multiclass"),
+        "num_class": lesson.width,
+        "learning_rate": rate * (1.5 if classes > 2 else 1),
+        "num_leaves": leaves,
+        "min_data_in_leaf": int(np.clip(rows // 50, 2, 20)),
+        "lambda_l2": 1.0 if classes <= 2 else 0.3,
+        "min_gain_to_split": 0.01 if classes > 2 else 0.0,
+        "feature_fraction_bynode": float(np.clip(3 / np.sqrt(columns), 0.1, 0.7)) if columns > 3 else 1.0,
+        "min_data_per_group": int(np.clip(rows // 50, 2, 50)),
+        "num_threads": threads,
+        "deterministic": True,
+        "force_col_wise": True,
+        "feature_pre_filter": False,
+        "seed": 0,
+        "verbosity": -1,
+    }
+    data = lightgbm.Dataset(
+        lesson.matrix,
+        np.nan_to_num((values - centre) / scale),
+        weight=lesson.weight / lesson.weight.mean(),
+        categorical_feature=[j for j, size in enumerate(lesson.sizes) if size],
+        params=settings,
+    )
+    # One stopping round for all folds: a round picked for each would flatter a small fold.
+    stop = lightgbm.early_stopping(8, verbose=False, min_delta=1e-4)
+    folds = list(lesson.splits())
+    result: Any = lightgbm.cv(settings, data, rounds, folds=folds, callbacks=[stop], return_cvbooster=True)
+    boosters, best = result["cvbooster"].boosters, result["cvbooster"].best_iteration
+
+    def predict(booster: Any, matrix: Floats) -> Floats:
+        scores = booster.predict(matrix, num_iteration=best, num_threads=0)
+        return scores.reshape(len(matrix), -1) * scale + centre
+
+    gains = np.sum([booster.feature_importance("gain", iteration=best) for booster in boosters], axis=0)
+    return Fit([partial(predict, booster) for booster in boosters], shares(gains))

@@ -1,0 +1,89 @@
+"""The ladder as an inline SVG."""
+
+import io
+import warnings
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from headway.diagnosis.result import Diagnosis
+from headway.metrics.units import show_gap
+from headway.views import words
+
+_INK, _MUTED, _BAR, _FLOOR, _FINDING = "#1d2733", "#5b6775", "#8fa9c4", "#ccd5df", "#c8502f"
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",  # text stays text, in the page's own font
+    "svg.hashsalt": "headway",  # the same diagnosis gives the same bytes
+    "font.size": 10.5,
+    "text.parse_math": False,
+}
+
+
+def ladder_svg(diagnosis: Diagnosis) -> str:
+    steps = words.ladder(diagnosis)
+    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **_STYLE}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, not matplotlib's font
+        figure = Figure(figsize=(8, 0.45 + 0.46 * len(steps)))
+        axes = figure.add_axes((0.11, 0.3 / figure.get_figheight(), 0.87, 1 - 0.35 / figure.get_figheight()))
+        start = min(0.0, *(step.rung.low for step in steps))
+        span = (max(step.rung.high for step in steps) - start) or 1
+        for y, step in enumerate(steps):
+            rung = step.rung
+            axes.barh(y, rung.value, 0.6, color=_FLOOR if rung.n is None else _BAR)
+            edge = rung.value
+            for finding in step.findings:  # the part of the bar that a finding explains, or that it lacks
+                width = finding.cost if diagnosis.higher_is_better else -min(finding.cost, edge)
+                hatched = {"fill": False, "hatch": "////", "edgecolor": _FINDING, "linewidth": 0}
+                axes.barh(y, width, 0.6, edge, **(hatched if diagnosis.higher_is_better else {"color": _FINDING}))
+                edge += width
+            if step.interval:
+                axes.errorbar(
+                    rung.value,
+                    y,
+                    xerr=[[rung.value - rung.low], [rung.high - rung.value]],
+                    color=_INK,
+                    capsize=3,
+                    lw=1,
+                )
+            end = max(rung.high, edge, 0)
+            label = axes.annotate(
+                step.value,
+                (end, y),
+                (6, 0),
+                textcoords="offset points",
+                va="center",
+                color=_INK,
+                weight="bold",
+            )
+            if step.findings:
+                costs = "\n".join(
+                    f"{words.title(f).lower()}: {show_gap(f.cost, diagnosis.is_rate)}" for f in step.findings
+                )
+                axes.annotate(
+                    costs,
+                    (1, 0.5),
+                    (8, 0),
+                    xycoords=label,
+                    textcoords="offset points",
+                    va="center",
+                    color=_FINDING,
+                    size=9.5,
+                )
+        axes.set_yticks(range(len(steps)), [step.name for step in steps])
+        axes.set_ylim(len(steps) - 0.5, -0.5)
+        axes.set_xlim(start, start + span * (1.75 if any(step.findings for step in steps) else 1.15))
+        ticks = [tick for tick in axes.get_xticks() if start <= tick <= start + span * 1.05]
+        axes.set_xticks(ticks)
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{100 * x:g}%" if diagnosis.is_rate else f"{x:,g}"))
+        axes.tick_params(length=0, colors=_MUTED)
+        axes.tick_params(axis="y", labelcolor=_INK, pad=8)
+        axes.grid(axis="x", color="#e7ebf0")
+        axes.set_axisbelow(True)
+        axes.spines[:].set_visible(False)
+        svg = io.StringIO()
+        figure.savefig(
+            svg, format="svg", transparent=True, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        )
+    return svg.getvalue()[svg.getvalue().index("<svg") :]

@@ -1,0 +1,87 @@
+"""The wording that the terminal and the report share."""
+
+import re
+from dataclasses import dataclass
+
+from headway.data.errors import counted, listing
+from headway.data.splits import split_title
+from headway.diagnosis.causes import TITLES
+from headway.diagnosis.result import Diagnosis, Finding, Rung
+from headway.metrics.units import show, show_gap, show_range
+
+# Control characters, and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_GAP_AT = {
+    "train": "avoidable_bias",
+    "train_dev": "variance",
+    "dev": "data_mismatch",
+    "test": "dev_overfit",
+    "live": "real_world",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One rung as it is shown, with the findings on the step that leads down to it."""
+
+    name: str
+    rung: Rung
+    value: str
+    interval: str
+    basis: str
+    findings: tuple[Finding, ...]
+
+
+def printable(text: object) -> str:
+    """Write control characters as escapes, so that users' text cannot drive a terminal."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+def ladder(diagnosis: Diagnosis) -> list[Step]:
+    steps = []
+    for split, rung in diagnosis.rungs.items():
+        interval = "" if rung.low == rung.high else show_range(rung.low, rung.high, diagnosis.is_rate)
+        basis = counted(rung.n, "row") if rung.n is not None else f"{rung.source}{', passed' if rung.passed else ''}"
+        findings = tuple(finding for finding in diagnosis.findings if _rung_of(finding, diagnosis) == split)
+        steps.append(Step(split_title(split), rung, show(rung.value, diagnosis.is_rate), interval, basis, findings))
+    return steps
+
+
+def _rung_of(finding: Finding, diagnosis: Diagnosis) -> str | None:
+    if finding.kind == "dev_and_test":
+        return "test"
+    if finding.cause == "variance":
+        return next((split for split in diagnosis.rungs if split not in ("floor", "train")), None)
+    return next((split for split, cause in _GAP_AT.items() if cause == finding.cause), None)
+
+
+def title(finding: Finding) -> str:
+    return ("suspected " * bool(finding.suspected) + TITLES[finding.cause]).capitalize()
+
+
+def cost(finding: Finding, diagnosis: Diagnosis) -> str:
+    return f"{show_gap(finding.cost, diagnosis.is_rate)} ({show_range(finding.low, finding.high, diagnosis.is_rate)})"
+
+
+def direction(diagnosis: Diagnosis) -> str:
+    name = diagnosis.metric_title
+    return f"{name[0].upper()}{name[1:]}, {'higher' if diagnosis.higher_is_better else 'lower'} is better"
+
+
+def ignored_by_reason(diagnosis: Diagnosis) -> dict[str, list[str]]:
+    reasons: dict[str, list[str]] = {}
+    for column, reason in diagnosis.ignored.items():
+        reasons.setdefault(reason, []).append(column)
+    return reasons
+
+
+def reading(diagnosis: Diagnosis) -> str:
+    """Say in one sentence what the table was taken to be."""
+    parts = [diagnosis.task_title]
+    for role, columns in diagnosis.roles.items():
+        if role == "feature":
+            parts.append(f"{counted(len(columns), role)} ({listing(columns, 2)})" if columns else "no features")
+        else:
+            parts.append(f"{role}: {listing(columns, 1)}")
+    parts += [f"ignored {listing(columns, 2)} ({reason})" for reason, columns in ignored_by_reason(diagnosis).items()]
+    return "; ".join(parts) + "."
