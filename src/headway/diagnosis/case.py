@@ -81,7 +81,10 @@ class Lead:
     proven: bool = False  # clear on other evidence than the interval of its cost
 
     def as_finding(self) -> Finding:
-        cost, steps = self.cost.at_least(0), knobs(self.cause, self.kind, listing(self.columns, 2))
+        cost, steps = (
+            self.cost.at_least(0),
+            knobs(self.cause, self.kind, listing(self.columns[:2] if self.kind == "inputs" else self.columns, 2)),
+        )
         suspected = self.cause == "label_noise" or None
         return Finding(
             self.cause, cost.value, cost.low, cost.high, self.summary,

@@ -53,6 +53,9 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
 
     mismatch = check_mismatch(case, pairs, informative)
     noise, noise_cost = _noise(case, pairs, informative, mismatch)
+    if noise.leads and (in_dev := [lead for lead in mismatch.report.leads if lead.cause == "label_noise"]):
+        noise = Report((replace(noise.leads[0], cost=noise_cost + in_dev[0].cost),))
+        mismatch = replace(mismatch, report=Report())
     floor = check_floor(case, pairs, challenger, informative is not None, mismatch, noise_cost)
     report += floor.report + mismatch.report + noise + check_later_rungs(case, informative) + check_test_copies(case)
     return Results(report, floor, mismatch)
@@ -67,8 +70,11 @@ def _without_leak(
     consult = challenger is not None and (
         is_informative(case, challenger, judged) or (judged is held.model and challenger.model.learnt > 0.1)
     )
-    report = judge_overlap(case, overlap, held if consult else Pair(held.model), list(pairs)[-1])
-    masks = np.split(clean, np.cumsum([len(pair.model) for pair in pairs.values()])[:-1])
+    names = np.repeat(list(pairs), [len(pair.model) for pair in pairs.values()])
+    report = judge_overlap(
+        case, overlap, held if consult else Pair(held.model), {split: names == split for split in pairs}
+    )
+    masks = [clean[names == split] for split in pairs]
     if not report.leads or min(mask.sum() for mask in masks) < ENOUGH:
         return case, pairs, report
     kept = {split: pair.take(mask) for (split, pair), mask in zip(pairs.items(), masks, strict=True)}
@@ -89,8 +95,6 @@ def _noise(
     case: Case, pairs: dict[str, Pair], challenger: Challenger | None, mismatch: Mismatch
 ) -> tuple[Report, Estimate]:
     """Return the report, and what suspected noise adds to the loss on rows like train's."""
-    if any(lead.cause == "label_noise" for lead in mismatch.report.leads):
-        return Report(), ZERO
     general = [pairs["train_dev"]] if "train_dev" in pairs else []
     if challenger is not None:
         general.insert(0, challenger.own)

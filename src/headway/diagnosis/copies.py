@@ -147,8 +147,9 @@ def _near_copies(train: Rows, held: Rows, columns: list[str]) -> Overlap | None:
     features = train.features[:, columns]
     space = Space.fit(features)
     points = space.place(features)
-    look = int(np.clip(_DISTANCES // len(points), 200, 1000))
-    queries = space.place(held.features[:, columns].head(max(12 * _DISTANCES // len(points), look)))
+    look = int(np.clip(_DISTANCES // len(points), 200, 1500))
+    chosen = np.random.default_rng(0).permutation(len(held))[: max(12 * _DISTANCES // len(points), look)]
+    queries, labels = space.place(held.features[chosen, columns]), held.labels[chosen]
     nearest, ratios = closeness(queries[:look], points)
     usual = closeness(points[:look], points, own=True)[1][:, 0]
 
@@ -159,7 +160,7 @@ def _near_copies(train: Rows, held: Rows, columns: list[str]) -> Overlap | None:
     surplus = _surplus(near(ratios[:, 0], limit), near(usual, limit)) > 4
     limit = limit if surplus else 0.2
     linked = near(ratios[:, 0], limit)
-    agreement = _agreement(train, held.labels, np.where(linked, nearest[:, 0], -1))
+    agreement = _agreement(train, labels, np.where(linked, nearest[:, 0], -1))
     if not surplus:  # copies made before the split are as common within train as across it
         if linked.mean() < 0.1 or agreement < 0.97:
             return None
@@ -173,13 +174,13 @@ def _near_copies(train: Rows, held: Rows, columns: list[str]) -> Overlap | None:
             return None
 
     nearest, ratios = closeness(queries, points)
-    examined = np.arange(len(held)) < len(queries)
-    linked, unseen = np.zeros_like(examined), np.zeros_like(examined)
-    linked[examined] = near(ratios[:, 0], limit)
-    twins = (ratios < limit) & linked[examined, None]
-    unseen[examined] = linked[examined] & (twins.sum(axis=1).cumsum() <= _HIDDEN * len(train))
-    hidden = np.zeros(len(train), dtype=bool)
-    hidden[nearest[twins & unseen[examined, None]]] = True
+    linked = near(ratios[:, 0], limit)
+    twins = (ratios < limit) & linked[:, None]
+    unseen = linked & (twins.sum(axis=1).cumsum() <= _HIDDEN * len(train))
+    hidden = np.isin(np.arange(len(train)), nearest[twins & unseen[:, None]])
+    linked, unseen, examined = (
+        np.isin(np.arange(len(held)), rows) for rows in (chosen[linked], chosen[unseen], chosen)
+    )
     return Overlap("near_copies", surplus and agreement > 0.9, linked, unseen, hidden, examined)
 
 

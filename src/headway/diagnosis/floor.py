@@ -113,7 +113,7 @@ def _from_challenger(
         return None
 
     # Compare on every held-out row that is like train's.
-    usable = [split for split in pairs if split == unseen.split or not mismatch.found]
+    usable = [split for split in pairs if split == "train_dev" or not (mismatch.found and challenger.home != "dev")]
     compared = [pairs[split] for split in usable if pairs[split].challenger is not None]
     held = join_pairs(compared) if compared else own if challenger.home != "train" else None
     if held is None or held.challenger is None:
@@ -121,8 +121,9 @@ def _from_challenger(
         basis = f"a challenger scores {case.score(scorer.value(own.challenger))} on train rows that it never saw"
     else:
         gain = scorer.excess(held.model, held.challenger)
-        basis = f"a challenger does {case.gap(abs(gain.value))} better on the same {len(held.model):,} held-out rows"
-    allowance = 0.3 * unseen.loss.value + case.large / 4
+        scores = [case.score(scorer.value(rows)) for rows in (held.challenger, held.model)]
+        basis = f"on the same {len(held.model):,} held-out rows, a challenger scores {scores[0]} to its {scores[1]}"
+    allowance = 0.5 * unseen.loss.value + case.large / 4  # it had less time and fewer rows than the model
     if not case.is_finding(gain) and (not informative or (-gain).exceeds(allowance, z=1.0)):
         return None
     floor = (unseen.loss - Estimate.exactly(max(gain.value, 0))).at_least(0)
@@ -134,6 +135,8 @@ def _from_challenger(
     if gain.value <= 0:
         gaps["variance" if train.value < floor.value else "avoidable_bias"] = gain.at_least(0)
     report = _leads(case, unseen, floor, gaps, basis)
+    if gain.value <= 0:
+        report += noting(f"The floor is put at the model's own score: {basis}.")
     return Floor(report, floor, "challenger", gaps=gaps)
 
 
@@ -204,7 +207,7 @@ def _without_floor(case: Case, unseen: _Unseen | None, challenger: Challenger | 
     needs = [
         Need(
             "human",
-            f"There is no floor to measure against. Give {way_out} with --human, or add the model's features as columns.",
+            f"Give {way_out} with --human, or add all the model's features as columns, to set a floor.",
         )
     ]
     report = skipping("avoidable_bias", f"{why}, and there is no human figure to use.")
@@ -215,10 +218,13 @@ def _without_floor(case: Case, unseen: _Unseen | None, challenger: Challenger | 
         needs.append(Need("dev", "Add held-out rows as dev, to measure variance."))
     else:
         gaps["variance"] = step = unseen.loss - train
+        known = f"Variance is at most {case.gap(max(step.high, 0))}."
         if step.exceeds(case.min_cost, Z_CLEAR):
-            known = f"The model loses {case.gap(step.value)} from train to {split_title(unseen.split)}, but how much of that can be won back depends on the floor."
-        else:
-            known = f"Variance is at most {case.gap(max(step.high, 0))}."
-        report += noting(f"{known} Avoidable bias could be anything up to {case.gap(train.value)}.")
+            known = (
+                f"The model loses {case.gap(step.value)} from train to {split_title(unseen.split)}, "
+                "but how much of that can be won back depends on the floor."
+            )
+        bias = f"could be anything up to {case.gap(train.value)}" if case.matters(train.value) else "is negligible"
+        report += noting(f"{known} Avoidable bias {bias}.")
     nothing_left = unseen is not None and unseen.loss.value == 0 and unseen.loss.high < case.large
     return Floor(report + Report(needs=() if nothing_left else tuple(needs)), gaps=gaps)

@@ -1,8 +1,13 @@
 """Does an overlap between train and the held-out rows flatter the model?"""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from headway.data.arrays import Booleans
 from headway.data.errors import counted
+from headway.data.rows import Rows
+from headway.data.splits import split_title
 from headway.diagnosis.case import Case, Lead, Pair, Report, noting
 from headway.diagnosis.copies import Overlap, copied_share
 from headway.diagnosis.result import Caution, Need
@@ -18,10 +23,16 @@ _WHAT = {
 }
 
 
-def judge_overlap(case: Case, overlap: Overlap, held: Pair, split: str) -> Report:
-    """`held` is the rows that `overlap` describes, with the challenger's answers if it is worth consulting."""
-    share = float(overlap.linked[overlap.examined].mean())
-    fact = f"{share:.0%} of the held-out rows {_WHAT[overlap.kind]}".replace("0%", "Under 1%", share < 0.005)
+def judge_overlap(case: Case, overlap: Overlap, held: Pair, origin: Mapping[str, Booleans]) -> Report:
+    """`held` is the rows that `overlap` describes, and `origin` marks those of each split."""
+    shares = {
+        split: float(overlap.linked[rows & overlap.examined].mean())
+        for split, rows in origin.items()
+        if (rows & overlap.examined).any()
+    }
+    split = max(shares, key=lambda split: shares[split] * (2 if split == "dev" else 1))
+    share = shares[split]
+    fact = f"{share:.{0 if share >= 0.01 else 2}%} of the {split_title(split)} rows {_WHAT[overlap.kind]}"
     try:
         advantage, evidence = _advantage(case, overlap, held)
     except UndefinedError:
@@ -33,15 +44,17 @@ def judge_overlap(case: Case, overlap: Overlap, held: Pair, split: str) -> Repor
         need = Need("clean_split", f"{fact}, so no rung below train can be trusted. Split again without the overlap.")
         return Report(cautions=(unknown,), needs=(need,) if share >= 0.5 else ())
 
-    cost = _on_all_rows(case, advantage, overlap, held)
+    examined = origin[split] & overlap.examined
+    cost = _on_all_rows(case, advantage, held.model.take(examined), overlap.linked[examined])
     proven = overlap.certain and (overlap.kind != "groups" or cost.exceeds(0, z=1.645))
     if case.is_finding(cost) or (proven and case.matters(cost.value)):
-        honest = case.score(case.scorer.value(held.model) + cost.value)
+        honest = case.score(case.losses[split].value + cost.value)
         summary = f"{fact}, and the model does better on them: on new rows expect {honest}."
         return Report((Lead("leakage", cost, summary, split, (evidence,), kind=overlap.kind, rate=share, proven=True),))
     if overlap.certain:
         return Report(cautions=(Caution("overlap", f"{fact}. This model gains little from them; another might."),))
-    return noting(f"{fact}, but the model gains nothing clear from them, so they count as chance repeats.")
+    chance = f"{fact}, but the model gains nothing clear from them: they count as chance repeats."
+    return noting(chance) if share >= 0.02 else Report()
 
 
 def _advantage(case: Case, overlap: Overlap, held: Pair) -> tuple[Estimate | None, str]:
@@ -68,17 +81,17 @@ def _advantage(case: Case, overlap: Overlap, held: Pair) -> tuple[Estimate | Non
     return lead, evidence
 
 
-def _on_all_rows(case: Case, advantage: Estimate, overlap: Overlap, held: Pair) -> Estimate:
-    power, rows = case.scorer.metric.power, held.model
-    share = np.average(overlap.linked[overlap.examined], weights=rows.weight[overlap.examined])
-    whole, linked = case.scorer.value(rows), case.scorer.value(rows.take(overlap.linked))
+def _on_all_rows(case: Case, advantage: Estimate, rows: Rows, linked: Booleans) -> Estimate:
+    """Turn an advantage on the linked rows into one on the whole split."""
+    power, share = case.scorer.metric.power, float(np.average(linked, weights=rows.weight))
+    if power == 1:
+        return advantage.times(share)
+    whole, part = case.scorer.value(rows), case.scorer.value(rows.take(linked))
 
     def cost(gain: float) -> float:
-        raised = whole**power + share * (max(linked + gain, 0) ** power - linked**power)
+        raised = whole**power + share * (max(part + gain, 0) ** power - part**power)
         return float(max(raised, 0) ** (1 / power) - whole)
 
-    if power == 1:
-        return advantage.times(float(share))
     return Estimate(cost(advantage.value), cost(advantage.low), cost(advantage.high))
 
 

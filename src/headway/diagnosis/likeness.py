@@ -43,10 +43,9 @@ class Likeness:
         return beyond & (beyond.mean() > min(12 * rare, 0.6))
 
 
-def measure_likeness(source: Rows, target: Rows, columns: Sequence[str], extra: Floats | None = None) -> Likeness:
-    """`extra` is one more feature, for the source rows and then the target's."""
+def measure_likeness(source: Rows, target: Rows, columns: Sequence[str]) -> Likeness:
     both = join([source, target])
-    features = both.features[:, columns] if extra is None else _with(both.features[:, columns], extra)
+    features = both.features[:, columns]
     is_target = (np.arange(len(both)) >= len(source)).astype(float)
     fitted = sketch(features, Target(is_target, 2), spread_over_folds(independent_units(both), _FOLDS))
     chance = np.full(len(both), 0.5) if fitted is None else fitted[0]

@@ -66,7 +66,7 @@ def _explained(
     else:
         return explain_shift(case, step, source, dev, moves, challenger) if step.high > case.min_cost else Shift(step)
     shift = explain_shift(case, step, source, dev, moves, challenger) if case.is_finding(cost) else Shift(cost)
-    return replace(shift, cost=cost, harder=Estimate.exactly(step.value - cost.value), evidence=())
+    return replace(shift, cost=cost, harder=step.value - cost.value, evidence=())
 
 
 def _without_train_dev(case: Case, dev: Pair, moves: Sequence[Move], challenger: Challenger | None) -> Mismatch:
@@ -80,14 +80,14 @@ def _without_train_dev(case: Case, dev: Pair, moves: Sequence[Move], challenger:
     if moves and not scorer.excess(own, challenger.own.model).exceeds(case.min_cost, z=0):
         shift = _explained(case, step, challenger.own, dev, moves, challenger)
         result = _reported(case, shift, moves, dev, "on train", case.losses["train"].value)
-        explained = result.found or shift.harder.value > 0
+        explained = result.found or shift.harder > 0
         return replace(result, offset=Estimate.exactly(step.value) if explained else ZERO, hides_variance=result.found)
 
     suffered = scorer.loss(dev.challenger) - scorer.loss(own)
     shift = _explained(case, suffered, Pair(own, own), Pair(dev.challenger, dev.challenger), moves, challenger)
     hides = case.is_finding(shift.cost) and shift.kind in ("inputs", "lost_column")
     general = max(scorer.value(own), case.losses["train"].value)
-    room = case.losses["dev"] - Estimate.exactly(general + shift.harder.value)
+    room = case.losses["dev"] - Estimate.exactly(general + shift.harder)
     # Another model may suffer far more from changed inputs than the challenger does.
     cost = (
         shift.cost + Estimate.exactly(room.value - shift.cost.value)
@@ -104,12 +104,12 @@ def _without_train_dev(case: Case, dev: Pair, moves: Sequence[Move], challenger:
         "for a challenger on unseen train rows",
         scorer.value(own),
     )
-    explained = result.found or shift.harder.value > 0
+    explained = result.found or shift.harder > 0
     note = (
         "With no train-dev rows, this mismatch includes any variance." if hides and result.found
         else "With no train-dev rows, a challenger's unseen train rows were used to tell variance from mismatch."
     )  # fmt: skip
-    offset = Estimate.exactly(cost.value * result.found + shift.harder.value) if explained else ZERO
+    offset = Estimate.exactly(cost.value * result.found + shift.harder) if explained else ZERO
     return replace(result, report=result.report + noting(note), offset=offset, hides_variance=hides and result.found)
 
 
@@ -154,8 +154,8 @@ def _reported(case: Case, shift: Shift, moves: Sequence[Move], dev: Pair, basis:
             return Mismatch(Report((lead,)), tuple(moves), found=True)
 
     notes = []
-    if case.matters(shift.harder.value):
-        notes.append(f"Dev's rows are simply harder, which explains {case.gap(shift.harder.value)} and is no mismatch.")
+    if case.matters(shift.harder):
+        notes.append(f"Dev's rows are simply harder, which explains {case.gap(shift.harder)} and is no mismatch.")
     if moves and not found:
         names = listing([move.column for move in moves], 2)
         notes.append(f"{counted(len(moves), 'column')} moved between train and dev ({names}), at no clear cost.")
@@ -163,7 +163,7 @@ def _reported(case: Case, shift: Shift, moves: Sequence[Move], dev: Pair, basis:
         notes.append("Dev may instead be harder for anyone. A human figure for it (--human-target) would tell.")
     changes = {move.column: move.change for move in moves}
     evidence = (
-        f"The score is {case.score(before)} {basis}, and the model's is {case.score(case.losses['dev'].value)} on dev.",
+        f"Dev scores {case.score(case.losses['dev'].value)}, against {case.score(before)} {basis}.",
         *shift.evidence,
         *(
             f"{name}: {changes.get(name, 'no longer fits the other columns')}"
@@ -176,11 +176,12 @@ def _reported(case: Case, shift: Shift, moves: Sequence[Move], dev: Pair, basis:
 
 
 def _summary(shift: Shift) -> str:
-    columns = listing([name for name, _ in shift.column_costs], 2)
+    names = [name for name, _ in shift.column_costs]
+    columns, dearest = listing(names, 2), listing(names[:3])
     return {
         "lost_column": f"Dev has lost {columns}: filled in train, empty throughout dev.",
         "class_shares": f"The shares of the labels changed: {shift.detail}.",
-        "inputs": f"The inputs changed between train and dev{', most of all ' * bool(columns)}{columns}.",
+        "inputs": f"The inputs changed between train and dev{', most of all ' * bool(dearest)}{dearest}.",
         "rule": "The rule itself changed: rows that look alike have other labels in dev than in train.",
     }.get(shift.kind or "", "The model does worse on dev than on unseen rows like train's.")
 

@@ -22,7 +22,7 @@ SAMPLE = 20_000
 @dataclass(frozen=True)
 class Shift:
     cost: Estimate  # the part of the step that is mismatch
-    harder: Estimate = ZERO  # the part that is dev's rows being harder
+    harder: float = 0.0  # the part that is dev's rows being harder
     kind: str | None = None
     detail: str = ""
     column_costs: tuple[tuple[str, float | None], ...] = ()
@@ -59,35 +59,40 @@ def explain_shift(
     case.progress("Comparing errors on like rows")
     reliance = model.reliance
     relevant = [name for name, share in reliance.items() if share >= 0.1 / len(reliance)]
-    hardness = difficulty(case.task, source, target, relevant)
     likeness = measure_likeness(source.model, target.model, relevant)
-    like = source.model.reweighted(like_target(likeness, hardness, source.model, target.model))
-    harder, suffered = (
-        scorer.excess(like, source.model),
-        scorer.loss(target.challenger) - scorer.loss(source.challenger),
-    )
-    cost, evidence = step, []
-    if harder.exceeds(0, z=1.645) and harder.value > step.value / 10 and suffered.value > step.value / 4:
-        cost = (scorer.loss(target.model) - scorer.loss(like)).at_most(step)
-        evidence.append(f"Rows like train's, reweighted to dev's mix, would score {case.score(scorer.value(like))}.")
-        # No estimate of difficulty is perfect, so some of a harder mix is always left unexplained.
+    suffered = scorer.loss(target.challenger) - scorer.loss(source.challenger)
+    shift = Shift(step)
+    if suffered.value > step.value / 4:  # harder rows would be harder for the challenger too
         other_signs = bool(likeness.unlike.any() or (shares and case.task.class_names))
-        if not (case.is_finding(cost) and cost.value >= step.value * (0.25 if other_signs else 0.55)):
-            gain = _gain_from_target_rows(case, target, relevant) if case.is_finding(step) else ZERO
-            if not (case.is_finding(gain) and gain.value >= step.value / 2):
-                unexplained = cost.value >= 0.55 * step.value
-                return Shift(
-                    cost if unexplained else cost - Estimate.exactly(cost.value),
-                    harder=step - Estimate.exactly(cost.value * unexplained),
-                )
-            cost = gain.at_most(step)
-            evidence.append(f"Adding rows like dev's to its training gains the challenger {case.gap(gain.value)}.")
-    shift = Shift(cost, Estimate.exactly(step.value - cost.value), evidence=tuple(evidence))
-    if not case.is_finding(cost):
+        shift = _less_harder_rows(case, step, source, target, relevant, likeness, other_signs)
+    if case.is_finding(step) and not case.is_finding(shift.cost):
+        gain = _gain_from_target_rows(case, target, relevant)
+        if case.is_finding(gain) and gain.value >= suffered.value / 2:  # not harder, just missing from train
+            cost, helped = gain.at_most(step), f"Training on rows like dev's gains a challenger {case.gap(gain.value)}."
+            shift = Shift(cost, step.value - cost.value, evidence=(helped,))
+    if not case.is_finding(shift.cost):
         return shift
     if shares:
         return replace(shift, kind="class_shares", detail=shares)
     return _with_columns(case, shift, source.model, target.model, moves, challenger, likeness, suffered.value)
+
+
+def _less_harder_rows(
+    case: Case, step: Estimate, source: Pair, target: Pair,
+    columns: Sequence[str], likeness: Likeness, other_signs: bool,
+) -> Shift:  # fmt: skip
+    """Take off the part of the step that the source rows show too, once reweighted to the target's mix."""
+    hardness = difficulty(case.task, source, target, columns)
+    like = source.model.reweighted(like_target(likeness, hardness, source.model, target.model))
+    harder = case.scorer.excess(like, source.model)
+    if harder.value < step.value / 10 or not harder.exceeds(0, z=1.645):
+        return Shift(step)
+    rest = (case.scorer.loss(target.model) - case.scorer.loss(like)).at_most(step)
+    # No estimate of difficulty is perfect, so a harder mix always leaves some of the step unexplained.
+    if rest.value < step.value * (0.25 if other_signs else 0.55):
+        return Shift(ZERO, step.value)
+    evidence = f"Rows like train's, reweighted to dev's mix, would score {case.score(case.scorer.value(like))}."
+    return Shift(rest, step.value - rest.value, evidence=(evidence,))
 
 
 def _class_shares(case: Case, step: Estimate, source: Rows, target: Rows) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from headway.data.arrays import Floats
 from headway.systems.learning import Fit, Lesson, shares
 
+_WIDE = 32
 _PARALLEL_FROM = 2_000_000  # cells; below this, threads only wait for each other on a busy machine
 
 
@@ -22,11 +23,13 @@ def fit_trees(lesson: Lesson, rounds: int = 400, leaves: int = 31, rate: float =
         "objective": {0: "regression", 2: "binary"}.get(classes, "multiclass"),
         "num_class": lesson.width,
         "learning_rate": rate * (1.5 if classes > 2 else 1),
-        "num_leaves": leaves,
+        "num_leaves": min(leaves, 15) if rows < 5000 else leaves,
         "min_data_in_leaf": int(np.clip(rows // 50, 2, 20)),
-        "lambda_l2": 1.0 if classes <= 2 else 0.3,
-        "min_gain_to_split": 0.01 if classes > 2 else 0.0,
-        "feature_fraction_bynode": float(np.clip(3 / np.sqrt(columns), 0.1, 0.7)) if columns > 3 else 1.0,
+        # With many classes each tree sees tiny second derivatives: a penalty would stall it, and none lets it leap.
+        **({"lambda_l2": 0.02, "max_delta_step": 3, "min_gain_to_split": 1e-3} if classes > 2 else {"lambda_l2": 1}),
+        # Wide tables are redundant, so coarser bins and a few columns a tree lose nothing and save most of the time.
+        **({"max_bin": 63, "feature_fraction": max(3 / columns**0.5, 0.1)} if columns > _WIDE else {}),
+        "feature_fraction_bynode": 0.7 if 3 < columns <= _WIDE else 1.0,
         "min_data_per_group": int(np.clip(rows // 50, 2, 50)),
         "num_threads": threads,
         "deterministic": True,

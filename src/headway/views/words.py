@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from headway.data.errors import counted, listing
+from headway.data.errors import counted, listing, shorten
 from headway.data.splits import split_title
 from headway.diagnosis.causes import TITLES
 from headway.diagnosis.result import Diagnosis, Finding, Rung
@@ -77,11 +77,14 @@ def ignored_by_reason(diagnosis: Diagnosis) -> dict[str, list[str]]:
 
 def reading(diagnosis: Diagnosis) -> str:
     """Say in one sentence what the table was taken to be."""
-    parts = [diagnosis.task_title]
+    parts = []
     for role, columns in diagnosis.roles.items():
         if role == "feature":
             parts.append(f"{counted(len(columns), role)} ({listing(columns, 2)})" if columns else "no features")
+        elif len(columns) > 1:
+            parts.append(f"{len(columns)} {role} columns")
         else:
-            parts.append(f"{role}: {listing(columns, 1)}")
+            parts.append(role if columns == [role] else f'{role} "{shorten(columns[0])}"')
+    parts = [diagnosis.task_title, "columns: " + ", ".join(parts)]
     parts += [f"ignored {listing(columns, 2)} ({reason})" for reason, columns in ignored_by_reason(diagnosis).items()]
     return "; ".join(parts) + "."

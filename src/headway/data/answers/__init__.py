@@ -18,7 +18,7 @@ _READERS = {
 
 
 def read_answers(table: Table, roles: Roles, splits: Integers, choices: Choices) -> Answers:
-    task = choices.task or infer_task(table, roles)
+    task = choices.task or infer_task(table, roles, splits)
     if task not in _READERS:
         raise InputError(f'"{task}" is not a task. The tasks are {listing(_READERS)}.')
     if (task == "multilabel") != bool(roles.labels):

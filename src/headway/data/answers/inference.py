@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from headway.data.arrays import Floats
+from headway.data.arrays import Floats, Integers
 from headway.data.numbers import share_of_numbers, to_numbers
 from headway.data.roles import Roles
 from headway.data.table import Table
@@ -10,7 +10,7 @@ from headway.data.table import Table
 _FEW_CLASSES = 20
 
 
-def infer_task(table: Table, roles: Roles) -> str:
+def infer_task(table: Table, roles: Roles, splits: Integers) -> str:
     if roles.label is None:
         return "multilabel"
     if roles.prediction is None or roles.proba or roles.probas:
@@ -20,7 +20,8 @@ def infer_task(table: Table, roles: Roles) -> str:
         return "classification"
     labels, predictions = (to_numbers(cells).to_numpy() for cells in columns)
     known = np.isfinite(labels) & np.isfinite(predictions)
-    return "regression" if known.any() and _are_amounts(labels[known], predictions[known]) else "classification"
+    amounts = known.any() and _are_amounts(labels[known], predictions[known], splits[known])
+    return "regression" if amounts else "classification"
 
 
 def are_probabilities(labels: Floats, predictions: Floats) -> bool:
@@ -29,7 +30,7 @@ def are_probabilities(labels: Floats, predictions: Floats) -> bool:
     return bool(np.isin(labels, (0, 1)).all() and between.any() and np.abs(predictions - 0.5).max() <= 0.501)
 
 
-def _are_amounts(labels: Floats, predictions: Floats) -> bool:
+def _are_amounts(labels: Floats, predictions: Floats, splits: Integers) -> bool:
     values = np.unique(labels)
     if are_probabilities(labels, predictions):
         return False
@@ -44,4 +45,5 @@ def _are_amounts(labels: Floats, predictions: Floats) -> bool:
     # Many whole numbers: a wrong count lands near the truth, a wrong class anywhere.
     miss = np.abs(labels - predictions)[wrong]
     spread = np.abs(labels - np.median(labels)).mean()
-    return bool(wrong.mean() > 0.3 and (miss.mean() < 0.8 * spread or wrong.mean() > 0.9))
+    often = max(wrong[splits == split].mean() for split in np.unique(splits))  # train may be known by heart
+    return bool(often > 0.5 and miss.mean() < 0.9 * spread)
