@@ -1,6 +1,5 @@
 """The real tables that faults are planted in, each with a model that is sound on it."""
 
-import gzip
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,7 +97,7 @@ def office(data: Path) -> RealTable:
 
 
 def ocr(data: Path) -> RealTable:
-    matrix, labels = load_svmlight_file(gzip.open(data / "ocr_letters" / "train_struct.txt.gz"))
+    matrix, labels = load_svmlight_file(str(data / "ocr_letters" / "train_struct.txt.gz"))
     return RealTable(_frame(matrix.toarray()), _codes(labels), _forest)
 
 

@@ -60,10 +60,8 @@ def main() -> None:
                 right = is_right(case.causes, [finding.cause for finding in diagnosis.findings])
                 found = ", ".join(f"{f.cause}{f'/{f.kind}' if f.kind else ''} {f.cost:.3g}" for f in diagnosis.findings)
                 seconds = time.perf_counter() - start
-                print(
-                    f"{'right' if right else 'WRONG'} {name}/{seed} {case.name}: {found or diagnosis.verdict} ({seconds:.1f} s)",
-                    flush=True,
-                )
+                mark = "right" if right else "WRONG"
+                print(f"{mark} {name}/{seed} {case.name}: {found or diagnosis.verdict} ({seconds:.1f} s)", flush=True)
                 records.append((name in KEPT_BACK, case.group, case.name, not case.causes, right))
 
     results = pl.DataFrame(records, schema=["kept_back", "group", "fault", "sound", "right"], orient="row")

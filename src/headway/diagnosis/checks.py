@@ -68,7 +68,8 @@ def _without_leak(
     held, clean = join_pairs(list(pairs.values())), overlap.examined & ~overlap.linked
     judged = held.model.take(clean) if clean.sum() >= ENOUGH else held.model
     consult = challenger is not None and (
-        is_informative(case, challenger, judged) or (judged is held.model and challenger.model.learnt > 0.1)
+        is_informative(case, challenger, judged)
+        or (judged is held.model and (challenger.model.learnt > 0.1 or overlap.kind == "groups"))
     )
     names = np.repeat(list(pairs), [len(pair.model) for pair in pairs.values()])
     report = judge_overlap(

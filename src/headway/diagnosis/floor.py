@@ -126,12 +126,12 @@ def _from_challenger(
     allowance = 0.5 * unseen.loss.value + case.large / 4  # it had less time and fewer rows than the model
     if not case.is_finding(gain) and (not informative or (-gain).exceeds(allowance, z=1.0)):
         return None
-    floor = (unseen.loss - Estimate.exactly(max(gain.value, 0))).at_least(0)
+    floor = (unseen.loss - Estimate.exactly(max(gain.value, 0.0))).at_least(0)
     if train is None:
         return Floor(_without_train(case, gain, basis), floor, "challenger")
     # The paired gain is shared out as the ladder does: bias up to the train rung, variance beyond it.
-    above = min(max(train.value - floor.value, 0), max(gain.value, 0))
-    gaps = {"avoidable_bias": _scaled(gain, above), "variance": _scaled(gain, max(gain.value, 0) - above)}
+    above = min(max(train.value - floor.value, 0.0), max(gain.value, 0.0))
+    gaps = {"avoidable_bias": _scaled(gain, above), "variance": _scaled(gain, max(gain.value, 0.0) - above)}
     if gain.value <= 0:
         gaps["variance" if train.value < floor.value else "avoidable_bias"] = gain.at_least(0)
     report = _leads(case, unseen, floor, gaps, basis)

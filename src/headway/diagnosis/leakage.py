@@ -13,6 +13,7 @@ from headway.diagnosis.copies import Overlap, copied_share
 from headway.diagnosis.result import Caution, Need
 from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import UndefinedError
+from headway.systems.quick import FOLDS, fit_quick
 
 ENOUGH = 20  # rows to compare with
 _WHAT = {
@@ -74,11 +75,24 @@ def _advantage(case: Case, overlap: Overlap, held: Pair) -> tuple[Estimate | Non
         f"; a challenger that never saw their counterparts scores {case.score(scorer.value(unseen.challenger))}."
     )
     lead = scorer.excess(unseen.challenger, unseen.model)
-    seen = held.take(overlap.linked & ~overlap.unseen)
-    for control in [clean, seen] if overlap.kind == "groups" else [clean]:
-        if control.challenger is not None and len(control.model) >= ENOUGH:
-            return lead - scorer.excess(control.challenger, control.model), evidence
-    return lead, evidence
+    if clean.challenger is not None and len(clean.model) >= ENOUGH:
+        advantage = lead - scorer.excess(clean.challenger, clean.model)
+        # A repeat that a challenger gets right unseen was no secret, however the model came by it.
+        return advantage if overlap.certain else advantage.at_most(lead), evidence
+    return _against_exposed(case, unseen, lead) if overlap.kind == "groups" else lead, evidence
+
+
+def _against_exposed(case: Case, unseen: Pair, lead: Estimate) -> Estimate | None:
+    """With every group in both splits, a second challenger that does see the groups shows what they give away."""
+    train, scorer = case.splits["train"], case.scorer
+    exposed = fit_quick(case.task, train, np.arange(len(train)) % FOLDS)
+    if exposed is None or unseen.challenger is None:
+        return None
+    answers = exposed.answer(unseen.model)
+    if scorer.value(answers) > (scorer.value(unseen.model) + scorer.value(case.task.constant(unseen.model))) / 2:
+        return None  # the features hold too little of what the model knows
+    gain = scorer.excess(unseen.challenger, answers)
+    return lead if case.is_finding(gain) and gain.value > lead.value / 3 else gain.at_most(lead)
 
 
 def _on_all_rows(case: Case, advantage: Estimate, rows: Rows, linked: Booleans) -> Estimate:

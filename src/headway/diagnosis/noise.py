@@ -77,24 +77,36 @@ def find_plateau(task: Task, rows: Rows) -> Plateau | None:
     claims = task.claims(rows)
     if claims is None or len(claims.row) < _FEWEST or len(np.unique(claims.confidence)) < 20:
         return None
-    quarters = np.array_split(_surest_first(claims), 4)
-    first, second, _, last = (_share(claims, quarter) for quarter in quarters)
-    if not (first.exceeds(_LOWEST, Z_CLEAR) and first.value < _HIGHEST):
-        return None
-    # A merely hard problem gets steadily easier as confidence rises, with no level stretch at the end.
-    rise = second - first
-    most = rise.value + (rise.high - rise.value) / Z95
-    if most > min(max(0.25 * (last.value - first.value), 0.3 * first.value), first.value):
+    order = _surest_first(claims)
+    level = next(filter(None, (_level_stretch(claims, order, parts) for parts in (4, 8))), None)
+    if level is None:
         return None
     # A rare class that is hard to foresee leaves a level stretch too, but is never itself claimed with success.
-    order = np.concatenate(quarters)
     others = order[claims.side[order] != np.bincount(claims.side).argmax()]
-    if len(others) < 40 or claims.disputed[others[: len(others) // 4]].mean() > min(first.value + 0.25, 0.4):
+    disputed, count = level
+    if len(others) < 40 or claims.disputed[others[: len(others) // 4]].mean() > min(disputed.value + 0.25, 0.4):
         return None
-    level = (first - Estimate.exactly(rise.value / 2)) if rise.value > 0 else _share(claims, order[: len(order) // 2])
     random = task.claims(replace(rows, labels=task.scrambled(rows.labels, np.random.default_rng(0))))
     assert random is not None
-    return Plateau(level, len(quarters[0]), min(level.value / random.disputed.mean(), 0.9))
+    return Plateau(disputed, count, min(disputed.value / float(random.disputed.mean()), 0.9))
+
+
+def _level_stretch(claims: Claims, order: Integers, parts: int) -> tuple[Estimate, int] | None:
+    """Return the disputed share among the surest claims, if the next surest are hardly disputed more.
+
+    A merely hard problem gets steadily easier as confidence rises, with no level stretch at the end.
+    """
+    size = len(order) // parts
+    first, second, last = (_share(claims, chosen) for chosen in (order[:size], order[size : 2 * size], order[-size:]))
+    if not (first.exceeds(_LOWEST, Z_CLEAR) and first.value < _HIGHEST):
+        return None
+    rise = second - first
+    most = rise.value + (rise.high - rise.value) / Z95
+    if most * parts > min(max(last.value - first.value, 1.2 * first.value), 4 * first.value):
+        return None
+    if rise.value > 0:  # some of the disputes are the model's own mistakes
+        return (first - Estimate.exactly(rise.value / 2)).at_least(0), size
+    return _share(claims, order[: 2 * size]), 2 * size
 
 
 def is_patternless(task: Task, rows: Rows) -> bool:

@@ -67,7 +67,7 @@ def explain_shift(
         shift = _less_harder_rows(case, step, source, target, relevant, likeness, other_signs)
     if case.is_finding(step) and not case.is_finding(shift.cost):
         gain = _gain_from_target_rows(case, target, relevant)
-        if case.is_finding(gain) and gain.value >= suffered.value / 2:  # not harder, just missing from train
+        if case.is_finding(gain) and gain.value >= 0.7 * suffered.value:  # not harder, just missing from train
             cost, helped = gain.at_most(step), f"Training on rows like dev's gains a challenger {case.gap(gain.value)}."
             shift = Shift(cost, step.value - cost.value, evidence=(helped,))
     if not case.is_finding(shift.cost):
@@ -90,7 +90,7 @@ def _less_harder_rows(
     rest = (case.scorer.loss(target.model) - case.scorer.loss(like)).at_most(step)
     # No estimate of difficulty is perfect, so a harder mix always leaves some of the step unexplained.
     if rest.value < step.value * (0.25 if other_signs else 0.55):
-        return Shift(ZERO, step.value)
+        return Shift(ZERO, step.value if step.exceeds(0, z=2) else 0.0)
     evidence = f"Rows like train's, reweighted to dev's mix, would score {case.score(case.scorer.value(like))}."
     return Shift(rest, step.value - rest.value, evidence=(evidence,))
 

@@ -35,7 +35,7 @@ class Estimate:
         return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
     def at_least(self, least: float) -> "Estimate":
-        return Estimate(max(self.value, least), max(self.low, least), max(self.high, least))
+        return Estimate(*(float(max(end, least)) for end in (self.value, self.low, self.high)))
 
     def at_most(self, most: "Estimate") -> "Estimate":
         return Estimate(min(self.value, most.value), min(self.low, most.low), min(self.high, most.high))

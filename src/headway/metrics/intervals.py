@@ -28,9 +28,9 @@ def loss_interval(loss: float, pull: Floats, reach: Floats, units: Integers | No
     seen = max(step(unit_pull), 0)
 
     if bounded:
-        scarcity = unseen / (unseen + room) if unseen > 0 else 0.0  # 1 with no errors, falling as they mount
-        high = _beta_end(tail, loss, variance, max(seen / max(1 - 2 * loss, 0.5), unseen), 0.3 + 0.7 * scarcity)
-        low = 1 - _beta_end(tail, 1 - loss, variance, unseen * min(2 * loss, 1), scarcity)
+        share = 0.3 + 0.7 * unseen / (unseen + room or 1)  # a whole unit with no errors, less as they mount
+        high = _beta_end(tail, loss, variance, max(seen / max(1 - 2 * loss, 0.5), unseen), share)
+        low = 1 - _beta_end(tail, 1 - loss, variance, unseen * min(2 * loss, 1), share)
     else:
         extra = max(seen, unseen)
         high = _gamma(1 - tail, loss + extra, variance + 2 * extra**2)

@@ -37,13 +37,12 @@ def _are_amounts(labels: Floats, predictions: Floats, splits: Integers) -> bool:
     novel = predictions[~np.isin(predictions, values)]
     if (novel % 1 != 0).any() and (len(novel) > 0.1 * len(predictions) or (values % 1 == 0).all()):
         return True
-    wrong = labels != predictions
     if len(values) <= _FEW_CLASSES:
         return len(novel) > 0.5 * len(predictions) and len(values) > 0.5 * len(labels)
     if (values % 1 != 0).any() or len(values) > 0.5 * len(labels):
         return True
-    # Many whole numbers: a wrong count lands near the truth, a wrong class anywhere.
-    miss = np.abs(labels - predictions)[wrong]
-    spread = np.abs(labels - np.median(labels)).mean()
-    often = max(wrong[splits == split].mean() for split in np.unique(splits))  # train may be known by heart
-    return bool(often > 0.5 and miss.mean() < 0.9 * spread)
+    # Many whole numbers. An amount is seldom hit exactly, except on train; and it is missed narrowly, or has
+    # gaps between its values that numbered classes do not.
+    spread, gaps = np.abs(labels - np.median(labels)).mean(), np.ptp(values) > 3 * len(values)
+    misses = [np.abs(labels - predictions)[splits == split] for split in np.unique(splits)]
+    return any((miss > 0).mean() > 0.5 and (gaps or miss[miss > 0].mean() < 0.9 * spread) for miss in misses)

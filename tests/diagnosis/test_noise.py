@@ -1,0 +1,65 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit, softmax
+
+from headway import diagnose
+from tests.builders import by_oracle, causes, flipped, logit, matrix, world
+
+CLEAN = by_oracle(world())
+
+
+@pytest.mark.parametrize("rate", [0.07, 0.2])
+@pytest.mark.parametrize("features", [True, False])
+def test_flipped_labels_are_suspected_at_their_rate_and_cost(rate, features):
+    table = flipped(CLEAN, rate)
+    diagnosis = diagnose(table if features else table.select("split", "label", "proba"))
+    finding = diagnosis.findings[0]
+    assert (causes(diagnosis), finding.suspected) == (["label_noise"], True)
+    assert "suspicion" in finding.summary
+    assert finding.rate == pytest.approx(rate, rel=0.2)
+    assert finding.cost == pytest.approx(diagnosis.rungs["dev"].value - diagnose(CLEAN).rungs["dev"].value, abs=0.025)
+
+
+def test_noise_is_not_counted_again_as_bias_against_a_human_floor():
+    assert causes(diagnose(flipped(CLEAN, 0.15), human=0.105)) == ["label_noise"]
+
+
+@pytest.mark.parametrize(("splits", "where"), [(["dev"], "dev labels"), (["train", "train_dev"], "training labels")])
+def test_noise_in_some_splits_is_placed(splits, where):
+    noisy = pl.col("split").is_in(splits)
+    finding = diagnose(pl.concat([CLEAN.filter(~noisy), flipped(CLEAN.filter(noisy), 0.15)])).findings[0]
+    assert finding.cause == "label_noise"
+    assert where in finding.summary
+
+
+def test_shuffled_numbers_are_suspected():
+    table, rng = world(), np.random.default_rng(0)
+    signal = logit(matrix(table))
+    labels = np.where(rng.random(table.height) < 0.15, rng.permutation(signal), signal) + rng.normal(size=table.height)
+    finding = diagnose(table.with_columns(label=labels, prediction=0.85 * signal)).findings[0]
+    assert (finding.cause, finding.rate) == ("label_noise", pytest.approx(0.15, abs=0.04))
+
+
+@pytest.mark.parametrize("n", [400, 3000, 50_000])
+def test_calibrated_probabilities_of_a_hard_problem_are_not_suspected(n):
+    rng, alarms, tries = np.random.default_rng(n), 0, 0
+    for strength in (0.1, 0.3, 0.5, 0.8, 1.2, 2, 4):
+        for offset in (0, -1, -2.5, -5):
+            proba = expit(strength * rng.normal(size=n) + offset)
+            alarms += bool(
+                diagnose(
+                    pl.DataFrame({"label": rng.random(n) < proba, "proba_true": proba, "proba_false": 1 - proba})
+                ).findings
+            )
+        for classes in (3, 10):
+            proba = softmax(2 * strength * rng.normal(size=(n, classes)), axis=1)
+            labels = (rng.random((n, 1)) > proba.cumsum(axis=1)).sum(axis=1)
+            table = pl.DataFrame(proba, schema=[f"proba_{c}" for c in range(classes)]).with_columns(label=labels)
+            alarms += bool(diagnose(table).findings)
+        tries += 6
+    assert alarms / tries < 0.05
+
+
+def test_an_overconfident_model_is_not_mistaken_for_noise():
+    assert causes(diagnose(CLEAN.select("split", "label", proba=(pl.col("x0") > 0) * 0.998 + 0.001))) == []
