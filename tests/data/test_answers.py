@@ -32,6 +32,7 @@ def test_classes_are_kept_as_typed(tmp_path):
         (["Spam", "spam", "ham"], ["spam", "Spam", "ham"]),
         (["007", "1.10"], [7.0, 1.1]),
         ([3, 26], [3, 26]),
+        (["caf\u00e9", "tea"], ["cafe\u0301", "tea"]),
     ],
 )
 def test_other_spellings_are_the_same_class(labels, predictions):
@@ -111,6 +112,8 @@ def test_numbered_probability_columns_follow_the_sorted_classes():
 def test_labels_and_predictions_with_no_class_in_common_are_refused():
     with pytest.raises(InputError, match="same class names"):
         load(table(["cat", "dog"], [0, 1]))
+    with pytest.raises(InputError, match="same class names"):
+        load(table(["cat", "dog"] * 30, ["cat", "hound"] * 30))
 
 
 def test_a_missing_prediction_is_refused():

@@ -19,7 +19,8 @@ HEADER = ["split", "label", "prediction", "proba_café", "proba_thé", "price", 
 ROWS = [
     [
         ["train", "dev"][i % 2], ["café", "thé"][i % 3 == 0], ["café", "thé"][i % 5 == 0],
-        f"{0.25 + (i % 5 > 0) / 2}", f"{0.75 - (i % 5 > 0) / 2}", f"{i * 101.5 + 0.25}", ["Köln", "São Paulo"][i % 7 == 0],
+        f"{0.25 + (i % 5 > 0) / 2}", f"{0.75 - (i % 5 > 0) / 2}",
+        f"{i * 101.5 + 0.25}", ["Köln", "São Paulo"][i % 7 == 0],
     ]
     for i in range(40)
 ]  # fmt: skip
@@ -176,8 +177,8 @@ def test_a_url_is_refused_without_a_connection():
 
 
 def test_another_encoding_can_be_named(save):
-    path = save("label,prediction\nкот,кот\nпёс,кот\n".encode("cp1251"))
-    assert load(path, encoding="cp1251").task.classes == ("кот", "пёс")
+    path = save("label,prediction\nжил,жил\nдым,жил\n".encode("cp1251"))
+    assert load(path, encoding="cp1251").task.classes == ("дым", "жил")
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ def demo_predictions() -> pl.DataFrame:
     images[is_photo] = _photographed(images[is_photo], rng)
 
     pixels = images.reshape(len(images), -1).round(1)
-    model = LogisticRegression(C=0.01, max_iter=1000).fit(pixels[split == "train"], labels[split == "train"])
-    proba = model.predict_proba(pixels)
+    model = LogisticRegression(C=2.5, solver="newton-cg").fit(pixels[split == "train"] / 16, labels[split == "train"])
+    proba = model.predict_proba(pixels / 16)
     return pl.DataFrame(
         {
             "id": order,

@@ -1,7 +1,8 @@
 """`headway diagnose`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,8 @@ def diagnose(
         from headway.api.diagnose import diagnose as run
 
         chosen = _imported(metric) if metric and ":" in metric else metric
-        diagnosis = run([_source(file) for file in files], metric=chosen, progress=progress, **options)
+        with nullcontext() if callable(chosen) else _hiding("sklearn", "pandas"):
+            diagnosis = run([_source(file) for file in files], metric=chosen, progress=progress, **options)
         if report is not None:
             progress("Writing the report")
             diagnosis.save_report(report)
@@ -99,6 +101,18 @@ def _source(argument: str) -> str | tuple[str, str]:
     return (
         (split, path) if equals and split.replace("-", "_").isidentifier() and not Path(argument).exists() else argument
     )
+
+
+@contextmanager
+def _hiding(*packages: str) -> Iterator[None]:
+    """LightGBM imports its optional partners if it finds them, which takes longer than most diagnoses."""
+    hidden = [name for name in packages if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _imported(name: str) -> Callable[..., float]:

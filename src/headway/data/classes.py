@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import polars as pl
 
@@ -30,7 +31,7 @@ class Classes:
 
 def class_key(spelling: str) -> str:
     """`Spam` and `spam` have one key, as do `1` and `1.0`. `007` and `1.10` keep theirs."""
-    return re.sub(r"^\+?(-?\d+)(\.0*)?$", r"\1", " ".join(spelling.casefold().split()))
+    return re.sub(r"^\+?(-?\d+)(\.0*)?$", r"\1", " ".join(normalize("NFKC", spelling).casefold().split()))
 
 
 def class_number(spelling: str) -> float | None:

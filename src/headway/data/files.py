@@ -44,9 +44,9 @@ def read_table(source: Any, is_key: IsKey, encoding: str | None = None, name: st
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:
-    if not cells.str.contains(r"^\s|\s$|^$").any():
+    if not cells.str.contains(r"^\s|\s$|^$|[^ -~]").any():
         return cells
-    return cells.str.strip_chars().replace("", None)
+    return cells.str.normalize("NFC").str.strip_chars().replace("", None)
 
 
 def _read_file(name: str, is_key: IsKey, encoding: str | None) -> tuple[Table, str]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
+from unicodedata import normalize
 
 from headway.data.errors import InputError
 
@@ -13,7 +14,7 @@ IsKey: TypeAlias = Callable[[str], bool]  # true for a name that only the header
 
 def key(name: str) -> str:
     """Return the form in which names are compared: ` Train-Dev` as `train_dev`."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", normalize("NFKC", name).strip().casefold())
 
 
 def find_header(rows: Sequence[Sequence[str]], is_key: IsKey) -> tuple[int, tuple[bool, int]]:
@@ -28,7 +29,7 @@ def find_header(rows: Sequence[Sequence[str]], is_key: IsKey) -> tuple[int, tupl
 
 def column_names(cells: Sequence[str], source: str) -> list[str]:
     """Return trimmed names, with one made up for each blank."""
-    names = [" ".join(cell.split()) or f"Unnamed: {i}" for i, cell in enumerate(cells)]
+    names = [" ".join(normalize("NFC", cell).split()) or f"Unnamed: {i}" for i, cell in enumerate(cells)]
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f'{source}: {count} columns are called "{name}". Rename or remove the extra ones.')

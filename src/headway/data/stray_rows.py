@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from headway.data.numbers import is_missing, share_of_numbers, to_numbers
+from headway.data.numbers import share_of_numbers, to_numbers
 from headway.data.table import Table
 
 _TOTAL = re.compile(
@@ -56,9 +56,9 @@ def _is_units_row(frame: pl.DataFrame) -> bool:
     words = False
     for cells in frame:
         first = cells.head(1)
-        if is_missing(first)[0]:
+        if first[0] is None:
             continue
-        if cells.dtype != pl.String or not _is_alone(cells, 0):
+        if cells.dtype != pl.String or not (first[0] == "-" or _is_alone(cells, 0)):
             return False
         if _is_numeric(cells.slice(1)):
             if to_numbers(first)[0] is not None:

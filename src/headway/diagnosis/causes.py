@@ -30,6 +30,10 @@ KNOBS = {
         "Check whether a pipeline or a unit changed for {columns}.",
         "Collect or synthesise training rows like dev's, or reweight train towards dev.",
     ),
+    "data_mismatch/many_inputs": (
+        "Look at dev rows beside train rows to find what altered them all.",
+        "Collect training rows like dev's, or synthesise them by altering train the same way.",
+    ),
     "data_mismatch/lost_column": (
         "Restore {columns} in the dev data.",
         "If that cannot be done for real inputs either, train without it.",

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import polars as pl
+
 from headway.data.errors import counted, listing
 from headway.diagnosis.case import Z_CLEAR, Case, Lead, Pair, Report, noting, skipping
 from headway.diagnosis.challenger import Challenger
@@ -85,7 +87,7 @@ def _without_train_dev(case: Case, dev: Pair, moves: Sequence[Move], challenger:
 
     suffered = scorer.loss(dev.challenger) - scorer.loss(own)
     shift = _explained(case, suffered, Pair(own, own), Pair(dev.challenger, dev.challenger), moves, challenger)
-    hides = case.is_finding(shift.cost) and shift.kind in ("inputs", "lost_column")
+    hides = case.is_finding(shift.cost) and shift.kind in ("inputs", "many_inputs", "lost_column")
     general = max(scorer.value(own), case.losses["train"].value)
     room = case.losses["dev"] - Estimate.exactly(general + shift.harder)
     # Another model may suffer far more from changed inputs than the challenger does.
@@ -161,27 +163,30 @@ def _reported(case: Case, shift: Shift, moves: Sequence[Move], dev: Pair, basis:
         notes.append(f"{counted(len(moves), 'column')} moved between train and dev ({names}), at no clear cost.")
     if found and shift.kind is None and case.human_target is None:
         notes.append("Dev may instead be harder for anyone. A human figure for it (--human-target) would tell.")
+    markers = [move for move in moves if move.size > 0.95 and dev.model.features[move.column].dtype == pl.String]
     changes = {move.column: move.change for move in moves}
     evidence = (
         f"Dev scores {case.score(case.losses['dev'].value)}, against {case.score(before)} {basis}.",
         *shift.evidence,
+        *(f"{move.column} marks dev's rows: {move.change}." for move in markers[:1] if move.column not in costs),
         *(
             f"{name}: {changes.get(name, 'no longer fits the other columns')}"
             + ("." if cost is None else f"; costs about {case.gap(cost)}.")
             for name, cost in shift.column_costs[:5]
         ),
     )
-    lead = Lead("data_mismatch", shift.cost, _summary(shift), "dev", evidence, tuple(costs), shift.kind)
+    lead = Lead("data_mismatch", shift.cost, _summary(shift, moves), "dev", evidence, tuple(costs), shift.kind)
     return Mismatch(Report((lead,), notes=tuple(notes)), tuple(moves), found)
 
 
-def _summary(shift: Shift) -> str:
+def _summary(shift: Shift, moves: Sequence[Move]) -> str:
     names = [name for name, _ in shift.column_costs]
     columns, dearest = listing(names, 2), listing(names[:3])
     return {
         "lost_column": f"Dev has lost {columns}: filled in train, empty throughout dev.",
         "class_shares": f"The shares of the labels changed: {shift.detail}.",
         "inputs": f"The inputs changed between train and dev{', most of all ' * bool(dearest)}{dearest}.",
+        "many_inputs": f"The inputs changed throughout: {len(moves):,} columns moved, and the cost is spread over them.",
         "rule": "The rule itself changed: rows that look alike have other labels in dev than in train.",
     }.get(shift.kind or "", "The model does worse on dev than on unseen rows like train's.")
 

@@ -140,8 +140,14 @@ def _with_columns(
     if costly:
         scale = shift.cost.value / max(sum(costly.values()), suffered)
         ranked = sorted(costly, key=lambda name: -costly[name])
-        return replace(shift, kind="inputs", column_costs=tuple((name, costly[name] * scale) for name in ranked))
+        kind = (
+            "many_inputs"
+            if len(moves) > MOST_COLUMNS and costly[ranked[0]] * scale < shift.cost.value / 4
+            else "inputs"
+        )
+        return replace(shift, kind=kind, column_costs=tuple((name, costly[name] * scale) for name in ranked))
     hurt = suffered > shift.cost.value / 4
     if jointly or (moves and not hurt):
-        return replace(shift, kind="inputs", column_costs=tuple((name, None) for name in names if moves))
+        kind = "many_inputs" if len(moves) > MOST_COLUMNS else "inputs"
+        return replace(shift, kind=kind, column_costs=tuple((name, None) for name in names if moves))
     return replace(shift, kind="rule" if hurt else None)

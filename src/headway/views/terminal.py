@@ -71,7 +71,7 @@ def _ladder(diagnosis: Diagnosis, width: int, marks: str) -> Iterator[Text]:
 def _finding(diagnosis: Diagnosis, finding: Finding, number: int, width: int, verbose: bool) -> Iterator[Text]:
     yield from _wrapped(f"{number}. {words.title(finding)}: {words.cost(finding, diagnosis)}", width, style="bold")
     if verbose or number <= _IN_FULL:
-        brief = 3 if number == 1 and len(diagnosis.findings) == 1 else 1 if number == 1 else 0
+        brief = 3 if number == 1 and len(diagnosis.findings) == 1 else 2 if number == 1 else 0
         yield from _wrapped(finding.summary, width, indent=3)
         for evidence in finding.evidence if verbose else finding.evidence[:brief]:
             yield from _wrapped(evidence, width, indent=3, hanging=2)

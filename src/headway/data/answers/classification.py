@@ -92,7 +92,10 @@ def _by_class_name(roles: Roles, truths: pl.Series, notes: list[str]) -> Roles:
 
 def _check_overlap(table: Table, classes: Classes, labels: Integers, prediction: Integers) -> None:
     given, guessed = (np.unique(codes[codes >= 0]) for codes in (labels, prediction))
-    if len(given) > 1 and len(guessed) and not np.isin(guessed, given).any():
+    if len(given) < 2 or not len(guessed):
+        return
+    never_guessed, never_given = ~np.isin(labels[labels >= 0], guessed), ~np.isin(prediction[prediction >= 0], given)
+    if never_given.all() or (min(never_guessed.mean(), never_given.mean()) > 0.2 and len(labels) >= 20 * len(given)):
         raise InputError(
             f"{table.name}: the labels are {listing(classes.names[c] for c in given)}, but the predictions are "
             f"{listing(classes.names[c] for c in guessed)}. Write both with the same class names."
