@@ -27,7 +27,7 @@ KNOBS = {
         "Collect or synthesise training rows like dev's.",
     ),
     "data_mismatch/inputs": (
-        "Check whether a pipeline or a unit changed for {columns}.",
+        "Find out why {columns} changed: a new source, pipeline or unit.",
         "Collect or synthesise training rows like dev's, or reweight train towards dev.",
     ),
     "data_mismatch/many_inputs": (

@@ -186,7 +186,7 @@ def _summary(shift: Shift, moves: Sequence[Move]) -> str:
         "lost_column": f"Dev has lost {columns}: filled in train, empty throughout dev.",
         "class_shares": f"The shares of the labels changed: {shift.detail}.",
         "inputs": f"The inputs changed between train and dev{', most of all ' * bool(dearest)}{dearest}.",
-        "many_inputs": f"The inputs changed throughout: {len(moves):,} columns moved, and the cost is spread over them.",
+        "many_inputs": f"The inputs changed throughout: {len(moves):,} columns moved and share the cost.",
         "rule": "The rule itself changed: rows that look alike have other labels in dev than in train.",
     }.get(shift.kind or "", "The model does worse on dev than on unseen rows like train's.")
 
