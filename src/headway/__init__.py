@@ -4,17 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from headway.api.curves import compare_curves, learning_curve
     from headway.api.diagnose import diagnose
     from headway.api.display import Diagnosis
+    from headway.api.human_level import human_level
+    from headway.api.label_errors import find_label_errors
+    from headway.api.pipelines import pipeline_ceilings
+    from headway.api.slices import find_slices
     from headway.data.errors import InputError
+    from headway.diagnosis.slices.slice import Slice
 
 # Imported on first use, so that `headway --help` loads nothing heavy.
 _HOMES = {
-    "diagnose": "headway.api.diagnose",
     "Diagnosis": "headway.api.display",
     "InputError": "headway.data.errors",
+    "Slice": "headway.diagnosis.slices.slice",
+    "compare_curves": "headway.api.curves",
+    "diagnose": "headway.api.diagnose",
+    "find_label_errors": "headway.api.label_errors",
+    "find_slices": "headway.api.slices",
+    "human_level": "headway.api.human_level",
+    "learning_curve": "headway.api.curves",
+    "pipeline_ceilings": "headway.api.pipelines",
 }
-__all__ = ["Diagnosis", "InputError", "diagnose"]
+__all__ = [
+    "Diagnosis", "InputError", "Slice", "compare_curves", "diagnose", "find_label_errors",
+    "find_slices", "human_level", "learning_curve", "pipeline_ceilings",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

@@ -92,3 +92,14 @@ def test_rows_come_in_one_order_however_the_table_is_sorted():
     for one, other in zip(load(TABLE).splits.values(), load(shuffled).splits.values(), strict=True):
         assert one.features.equals(other.features)
         np.testing.assert_array_equal(one.proba, other.proba)
+
+
+@pytest.mark.parametrize("name", ["*", "^x.*$"])
+def test_a_name_that_looks_like_a_pattern_is_one_column(name, tmp_path):
+    (tmp_path / "p.csv").write_text(TABLE.write_csv().replace("x4", name, 1))
+    assert load(tmp_path / "p.csv").roles["feature"] == [f"[{name}]", *FEATURES[:4]]
+
+
+def test_swapped_probability_columns_are_refused():
+    with pytest.raises(InputError, match="contradict"):
+        load(TABLE.with_columns(proba_0="proba", proba_1=1 - pl.col("proba")).drop("proba"))

@@ -76,3 +76,17 @@ def test_an_easy_problem_is_a_caution_and_no_leak():
     table = world().with_columns(label=pl.col("x0") > 0, prediction=pl.col("x0") > 0.002)
     diagnosis = diagnose(table)
     assert (causes(diagnosis), diagnosis.cautions[0].columns) == ([], ("x0",))
+
+
+@pytest.mark.parametrize("splits", [("train", "train_dev", "dev"), ("train", "dev")], ids="-".join)
+def test_augmented_train_rows_do_not_lower_the_floor(splits):
+    table, rng = world(n=800, splits=splits, columns=8), np.random.default_rng(0)
+    train = table.filter(split="train")
+    shaken = [
+        train.with_columns(pl.col(f"x{j}") + rng.normal(0, 0.02, train.height) for j in range(8)) for _ in range(3)
+    ]
+    assert causes(diagnose(by_oracle(pl.concat([table, *shaken])))) == []
+
+
+def test_a_handful_of_rows_on_which_both_models_agree_settles_nothing():
+    assert diagnose(by_oracle(world(splits=("train", "dev")).head(5030))).verdict == "undetermined"

@@ -119,3 +119,16 @@ def test_metadata_shows_mismatch_if_dev_has_rows_of_both_kinds():
     )
     finding = only(diagnose(table, human=0.01))
     assert (finding.columns, finding.cost) == (("source",), pytest.approx(0.1))
+
+
+def test_a_column_that_throws_only_the_model_is_mismatch_without_train_dev():
+    table = in_dev(world(splits=("train", "dev")), x4=pl.col("x4") + 30)
+    on_dev = (logit(matrix(table)) + 0.3 * table["x4"].to_numpy() > 0).astype(int)
+    table = in_dev(table.with_columns(prediction="label"), prediction=pl.Series(on_dev))
+    assert only(diagnose(table)).columns == ("x4",)
+
+
+def test_a_target_that_people_find_easier_is_mismatch_if_the_model_does_not():
+    for table in (ladder(train=5, dev=5), ladder(train=5, train_dev=5, dev=5)):
+        finding = only(diagnose(table, human="5%", human_target="0.5%"))
+        assert (finding.kind, finding.cost) == ("easier_target", pytest.approx(0.045))

@@ -63,3 +63,17 @@ def test_calibrated_probabilities_of_a_hard_problem_are_not_suspected(n):
 
 def test_an_overconfident_model_is_not_mistaken_for_noise():
     assert causes(diagnose(CLEAN.select("split", "label", proba=(pl.col("x0") > 0) * 0.998 + 0.001))) == []
+
+
+def test_flips_in_one_direction_are_suspected_with_their_classes():
+    table = world().with_columns(truth=(pl.col("x0") + pl.col("x1") > 0).cast(int))
+    kept = pl.Series(np.random.default_rng(0).random(table.height) > 0.25)
+    table = table.with_columns(label=pl.col("truth") * kept, prediction="truth").drop("truth")
+    finding = diagnose(table).findings[0]
+    assert (finding.kind, finding.cost) == ("one_way", pytest.approx(0.125, abs=0.02))
+    assert 'the "1" rows may be mislabelled, most as "0"' in finding.summary
+
+
+def test_heavy_noise_in_train_alone_is_not_called_bias():
+    table = pl.concat([flipped(CLEAN.filter(split="train"), 0.3), CLEAN.filter(pl.col("split") != "train")])
+    assert causes(diagnose(table)) == ["label_noise"]

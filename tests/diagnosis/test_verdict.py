@@ -106,7 +106,12 @@ def test_all_the_checks_together_seldom_cry_wolf():
 
 
 def test_hard_predictions_list_what_was_skipped():
-    assert {skip.check for skip in diagnose(ladder(train=8, dev=10), human=0.01).skipped} == {"leakage", "label_noise"}
+    assert {skip.check for skip in diagnose(ladder(train=8, dev=10), human=0.01).skipped} == {
+        "leakage",
+        "label_noise",
+        "slices",
+        "calibration",
+    }
 
 
 def test_a_class_that_is_never_predicted_is_called_out():

@@ -4,10 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from headway.api.display import Diagnosis
+from headway.data.annotations import read_annotations
+from headway.data.errors import InputError
 from headway.data.loading import load_predictions
 from headway.data.roles import Choices
+from headway.diagnosis.humans.ladder import Humans, from_annotations
 from headway.diagnosis.verdict import diagnose_predictions, main_split
 from headway.metrics.catalogue import choose_metric
+from headway.metrics.estimate import Estimate
 from headway.metrics.units import read_amount
 
 
@@ -17,6 +21,8 @@ def diagnose(
     metric: str | Callable[..., float] | None = None,
     *,
     human_target: float | str | None = None,
+    annotations: Any = None,
+    suspects: bool = False,
     costs: Any = None,
     min_cost: float | str | None = None,
     label: str | None = None,
@@ -37,6 +43,8 @@ def diagnose(
         human: The best person's score in the metric's units, such as `0.01` or `"1%"`.
         metric: A metric's name, or a function of the labels and the predictions.
         human_target: The human score on data like dev's, where that differs.
+        annotations: A table of votes (id, annotator, label, and optionally gold and source) to measure human level on.
+        suspects: Whether to rank every row by how likely its label is to be wrong, as `Diagnosis.suspects`.
         costs: The price of each mistake: `{true: {predicted: cost}}`, a square array or a table.
         min_cost: The least that a finding must cost. By default, a twentieth of the dev loss.
         label, prediction, id, group, weight: The column that plays each role.
@@ -60,4 +68,11 @@ def diagnose(
         None if given is None else read_amount(given, chosen, option)
         for option, given in (("--human", human), ("--human-target", human_target), ("--min-cost", min_cost))
     )
-    return Diagnosis(**vars(diagnose_predictions(predictions, chosen, floor, target_floor, least, progress)))
+    general, target = (None if value is None else Estimate.exactly(value) for value in (floor, target_floor))
+    humans = Humans(general, target)
+    if annotations is not None:
+        if human is not None or human_target is not None:
+            raise InputError("--annotations measures human level, so it cannot go with --human or --human-target.")
+        progress("Finding the annotators' consensus")
+        humans = from_annotations(read_annotations(annotations, encoding), predictions, chosen)
+    return Diagnosis(**vars(diagnose_predictions(predictions, chosen, humans, least, suspects, progress)))

@@ -7,6 +7,13 @@ from headway.data.errors import InputError
 from headway.diagnosis import result
 
 
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    try:
+        Path(path).write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place.") from error
+
+
 class Diagnosis(result.Diagnosis):
     """The verdict, with the rungs, gaps and ranked findings behind it. Prints as text; shows as HTML in a notebook."""
 
@@ -17,11 +24,7 @@ class Diagnosis(result.Diagnosis):
         return html.render(self)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
-        page = self.to_html()
-        try:
-            Path(path).write_text(page, encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place.") from error
+        write_text(path, self.to_html())
 
     def __repr__(self) -> str:
         from headway.views import terminal

@@ -38,6 +38,5 @@ def demo(folder: Path, as_json: bool) -> None:
     click.echo("A digit reader was trained on clean scans, then met blurred phone photos.\n", err=as_json)
     print_diagnosis(diagnosis, as_json)
     click.echo(
-        f"\nReport: {report}\nRun it again: headway diagnose {shlex.quote(str(table))} --human {HUMAN:.0%}",
-        err=as_json,
+        f"\nReport: {report}\nRun it again: headway diagnose {shlex.quote(str(table))} --human {HUMAN:.0%}", err=as_json
     )

@@ -1,16 +1,22 @@
 """Results on standard output; progress and errors on standard error."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
     from headway.api.display import Diagnosis
+    from headway.diagnosis.humans.level import HumanLevel
 
 _QUIET_SECONDS = 2.0
 
@@ -53,15 +59,49 @@ def _progress() -> Iterator[Callable[[str], None]]:
     yield report
 
 
+def check_output(option: str, path: Path | None, ending: str, start: str) -> None:
+    """Refuse, before any work, a place that cannot be written or a file that is not an earlier output of this kind."""
+    if path is None:
+        return
+    if not path.parent.is_dir():
+        raise BadInput(f"{option} cannot be written: there is no folder {path.parent}.")
+    if path.is_file() and os.access(path, os.R_OK):
+        with path.open("rb") as file:
+            head = file.read(len(start))
+        if head and head.lower() != start.encode():
+            raise BadInput(
+                f"{option} would overwrite {path}, which holds something else. Give a new name that ends in {ending}."
+            )
+
+
 def print_diagnosis(diagnosis: "Diagnosis", as_json: bool, verbose: bool = False) -> None:
+    from headway.views import terminal
+
+    _print(
+        diagnosis.to_dict,
+        lambda console: terminal.render(diagnosis, console.width, verbose, console.options.ascii_only),
+        as_json,
+    )
+
+
+def print_human_level(level: "HumanLevel", as_json: bool) -> None:
+    from headway.diagnosis.result import FORMAT
+    from headway.views import terminal
+
+    _print(
+        lambda: {"format": FORMAT, "human": level.to_dict()},
+        lambda console: terminal.render_human_level(level, console.width),
+        as_json,
+    )
+
+
+def _print(document: Callable[[], dict[str, Any]], text: Callable[["Console"], "Text"], as_json: bool) -> None:
     if as_json:
-        click.echo(json.dumps(diagnosis.to_dict(), indent=2, allow_nan=False))
+        click.echo(json.dumps(document(), indent=2, allow_nan=False))
         return
     from rich.console import Console
-
-    from headway.views import terminal
 
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     console = Console()
-    console.print(terminal.render(diagnosis, console.width, verbose, console.options.ascii_only), soft_wrap=True)
+    console.print(text(console), soft_wrap=True)

@@ -93,6 +93,12 @@ def _told_apart(spellings: Sequence[str], pairs: Mapping[tuple[str, str], int]) 
     )
 
 
+def usual_positive(names: Sequence[str], labels: Integers) -> int:
+    """Return which of two classes is positive by its name, or else the rarer."""
+    by_name = conventional_positive(names)
+    return int(labels.mean() <= 0.5) if by_name is None else by_name
+
+
 def conventional_positive(names: Sequence[str]) -> int | None:
     """Return which of two classes is positive by its name: `1`, `yes`, or the one beside `not x`."""
     keys = [class_key(name) for name in names]

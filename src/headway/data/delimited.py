@@ -58,11 +58,7 @@ def _quickly(data: bytes, name: str, separator: str, header_line: int, names: li
     """Read with Polars. Return None unless every record has exactly the header's cells."""
     try:
         frame = pl.read_csv(
-            data,
-            has_header=False,
-            separator=separator,
-            skip_lines=header_line,
-            schema=dict.fromkeys(names, pl.String),
+            data, has_header=False, separator=separator, skip_lines=header_line, schema=dict.fromkeys(names, pl.String)
         )
     except pl.exceptions.PolarsError:
         return None

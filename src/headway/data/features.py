@@ -4,6 +4,7 @@ import polars as pl
 
 from headway.data.numbers import is_missing, to_numbers
 
+LARGEST = 1e30  # learners work in float32, and intervals take the sixth power
 _MOSTLY_NUMBERS = 0.95
 _DATE = r"^\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3})[-/. ]\d{2,4}"
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d-%b-%Y", "%d %b %Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y")
@@ -14,9 +15,12 @@ def typed(cells: pl.Series) -> tuple[pl.Series, str | None]:
     """Return the column as Float64, Datetime or String, and a note if that took a decision."""
     if cells.dtype.is_temporal():
         return cells.cast(pl.Datetime("us")).dt.replace_time_zone(None), None
+    if cells.dtype == pl.String and _is_plainly_text(cells):
+        return cells, None
     numbers = to_numbers(cells)
     if numbers.is_infinite().any():
         numbers = numbers.set(numbers.is_infinite().fill_null(False), None)
+    numbers = numbers.clip(-LARGEST, LARGEST)
     if cells.dtype != pl.String or numbers.count() == cells.count():
         return numbers, None
 
@@ -28,15 +32,18 @@ def typed(cells: pl.Series) -> tuple[pl.Series, str | None]:
     if words.head(100).str.contains(_DATE).all() and (dates := _dates(cells, words)):
         if all(dates[0].equals(other) for other in dates[1:]):
             return dates[0], None
-        return (
-            cells,
-            f"{cells.name} could be day-first or month-first, so it was read as text. Write 2024-12-31.",
-        )
+        return (cells, f"{cells.name} could be day-first or month-first, so it was read as text. Write 2024-12-31.")
     if words.head(100).str.contains("(?i)^(true|false)$").all():
         truths = to_numbers(cells.str.to_lowercase().replace({"true": "1", "false": "0"}))
         if truths.count() == numbers.count() + len(words):
             return truths, None
     return cells, None
+
+
+def _is_plainly_text(cells: pl.Series) -> bool:
+    """A quick look that spares most columns of words the full one."""
+    sample = cells.gather_every(len(cells) // 200 + 1)
+    return len(cells) > 1000 and (~is_missing(sample) & ~sample.str.contains(r"(?i)\d|true|false|inf")).sum() > 60
 
 
 def _dates(cells: pl.Series, filled: pl.Series) -> list[pl.Series]:

@@ -20,11 +20,16 @@ def from_pandas(frame: Any, name: str) -> pl.DataFrame:
 def _series(name: str, column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufMm":
         return pl.Series(name, column.to_numpy())
-    cells = [None if gone else cell for cell, gone in zip(column.tolist(), column.isna().tolist(), strict=True)]
-    kinds = {type(cell) for cell in cells} - {type(None)}
-    if kinds and kinds <= {list, np.ndarray}:
-        return pl.Series(name, [None if cell is None else list(cell) for cell in cells], strict=False)
-    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    if str(column.dtype).lower().startswith(("int", "uint", "float")):  # the nullable types
+        return pl.Series(name, column.to_numpy(dtype=object, na_value=None).tolist(), strict=False)
+    try:
+        codes, values = column.factorize()
+    except TypeError:  # lists, arrays and records cannot be hashed
+        cells = [None if gone else cell for cell, gone in zip(column.tolist(), column.isna(), strict=True)]
+        if all(isinstance(cell, list | np.ndarray | None) for cell in cells):
+            return pl.Series(name, [None if cell is None else list(cell) for cell in cells], strict=False)
+        return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    return pl.Series(name, [*map(str, values.tolist()), None], dtype=pl.String).gather(codes)
 
 
 def plain_columns(frame: pl.DataFrame, name: str) -> pl.DataFrame:

@@ -30,6 +30,7 @@ def find_header(rows: Sequence[Sequence[str]], is_key: IsKey) -> tuple[int, tupl
 def column_names(cells: Sequence[str], source: str) -> list[str]:
     """Return trimmed names, with one made up for each blank."""
     names = [" ".join(normalize("NFC", cell).split()) or f"Unnamed: {i}" for i, cell in enumerate(cells)]
+    names = [f"[{name}]" if re.fullmatch(r"\*|\^.*\$", name) else name for name in names]  # patterns, to Polars
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f'{source}: {count} columns are called "{name}". Rename or remove the extra ones.')

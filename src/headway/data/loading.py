@@ -44,8 +44,9 @@ def load_predictions(sources: Any, choices: Choices) -> Predictions:
     features, ignored = _features(read, roles, notes)
     everything = Rows(
         answers.labels, answers.prediction, answers.proba, weight, features,
-        _groups(table, roles.group, counts), _identities(table, roles.id, splits),
+        _groups(table, roles.group, counts), _identities(table, roles.id, splits), np.arange(len(splits)),
     )  # fmt: skip
+    places = _places(table, roles.id)
     del read, table  # frees the text of a large file
     parts = {SPLITS[s]: _with_whole_proba(everything.take(counts & (splits == s))) for s in np.unique(splits[counts])}
     del everything, features
@@ -56,8 +57,8 @@ def load_predictions(sources: Any, choices: Choices) -> Predictions:
     ignored |= derived_columns(answers.task, sample)
     kept = [name for name in sample.features.columns if name not in ignored]
     for split, rows in parts.items():
-        parts[split] = in_content_order(replace(rows, features=rows.features[:, kept] if kept else pl.DataFrame()))
-    return Predictions(answers.task, parts, {**roles.taken(), "feature": kept}, ignored, tuple(notes))
+        parts[split] = in_content_order(rows.with_features(kept))
+    return Predictions(answers.task, parts, {**roles.taken(), "feature": kept}, ignored, places, tuple(notes))
 
 
 def _check_complete(read: Sources, roles: Roles) -> None:
@@ -65,6 +66,13 @@ def _check_complete(read: Sources, roles: Roles) -> None:
     for name, columns in zip(read.table.sources, read.columns, strict=True):
         if missing := [column for column in needed if column and column not in columns]:
             raise InputError(f"{name} lacks {listing(missing)}, which the other files have. Add it, or rename it.")
+
+
+def _places(table: Table, id_column: str | None) -> pl.DataFrame:
+    files = pl.Series(table.sources).gather(table.source)
+    places = {"file": files} if len(table.sources) > 1 else {}
+    places[table.units[0]] = pl.Series(table.position)
+    return pl.DataFrame(({"id": as_text(table.frame[id_column])} if id_column else {}) | places)
 
 
 def _weights(table: Table, column: str | None, labelled: Booleans) -> Floats:

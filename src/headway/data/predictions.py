@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import polars as pl
+
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 
@@ -13,4 +15,5 @@ class Predictions:
     splits: Mapping[str, Rows]  # those present, in the order of the ladder
     roles: Mapping[str, list[str]]  # role, "feature" among them, to its columns
     ignored: Mapping[str, str]  # column to the reason
+    places: pl.DataFrame | None = None  # by `Rows.origin`: file, line or row, and id if there is one
     notes: tuple[str, ...] = ()  # decisions taken while reading

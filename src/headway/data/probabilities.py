@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Booleans, Floats, Integers
 from headway.data.errors import InputError, listing
 from headway.data.table import Table
 
@@ -25,13 +25,28 @@ def read_probabilities(table: Table, columns: Sequence[str], splits: Integers) -
     return proba.clip(0, 1, out=proba)
 
 
+def check_matrix(proba: Floats, sums: bool) -> Floats:
+    """Make the same checks on a matrix from memory, whose rows count from 0."""
+    if not (proba.min() >= -_SLACK and proba.max() <= 1 + _SLACK):
+        row = int((np.abs(proba - 0.5) <= 0.5 + _SLACK).all(axis=1).argmin())
+        raise InputError(f"Row {row} of proba is not all between 0 and 1. If these are logits, apply softmax first.")
+    if sums and (off := _sums_off(proba)).any():
+        raise InputError(
+            f"Row {off.argmax()} of proba sums to {proba[off.argmax()].sum():.4g}, not 1. Give every class."
+        )
+    return proba.clip(0, 1)
+
+
+def _sums_off(proba: Floats) -> Booleans:
+    """Allow for each cell having been rounded to two decimals."""
+    return np.abs(proba @ np.ones(proba.shape[1]) - 1) > min(0.005 * proba.shape[1], 0.1) + _SLACK
+
+
 def check_sums(table: Table, columns: Sequence[str], proba: Floats) -> None:
-    """Refuse rows that do not sum to 1, allowing for each cell having been rounded to two decimals."""
-    sums = proba.sum(axis=1)
-    off = np.abs(sums - 1) > min(0.005 * len(columns), 0.1) + _SLACK
+    off = _sums_off(proba)
     if off.any():
         row = int(off.argmax())
         raise InputError(
-            f"{table.place(row)}: {listing(columns)} sum to {sums[row]:.4g}, not 1. "
+            f"{table.place(row)}: {listing(columns)} sum to {proba[row].sum():.4g}, not 1. "
             "Give a column for every class, and apply softmax if these are scores."
         )

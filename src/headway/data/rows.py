@@ -20,6 +20,7 @@ class Rows:
     features: pl.DataFrame  # Float64, String and Datetime columns; may have none
     group: Integers | None = None
     identity: Integers | None = None  # equal where two rows have the same id
+    origin: Integers | None = None  # each row's place in the table as it was read
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -32,6 +33,9 @@ class Rows:
     def head(self, count: int) -> "Rows":
         """Return a random sample: rows are kept in a shuffled order that depends on their content alone."""
         return self if len(self) <= count else self.take(slice(count))
+
+    def with_features(self, names: Sequence[str]) -> "Rows":
+        return replace(self, features=self.features[:, list(names)] if names else pl.DataFrame())
 
     def reweighted(self, factor: Floats) -> "Rows":
         return replace(self, weight=self.weight * factor)

@@ -41,8 +41,8 @@ class Case:
     scorer: Scorer
     splits: Mapping[str, Rows]
     losses: Mapping[str, Estimate]
-    human: float | None
-    human_target: float | None
+    human: Estimate | None
+    human_target: Estimate | None
     min_cost: float
     large: float  # a gain of this size must be ruled out before the verdict is "none"
     progress: Callable[[str], None]

@@ -63,6 +63,10 @@ KNOBS = {
         "Have a person review about 100 rows, both ones the model got wrong and ones it got right.",
         "If labels are wrong, fix dev and test by one process. Train tolerates random errors.",
     ),
+    "label_noise/one_way": (
+        "Have a person review about 100 rows of the classes named, and check the labelling guide for them.",
+        "If labels are wrong, fix every split: a model learns systematic errors.",
+    ),
     "leakage": (
         "Remove the copies from train, then train and diagnose again.",
         "Split before any oversampling or augmentation.",

@@ -9,6 +9,7 @@ from headway.data.arrays import Booleans, Integers
 from headway.data.ordering import row_hashes
 from headway.data.rows import Rows, join
 from headway.diagnosis.case import HELD_OUT, Case, Pair
+from headway.diagnosis.neighbours import neighbourhoods
 from headway.metrics.scorer import UndefinedError
 from headway.systems.quick import QuickModel, fit_quick, spread_over_folds
 
@@ -55,6 +56,8 @@ def train_challenger(
     model = fit_quick(case.task, usable, spread_over_folds(independent_units(usable)))
     if model is None:
         return None
+    if outside := [part for split, part in held.items() if split != home and not borrowed]:
+        model = _without_self_flattery(case, model, usable, outside[0].head(5000))
 
     hidden_answers = replace(model.held_out, features=rows.features[model.held])
     own = Pair(rows.take(model.held), hidden_answers)
@@ -69,6 +72,16 @@ def train_challenger(
     return Challenger(model, home, own, answers, borrowed)
 
 
+def _without_self_flattery(case: Case, model: QuickModel, rows: Rows, outside: Rows) -> QuickModel:
+    """Augmented rows, or several of one patient, put near twins in different folds. Then fold by neighbourhood."""
+    inside = case.scorer.loss(model.held_out)
+    step = case.scorer.loss(model.answer(outside)) - inside
+    if not case.is_finding(step) or (cells := neighbourhoods(rows.features, outside.features)) is None:
+        return model
+    apart = fit_quick(case.task, rows.head(len(cells)), spread_over_folds(cells))
+    return apart if apart and case.scorer.value(apart.held_out) - inside.value > step.value / 3 else model
+
+
 def is_informative(case: Case, challenger: Challenger, judged: Rows) -> bool:
     """Tell whether the features hold most of what the model knows. `judged` is rows that the model never saw."""
     assert challenger.own.challenger is not None
@@ -78,6 +91,7 @@ def is_informative(case: Case, challenger: Challenger, judged: Rows) -> bool:
         return 1 - case.scorer.value(rows) / constant if constant > 0 else 0.0
 
     try:
-        return challenger.model.learnt > 0.03 and skill(challenger.own.challenger) >= 0.75 * skill(judged) - 0.1
+        best = max(map(skill, [challenger.own.challenger, *list(challenger.answers.values())[:1]]))
+        return challenger.model.learnt > 0.03 and best >= 0.75 * skill(judged) - 0.1
     except UndefinedError:
         return False

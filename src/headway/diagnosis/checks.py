@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from headway.data.rows import join
+from headway.diagnosis.analysis import Analysis, analyse_errors
 from headway.diagnosis.case import HELD_OUT, Case, Pair, Report, join_pairs, noting, skipping
 from headway.diagnosis.challenger import Challenger, is_informative, train_challenger
 from headway.diagnosis.copies import Overlap, find_overlap
 from headway.diagnosis.floor import Floor, check_floor, unseen_loss
 from headway.diagnosis.giveaway import find_giveaways
+from headway.diagnosis.labels.noise import check_noise
 from headway.diagnosis.later_rungs import check_later_rungs
 from headway.diagnosis.leakage import ENOUGH, check_test_copies, judge_overlap
 from headway.diagnosis.mismatch import Mismatch, check_mismatch
-from headway.diagnosis.noise import check_noise
 from headway.metrics.estimate import ZERO, Estimate
 from headway.metrics.scorer import UndefinedError
 
@@ -25,6 +26,8 @@ class Results:
     report: Report
     floor: Floor
     mismatch: Mismatch
+    analysis: Analysis
+    challenger: Challenger | None  # if it is informative
 
 
 def run_checks(case: Case, use_features: bool = True) -> Results:
@@ -58,7 +61,11 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
         mismatch = replace(mismatch, report=Report())
     floor = check_floor(case, pairs, challenger, informative is not None, mismatch, noise_cost)
     report += floor.report + mismatch.report + noise + check_later_rungs(case, informative) + check_test_copies(case)
-    return Results(report, floor, mismatch)
+    trusted = pairs if informative else {split: Pair(pair.model) for split, pair in pairs.items()}
+    analysis = analyse_errors(
+        case, trusted, any(lead.cause == "data_mismatch" for lead in mismatch.report.leads) and mismatch.found
+    )
+    return Results(report + analysis.report, floor, mismatch, analysis, informative)
 
 
 def _without_leak(
@@ -85,11 +92,7 @@ def _without_leak(
     except UndefinedError:
         return case, pairs, report
     cleaned = replace(case, splits={**case.splits, **splits}, losses={**case.losses, **losses})
-    return (
-        cleaned,
-        kept,
-        report + noting("The other findings rest on the held-out rows that are free of the leak."),
-    )
+    return (cleaned, kept, report + noting("The other findings rest on the held-out rows that are free of the leak."))
 
 
 def _noise(
@@ -99,12 +102,14 @@ def _noise(
     general = [pairs["train_dev"]] if "train_dev" in pairs else []
     if challenger is not None:
         general.insert(0, challenger.own)
-    report = check_noise(case, general, pairs.get("dev"), mismatch.found, challenger is not None)
+    report = check_noise(case, general, pairs.get("dev"), mismatch.found, challenger is not None, bool(mismatch.moves))
     unseen = unseen_loss(case, mismatch)
     if not report.leads:
         return report, ZERO
     lead = report.leads[0]
-    if unseen is not None:  # fixing labels cannot take the model past the human figure, nor past perfection
+    if unseen is not None and lead.split == "train":
+        lead = replace(lead, cost=lead.cost.at_most(unseen.loss))
+    elif unseen is not None:  # fixing labels cannot take the model past the human figure, nor past perfection
         worst = max(unseen.loss, case.losses.get("train", ZERO), key=lambda loss: loss.value)
-        lead = replace(lead, cost=lead.cost.at_most(worst - Estimate.exactly(case.human or 0.0)))
+        lead = replace(lead, cost=lead.cost.at_most(worst - (case.human or ZERO)))
     return (Report((lead,)), lead.cost) if case.is_finding(lead.cost) else (Report(), ZERO)

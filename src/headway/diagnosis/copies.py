@@ -55,12 +55,7 @@ def _merged(one: Overlap, other: Overlap) -> Overlap:
     seen = (one.linked & ~one.unseen) | (other.linked & ~other.unseen)
     linked = one.linked | other.linked
     return Overlap(
-        one.kind,
-        one.certain,
-        linked,
-        linked & ~seen,
-        one.hidden | other.hidden,
-        one.examined & other.examined,
+        one.kind, one.certain, linked, linked & ~seen, one.hidden | other.hidden, one.examined & other.examined
     )
 
 

@@ -37,26 +37,37 @@ def check_floor(
 ) -> Floor:
     """`noise` is the part of the loss that suspected wrong labels explain."""
     unseen = unseen_loss(case, mismatch)
-    human = case.human if case.human is not None or "train_dev" in case.losses else case.human_target
+    # Noise that lifts train above the held-out rows is no bias.
+    mislabelled = noise.value if unseen and case.losses.get("train", ZERO).value > unseen.loss.value else 0.0
+    human = case.human
+    if human is None and case.human_target is not None:  # it serves for train too, unless the model beats it there
+        beaten = "train_dev" in case.losses and case.losses["train_dev"].value < case.human_target.value
+        human = None if beaten else case.human_target
     by_challenger = (
-        None if challenger is None else _from_challenger(case, pairs, challenger, informative, unseen, mismatch)
+        None
+        if challenger is None
+        else _from_challenger(case, pairs, challenger, informative, unseen, mismatch, mislabelled)
     )
     if human is None:
         floor = by_challenger or _without_floor(case, unseen, challenger)
-    elif unseen is None or not (Estimate.exactly(human) - unseen.loss).exceeds(0, z=1.96):
+    elif unseen is None or not (human - unseen.loss).exceeds(0, z=1.96):
         floor = _from_human(case, human, unseen, noise, by_challenger)
     else:
         floor = by_challenger or replace(
-            _without_floor(case, unseen, challenger, passed=True),
-            loss=Estimate.exactly(human),
-            source="human",
-            passed=True,
+            _without_floor(case, unseen, challenger, passed=True), loss=human, source="human", passed=True
         )
         passed = (
             f"The model has passed human level: {case.score(unseen.loss.value)} on {split_title(unseen.split)} "
-            f"against {case.score(human)}. That figure says nothing about the floor any more."
+            f"against {case.score(human.value)}. That figure says nothing about the floor any more."
         )
         floor = replace(floor, report=Report(cautions=(Caution("passed_human", passed),)) + floor.report)
+    if challenger is not None and floor.source == "challenger" and floor.loss is not None and unseen is not None:
+        column, share = max(challenger.model.reliance.items(), key=lambda item: item[1])
+        if share > 0.8 and floor.loss.value < 0.6 * unseen.loss.value and len(challenger.model.reliance) > 2:
+            summary = (
+                f"The floor rests on {column} almost alone. If the model cannot know it in use, pass --ignore for it."
+            )
+            floor = replace(floor, report=floor.report + Report(cautions=(Caution("one_column", summary, (column,)),)))
     if mismatch.hides_variance:
         leads = tuple(lead for lead in floor.report.leads if lead.cause != "variance")
         gaps = {name: gap for name, gap in floor.gaps.items() if name != "variance"}
@@ -70,24 +81,21 @@ def unseen_loss(case: Case, mismatch: Mismatch) -> _Unseen | None:
 
 
 def _from_human(
-    case: Case, human: float, unseen: _Unseen | None, noise: Estimate, by_challenger: Floor | None
+    case: Case, human: Estimate, unseen: _Unseen | None, noise: Estimate, by_challenger: Floor | None
 ) -> Floor:
-    loss, train = Estimate.exactly(human), case.losses.get("train")
-    basis = f"human level is {case.score(human)}"
+    loss, train = human, case.losses.get("train")
+    basis = f"human level is {case.score(human.value)}"
     report = Report()
     if noise.value > 0:
         basis += f", and suspected wrong labels add {case.gap(noise.value)}"
-    if unseen is not None and unseen.loss.value < human:
+    if unseen is not None and unseen.loss.value < human.value:
         report += noting("The model has reached or passed human level, so that figure may no longer be the floor.")
     if by_challenger and by_challenger.loss and case.is_finding(loss - by_challenger.loss):
         summary = f"A challenger scores {case.score(by_challenger.loss.value)}, past human level: more can be gained."
         report += Report(cautions=(Caution("floor_too_high", summary),))
     gaps = _gaps(train, unseen, loss)
     return Floor(
-        report + _leads(case, unseen, loss + noise, _gaps(train, unseen, loss + noise), basis),
-        loss,
-        "human",
-        gaps=gaps,
+        report + _leads(case, unseen, loss + noise, _gaps(train, unseen, loss + noise), basis), loss, "human", gaps=gaps
     )
 
 
@@ -98,13 +106,19 @@ def _from_challenger(
     informative: bool,
     unseen: _Unseen | None,
     mismatch: Mismatch,
+    mislabelled: float,
 ) -> Floor | None:
     """The challenger stands in for the floor only where it matches or beats the model."""
     scorer, train, own = case.scorer, case.losses.get("train"), challenger.own
     assert own.challenger is not None
+    # Compare on every held-out row that is like train's.
+    usable = [split for split in pairs if split == "train_dev" or not (mismatch.found and challenger.home != "dev")]
+    compared = [pairs[split] for split in usable if pairs[split].challenger is not None]
+    held = join_pairs(compared) if compared else own if challenger.home != "train" else None
+    gain = None if held is None or held.challenger is None else scorer.excess(held.model, held.challenger)
     if train is not None:
-        bias = scorer.excess(own.model, own.challenger)
-        if case.is_finding(bias):  # on the same rows, so this is far more exact than a difference of rungs
+        bias = scorer.excess(own.model, own.challenger)  # on the same rows: far more exact than a difference of rungs
+        if case.is_finding(bias) and not (gain and (bias - gain).exceeds(0, z=2)):
             floor = (Estimate.exactly(train.value) - bias).at_least(0)
             gaps = _gaps(train, unseen, floor) | {"avoidable_bias": bias}
             basis = f"a challenger that never saw those rows does {case.gap(bias.value)} better"
@@ -112,25 +126,21 @@ def _from_challenger(
     if unseen is None:
         return None
 
-    # Compare on every held-out row that is like train's.
-    usable = [split for split in pairs if split == "train_dev" or not (mismatch.found and challenger.home != "dev")]
-    compared = [pairs[split] for split in usable if pairs[split].challenger is not None]
-    held = join_pairs(compared) if compared else own if challenger.home != "train" else None
-    if held is None or held.challenger is None:
+    if gain is None or held is None or held.challenger is None:
         gain = unseen.loss - scorer.loss(own.challenger)
         basis = f"a challenger scores {case.score(scorer.value(own.challenger))} on train rows that it never saw"
     else:
-        gain = scorer.excess(held.model, held.challenger)
         scores = [case.score(scorer.value(rows)) for rows in (held.challenger, held.model)]
         basis = f"on the same {len(held.model):,} held-out rows, a challenger scores {scores[0]} to its {scores[1]}"
-    allowance = 0.5 * unseen.loss.value + case.large / 4  # it had less time and fewer rows than the model
-    if not case.is_finding(gain) and (not informative or (-gain).exceeds(allowance, z=1.0)):
+    # It had less time and fewer rows than the model, so it may fall a little short and still match.
+    allowance = (1.4 ** (1 / scorer.metric.power) - 1) * unseen.loss.value + case.large / 10
+    if not case.is_finding(gain) and (not informative or (-gain.value > allowance and (-gain).exceeds(0, z=1.645))):
         return None
     floor = (unseen.loss - Estimate.exactly(max(gain.value, 0.0))).at_least(0)
     if train is None:
         return Floor(_without_train(case, gain, basis), floor, "challenger")
     # The paired gain is shared out as the ladder does: bias up to the train rung, variance beyond it.
-    above = min(max(train.value - floor.value, 0.0), max(gain.value, 0.0))
+    above = min(max(train.value - mislabelled - floor.value, 0.0), max(gain.value, 0.0))
     gaps = {"avoidable_bias": _scaled(gain, above), "variance": _scaled(gain, max(gain.value, 0.0) - above)}
     if gain.value <= 0:
         gaps["variance" if train.value < floor.value else "avoidable_bias"] = gain.at_least(0)
@@ -171,16 +181,7 @@ def _leads(case: Case, unseen: _Unseen | None, floor: Estimate, gaps: dict[str, 
     on_unseen = f"{case.score(case.losses[unseen.split].value)} on {split_title(unseen.split)}"
     summary = "The model fits its training rows, but does not carry that over to new ones."
     return Report(
-        (
-            bias,
-            Lead(
-                "variance",
-                gaps["variance"],
-                summary,
-                unseen.split,
-                (f"{on_train} and {on_unseen}; {basis}.",),
-            ),
-        )
+        (bias, Lead("variance", gaps["variance"], summary, unseen.split, (f"{on_train} and {on_unseen}; {basis}.",)))
     )
 
 
@@ -204,12 +205,7 @@ def _without_floor(case: Case, unseen: _Unseen | None, challenger: Challenger | 
         else "There are no features, or too few rows, to train a challenger on"
     )  # fmt: skip
     way_out = "the score of a better person or team" if passed else "a human figure"
-    needs = [
-        Need(
-            "human",
-            f"Give {way_out} with --human, or add all the model's features as columns, to set a floor.",
-        )
-    ]
+    needs = [Need("human", f"Give {way_out} with --human, or add all the model's features as columns, to set a floor.")]
     report = skipping("avoidable_bias", f"{why}, and there is no human figure to use.")
     gaps = {}
     if train is None:

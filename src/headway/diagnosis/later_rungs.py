@@ -34,16 +34,7 @@ def check_later_rungs(case: Case, challenger: Challenger | None) -> Report:
         evidence = (_scores(case, before, "live"), *(f"{move.column}: {move.change}." for move in moves))
         summary = f"The model does worse in live use than on {split_title(before)}, so that is the wrong target."
         report += Report(
-            (
-                Lead(
-                    "real_world",
-                    gaps["real_world"],
-                    summary,
-                    "live",
-                    evidence,
-                    tuple(m.column for m in moves),
-                ),
-            )
+            (Lead("real_world", gaps["real_world"], summary, "live", evidence, tuple(m.column for m in moves)),)
         )
     return report
 

@@ -70,14 +70,17 @@ def difficulty(task: Task, source: Pair, target: Pair, columns: Sequence[str]) -
     return np.mean([pl.Series(doubt).rank().to_numpy() for doubt in doubts], axis=0)
 
 
-def like_target(likeness: Likeness, hardness: Floats, source: Rows, target: Rows) -> Floats:
-    """Return a factor for each source row's weight. Target rows with no like in the source count as average."""
+def like_target(likeness: Likeness, traits: Sequence[Floats], source: Rows, target: Rows) -> Floats:
+    """Return a factor for each source row's weight. Target rows with no like in the source count as average.
+
+    Each trait holds a number for the source rows and then the target's, whose spread is to be matched too.
+    """
     alike = ~likeness.unlike
     if alike.sum() < _ROWS_A_STRATUM:
         return np.ones(len(source))
     margins = [
         _strata(likeness.source, likeness.target[alike]),
-        _strata(hardness[: len(source)], hardness[len(source) :][alike]),
+        *(_strata(trait[: len(source)], trait[len(source) :][alike]) for trait in traits),
     ]
     factor = np.ones(len(source))
     for _ in range(8):  # raking: match each margin in turn

@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from headway.data.errors import counted, listing
 from headway.diagnosis.case import Z_CLEAR, Case, Lead, Pair, Report, noting, skipping
 from headway.diagnosis.challenger import Challenger
 from headway.diagnosis.drift import EMPTY, moved_columns
+from headway.diagnosis.labels.noise import noise_lead
+from headway.diagnosis.labels.plateau import find_plateau, is_patternless
 from headway.diagnosis.likeness import measure_likeness
-from headway.diagnosis.noise import find_plateau, is_patternless, noise_lead
 from headway.diagnosis.result import Caution, Move, Need
 from headway.diagnosis.shift import SAMPLE, Shift, explain_shift
 from headway.diagnosis.unseen_classes import unseen_classes
 from headway.metrics.estimate import ZERO, Estimate
 
 _ASSUMED = "With no train-dev rows, the step from train to dev is taken to be variance"
+_INCLUDES = "With no train-dev rows, this mismatch includes any variance."
 _NEED = Need(
     "train_dev",
     "Dev's inputs differ from train's, so the step between them may be variance or mismatch. "
@@ -46,6 +49,7 @@ def check_mismatch(case: Case, pairs: dict[str, Pair], challenger: Challenger | 
     else:
         result = _without_train_dev(case, pairs["dev"], moves, challenger)
 
+    result = _with_easier_target(case, result)
     unseen = unseen_classes(case)
     if unseen is not None and case.matters(unseen.cost.value):
         result = _with_unseen(result, unseen)
@@ -61,10 +65,10 @@ def _explained(
     case: Case, step: Estimate, source: Pair, dev: Pair, moves: Sequence[Move], challenger: Challenger | None
 ) -> Shift:
     if case.human is not None and case.human_target is not None:  # people show how much harder dev is
-        harder = Estimate.exactly(case.human_target - case.human)
-        cost = (step - harder).at_most(case.losses["dev"] - Estimate.exactly(case.human_target))
+        harder = (case.human_target - case.human).at_least(0)
+        cost = (step - harder).at_most(case.losses["dev"] - case.human_target)
     elif case.human_target is not None:
-        cost = step.at_most(case.losses["dev"] - Estimate.exactly(case.human_target))
+        cost = step.at_most(case.losses["dev"] - case.human_target)
     else:
         return explain_shift(case, step, source, dev, moves, challenger) if step.high > case.min_cost else Shift(step)
     shift = explain_shift(case, step, source, dev, moves, challenger) if case.is_finding(cost) else Shift(cost)
@@ -78,12 +82,18 @@ def _without_train_dev(case: Case, dev: Pair, moves: Sequence[Move], challenger:
         return _without_challenger(case, step, dev, moves)
 
     own = challenger.own.challenger
-    # A model that is no better on its own training rows than the challenger is on unseen ones has not memorised them.
-    if moves and not scorer.excess(own, challenger.own.model).exceeds(case.min_cost, z=0):
-        shift = _explained(case, step, challenger.own, dev, moves, challenger)
+    # The train rung itself can stand in if the model has not memorised its rows, or if the step has plainly
+    # thrown its answers off: overfitting scatters them, but does not push them one way.
+    memorised = scorer.excess(own, challenger.own.model).exceeds(case.min_cost, z=0)
+    if moves and (not memorised or _is_pushed_aside(case, challenger.own, dev)):
+        step = step.at_most(case.losses["dev"] - Estimate.exactly(scorer.value(own)))
+        shift = _explained(case, step, Pair(own, own) if memorised else challenger.own, dev, moves, challenger)
         result = _reported(case, shift, moves, dev, "on train", case.losses["train"].value)
         explained = result.found or shift.harder > 0
-        return replace(result, offset=Estimate.exactly(step.value) if explained else ZERO, hides_variance=result.found)
+        report = result.report + (noting(_INCLUDES) if result.found else Report())
+        return replace(
+            result, report=report, offset=Estimate.exactly(step.value * explained), hides_variance=result.found
+        )
 
     suffered = scorer.loss(dev.challenger) - scorer.loss(own)
     shift = _explained(case, suffered, Pair(own, own), Pair(dev.challenger, dev.challenger), moves, challenger)
@@ -108,18 +118,32 @@ def _without_train_dev(case: Case, dev: Pair, moves: Sequence[Move], challenger:
     )
     explained = result.found or shift.harder > 0
     note = (
-        "With no train-dev rows, this mismatch includes any variance." if hides and result.found
+        _INCLUDES if hides and result.found
         else "With no train-dev rows, a challenger's unseen train rows were used to tell variance from mismatch."
     )  # fmt: skip
     offset = Estimate.exactly(cost.value * result.found + shift.harder) if explained else ZERO
     return replace(result, report=result.report + noting(note), offset=offset, hides_variance=hides and result.found)
 
 
+def _is_pushed_aside(case: Case, train: Pair, dev: Pair) -> bool:
+    """Tell whether the model's answers, beside the challenger's, lean another way on dev than on train."""
+    leanings = []
+    for pair in (train, dev):
+        assert pair.challenger is not None
+        codes = [case.task.strata(rows.prediction, train.model.labels) for rows in (pair.model, pair.challenger)]
+        leanings.append(codes)
+    size = max(int(codes.max()) for pair in leanings for codes in pair) + 1
+    lean = [
+        (np.bincount(ours, minlength=size) - np.bincount(theirs, minlength=size)) / len(ours)
+        for ours, theirs in leanings
+    ]
+    luck = np.sqrt(sum(np.mean(ours != theirs) / len(ours) for ours, theirs in leanings))
+    return bool(np.abs(lean[1] - lean[0]).sum() / 2 > max(0.04, (2.5 + np.sqrt(size) / 2) * luck))
+
+
 def _without_challenger(case: Case, step: Estimate, dev: Pair, moves: Sequence[Move]) -> Mismatch:
     train = case.splits["train"]
-    offset = Estimate.exactly(
-        0.0 if case.human is None or case.human_target is None else case.human_target - case.human
-    )
+    offset = (case.human_target - case.human).at_least(0) if case.human and case.human_target else ZERO
     if not moves or not case.is_finding(step - offset):
         why = "its features look like train's" if train.features.width and not moves else "nothing shows otherwise"
         return Mismatch(noting(f"{_ASSUMED}: {why}."), tuple(moves), offset=offset)
@@ -191,6 +215,21 @@ def _summary(shift: Shift, moves: Sequence[Move]) -> str:
     }.get(shift.kind or "", "The model does worse on dev than on unseen rows like train's.")
 
 
+def _with_easier_target(case: Case, result: Mismatch) -> Mismatch:
+    """Where people find dev's data easier, a model that does not is as far behind as one that got worse."""
+    if case.human is None or case.human_target is None or case.human_target.value >= case.human.value or result.found:
+        return result
+    dev, ease = case.losses["dev"], case.human - case.human_target
+    cost = (dev - case.losses["train_dev"] + ease) if "train_dev" in case.losses else ease
+    cost = cost.at_most(dev - case.human_target)
+    summary = (
+        f"People do better on data like dev's ({case.score(case.human_target.value)}) than on train's "
+        f"({case.score(case.human.value)}), and the model does not keep up."
+    )
+    lead = Lead("data_mismatch", cost, summary, "dev", kind="easier_target")
+    return replace(result, report=replace(result.report, leads=(lead,))) if case.is_finding(cost) else result
+
+
 def _with_unseen(result: Mismatch, unseen: Lead) -> Mismatch:
     """Make one finding of the two, named after the classes unless most of the cost lies elsewhere."""
     other = next((lead for lead in result.report.leads if result.found), None)
@@ -199,9 +238,7 @@ def _with_unseen(result: Mismatch, unseen: Lead) -> Mismatch:
     else:
         dearer = other is not None and other.cost.value > unseen.cost.high
         lead = replace(
-            unseen,
-            cost=other.cost if other and dearer else unseen.cost,
-            evidence=other.evidence[:1] if other else (),
+            unseen, cost=other.cost if other and dearer else unseen.cost, evidence=other.evidence[:1] if other else ()
         )
     offset = result.offset if result.offset.value > lead.cost.value else Estimate.exactly(lead.cost.value)
     return replace(result, report=Report((lead,)), found=True, offset=offset)

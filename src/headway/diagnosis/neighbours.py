@@ -77,3 +77,18 @@ def closeness(queries: Floats, points: Floats, own: bool = False) -> tuple[Integ
     order = np.argsort(exact, axis=1, kind="stable")[:, :_CROWD]
     nearest, exact = (np.take_along_axis(values, order, axis=1) for values in (nearest, exact))
     return nearest, np.divide(exact, exact[:, -1:], out=np.ones_like(exact), where=exact[:, -1:] > 0)
+
+
+def neighbourhoods(features: pl.DataFrame, others: pl.DataFrame) -> Integers | None:
+    """Number small neighbourhoods of the first rows, if rows lie much closer together than `others` lie to them."""
+    features = features.head(_CHUNK)
+    space = Space.fit(features)
+    points, outside = space.place(features), space.place(others[:300, features.columns])
+    gaps = [
+        np.median(np.linalg.norm(points[closeness(queries, points, own)[0][:, 0]] - queries, axis=1))
+        for queries, own in ((points[:300], True), (outside, False))
+    ]
+    if gaps[0] > 0.7 * gaps[1]:
+        return None
+    anchors = points[: int(np.clip(len(points) // 60, 10, 300))]
+    return ((anchors * anchors).sum(axis=1) - 2 * points @ anchors.T).argmin(axis=1)

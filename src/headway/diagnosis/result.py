@@ -1,10 +1,19 @@
 """A diagnosis as plain data. Views render it and compute nothing."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from headway.metrics.estimate import Estimate
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from headway.diagnosis.calibration import Calibration
+    from headway.diagnosis.confusions import Confusion
+    from headway.diagnosis.humans.level import HumanLevel
+    from headway.diagnosis.labels.errors import LabelSummary
+    from headway.diagnosis.slices.slice import Slice
 
 FORMAT = 1
 
@@ -20,6 +29,10 @@ class Rung:
     source: str | None = None  # of the floor: "human" or "challenger"
     passed: bool | None = None  # the model beats this human figure, so it is no floor
     target: float | None = None  # the human figure on the target data
+
+    @staticmethod
+    def of(score: Estimate, n: int | None = None) -> "Rung":
+        return Rung(score.value, score.low, score.high, n)
 
 
 @dataclass(frozen=True)
@@ -105,12 +118,23 @@ class Diagnosis:
     is_rate: bool
     task_title: str
     metric_title: str
-    slices: tuple[Any, ...] = field(default=())
+    analysed: str | None  # the split that the next four describe
+    slices: tuple["Slice", ...]
+    confusions: tuple["Confusion", ...]
+    calibration: "Calibration | None"
+    label_errors: "LabelSummary | None"
+    human: "HumanLevel | None"  # from annotations
+    two_by_three: Mapping[str, Mapping[str, Rung | None]]
+    suspects: "pl.DataFrame | None" = field(default=None, compare=False)  # if they were asked for; not in the JSON
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `headway diagnose --json` prints."""
-        whole = _listed(asdict(self))
-        for record in (*whole["findings"], *whole["rungs"].values(), *whole["settle"]):
+        whole = _listed(asdict(replace(self, human=None, suspects=None))) | {
+            "human": self.human and self.human.to_dict()
+        }
+        del whole["suspects"]
+        cells = [cell for column in whole["two_by_three"].values() for cell in column.values() if cell]
+        for record in (*whole["findings"], *whole["rungs"].values(), *whole["settle"], *cells):
             for name in [name for name, value in record.items() if value is None]:
                 del record[name]
         return {"format": FORMAT, **whole}

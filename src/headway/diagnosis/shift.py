@@ -30,12 +30,7 @@ class Shift:
 
 
 def explain_shift(
-    case: Case,
-    step: Estimate,
-    source: Pair,
-    target: Pair,
-    moves: Sequence[Move],
-    challenger: Challenger | None,
+    case: Case, step: Estimate, source: Pair, target: Pair, moves: Sequence[Move], challenger: Challenger | None
 ) -> Shift:
     """`step` is the model's loss on the target less that on the source. `challenger` must be informative."""
     source, target = source.take(slice(SAMPLE)), target.take(slice(SAMPLE))
@@ -82,8 +77,13 @@ def _less_harder_rows(
     columns: Sequence[str], likeness: Likeness, other_signs: bool,
 ) -> Shift:  # fmt: skip
     """Take off the part of the step that the source rows show too, once reweighted to the target's mix."""
-    hardness = difficulty(case.task, source, target, columns)
-    like = source.model.reweighted(like_target(likeness, hardness, source.model, target.model))
+    traits = [difficulty(case.task, source, target, columns)]
+    answers = [
+        pair.challenger.proba for pair in (source, target) if pair.challenger and pair.challenger.proba is not None
+    ]
+    if case.scorer.metric.higher_is_better and len(case.task.class_names) == 2:  # F1 and the like follow the base rate
+        traits.append(np.vstack(answers)[:, 1])
+    like = source.model.reweighted(like_target(likeness, traits, source.model, target.model))
     harder = case.scorer.excess(like, source.model)
     if harder.value < step.value / 10 or not harder.exceeds(0, z=1.645):
         return Shift(step)
@@ -120,7 +120,7 @@ def _gain_from_target_rows(case: Case, target: Pair, columns: Sequence[str]) -> 
     fold = spread_over_folds(independent_units(target.model), 3)
     rows = join([target.model, case.splits["train"].head(10 * SAMPLE)])
     fold = np.concatenate([fold, np.full(len(rows) - len(fold), -1)])
-    adapted = fit_quick(case.task, replace(rows, features=rows.features[:, columns]), fold)
+    adapted = fit_quick(case.task, rows.with_features(columns), fold)
     return ZERO if adapted is None else case.scorer.excess(target.challenger.take(adapted.held), adapted.held_out)
 
 

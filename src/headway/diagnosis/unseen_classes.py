@@ -1,7 +1,5 @@
 """Does dev have classes that train lacks?"""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import bdtrc
 
@@ -21,11 +19,7 @@ def unseen_classes(case: Case) -> Lead | None:
     if not unseen.any() or bdtrc(unseen.sum() - 1, len(dev), by_chance) > 0.005:
         return None
 
-    perfect = case.task.perfect(dev)
-    mended = replace(dev, prediction=np.where(unseen, dev.labels, dev.prediction))
-    if dev.proba is not None and perfect.proba is not None:
-        mended = replace(mended, proba=np.where(unseen[:, None], perfect.proba, dev.proba))
-    cost = case.scorer.excess(dev, mended)
+    cost = case.scorer.excess(dev, case.task.mended(dev.with_features(()), unseen))
     missing = [f'"{names[code]}"' for code in np.unique(dev.labels[unseen])]
     share = cost.value / max(case.losses["dev"].value, 1e-300)
     summary = (

@@ -7,9 +7,11 @@ from math import ceil, floor, log10
 from headway.data.errors import InputError
 from headway.data.predictions import Predictions
 from headway.data.splits import split_title
-from headway.diagnosis.case import Z_CLEAR, Case, Lead, Report, skipping
+from headway.diagnosis.case import Z_CLEAR, Case, Lead, Report, noting, skipping
 from headway.diagnosis.causes import TITLES
 from headway.diagnosis.checks import Results, run_checks
+from headway.diagnosis.humans.ladder import Humans, two_by_three
+from headway.diagnosis.labels.listing import list_suspects
 from headway.diagnosis.later_rungs import later_gaps
 from headway.diagnosis.per_class import class_scores, never_predicted
 from headway.diagnosis.result import Diagnosis, Finding, Need, Rung
@@ -28,13 +30,13 @@ def main_split(predictions: Predictions) -> str:
 def diagnose_predictions(
     predictions: Predictions,
     metric: Metric,
-    human: float | None = None,
-    human_target: float | None = None,
+    humans: Humans,
     min_cost: float | None = None,
+    suspects: bool = False,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Diagnosis:
-    """`human` and `human_target` are values of the metric; `min_cost` is a difference between two."""
-    case, report = _open_case(predictions, metric, human, human_target, min_cost, progress)
+    """`min_cost` is a difference between two values of the metric."""
+    case, report = _open_case(predictions, metric, humans, min_cost, progress)
     try:
         results = run_checks(case)
     except UndefinedError as error:  # on the part of a split that the challenger was judged on
@@ -44,9 +46,14 @@ def diagnose_predictions(
     classes = class_scores(case.task, case.splits[main]) if main != "test" else ()
     report += Report(cautions=never_predicted(classes, split_title(main))) + results.report
 
+    listed = None
+    if suspects:
+        progress("Ranking the labels")
+        listed, notes = list_suspects(predictions, results.challenger)
+        report += noting(*notes)
     found = [lead for lead in report.leads if lead.proven or case.is_finding(lead.cost)]
     findings = tuple(lead.as_finding() for lead in sorted(found, key=_rank))
-    needs = (*report.needs, *(() if findings else _more_rows(case, report.leads)))
+    needs = (*report.needs, *(() if findings else _more_rows(case, report.leads, main)))
     verdict = findings[0].cause if findings else "undetermined" if needs else "none"
     return Diagnosis(
         task=case.task.name,
@@ -70,11 +77,19 @@ def diagnose_predictions(
         is_rate=metric.is_rate,
         task_title=case.task.describe(),
         metric_title=metric.title,
+        analysed=results.analysis.split,
+        slices=results.analysis.slices,
+        confusions=results.analysis.confusions,
+        calibration=results.analysis.calibration,
+        label_errors=results.analysis.label_errors,
+        human=humans.measured,
+        two_by_three=two_by_three(case, predictions, humans),
+        suspects=listed,
     )
 
 
 def _open_case(
-    predictions: Predictions, metric: Metric, human: float | None, human_target: float | None,
+    predictions: Predictions, metric: Metric, humans: Humans,
     min_cost: float | None, progress: Callable[[str], None],
 ) -> tuple[Case, Report]:  # fmt: skip
     progress("Scoring the rungs")
@@ -92,19 +107,21 @@ def _open_case(
     min_cost = losses[main].value / 20 if min_cost is None else min_cost
     no_skill = scorer.value(predictions.task.constant(predictions.splits[main].head(20_000)))
     large = max(0.4 * losses[main].value, 0.03 * no_skill, min_cost)
-    humans = [None if value is None else metric.to_loss(value) for value in (human, human_target)]
+    general, target = (value and metric.to_loss(value) for value in (humans.general, humans.target))
     splits = {split: predictions.splits[split] for split in losses}
-    return Case(scorer, splits, losses, humans[0], humans[1], min_cost, large, progress), report
+    return Case(scorer, splits, losses, general, target, min_cost, large, progress), report
 
 
 def _rank(lead: Lead) -> tuple[bool, float, int]:
     return lead.cause != "leakage", -float(f"{lead.cost.value:.9g}"), list(TITLES).index(lead.cause)
 
 
-def _more_rows(case: Case, leads: Sequence[Lead]) -> list[Need]:
+def _more_rows(case: Case, leads: Sequence[Lead], main: str) -> list[Need]:
     """For each split, the rows that would show its widest open gap to be either real or not large."""
     wanted: dict[str, tuple[int, Lead]] = {}
-    for lead in leads:
+    # Two models that agree on a handful of rows have shown nothing, however narrow their paired interval is.
+    doubt = case.losses[main] - Estimate.exactly(case.losses[main].value)
+    for lead in [*leads, *([Lead("variance", doubt, "", main)] if leads else [])]:
         cost = lead.cost
         if cost.high <= case.large:
             continue
@@ -147,24 +164,21 @@ def _summary(case: Case, findings: Sequence[Finding], needs: Sequence[Need], res
         return f"What holds this model back is undetermined: {lack[needs[0].need]}."
     if results.floor.loss is None or results.floor.passed:
         return "Nothing large can be gained: the model makes no mistakes on these rows."
-    against = "human level" if results.floor.source == "human" else "a challenger trained on its features"
-    return f"Nothing large can be gained against {against} ({case.score(results.floor.loss.value)})."
+    if results.floor.source == "human":
+        return f"Nothing large can be gained against human level ({case.score(results.floor.loss.value)})."
+    return "Nothing large can be gained against a challenger trained on the same features."
 
 
 def _rungs(case: Case, results: Results) -> dict[str, Rung]:
     def rung(loss: Estimate) -> Rung:
-        value = case.scorer.metric.from_loss(loss)
-        return Rung(value.value, value.low, value.high)
+        return Rung.of(case.scorer.metric.from_loss(loss))
 
     rungs = {split: replace(rung(loss), n=len(case.splits[split])) for split, loss in case.losses.items()}
     if results.floor.loss is None:
         return rungs
-    target = None if case.human_target is None else rung(Estimate.exactly(case.human_target)).value
+    target = None if case.human_target is None else rung(case.human_target).value
     lowest = replace(
-        rung(results.floor.loss),
-        source=results.floor.source,
-        passed=results.floor.passed or None,
-        target=target,
+        rung(results.floor.loss), source=results.floor.source, passed=results.floor.passed or None, target=target
     )
     return {"floor": lowest, **rungs}
 

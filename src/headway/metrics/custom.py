@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,6 @@ class _Function:
     takes_weights: bool
 
     def __call__(self, task: Task, rows: Rows) -> float:
-        rows = replace(rows, features=rows.features.clear().select())
         options = {}
         if np.ptp(rows.weight) > 0 and self.takes_weights:
             options["sample_weight"] = rows.weight
@@ -62,13 +62,13 @@ def custom_metric(call: Callable[..., Any], task: Task, rows: Rows) -> Metric:
         )
     sign = -1.0 if best > chance else 1.0
 
+    def loss(task: Task, rows: Rows) -> float:
+        return sign * (function(task, rows) - best)
+
     def read(task: Task, rows: Rows) -> Reading | None:
-        def loss(part: Rows) -> float:
-            return sign * (function(task, part) - best)
+        return _jackknife(partial(loss, task), rows.with_features(()), typical=abs(chance - best))
 
-        return _jackknife(loss, rows, typical=abs(chance - best))
-
-    return Metric(name, name, read, sign < 0, best, is_rate=False, needs_proba=takes_proba)
+    return Metric(name, name, read, sign < 0, best, is_rate=False, needs_proba=takes_proba, read_loss=loss)
 
 
 def _jackknife(loss: Callable[[Rows], float], rows: Rows, typical: float) -> Reading | None:

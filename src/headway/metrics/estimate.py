@@ -40,6 +40,9 @@ class Estimate:
     def at_most(self, most: "Estimate") -> "Estimate":
         return Estimate(min(self.value, most.value), min(self.low, most.low), min(self.high, most.high))
 
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
     def exceeds(self, threshold: float, z: float) -> bool:
         """Tell whether the value lies more than `z` standard errors above the threshold."""
         return self.value - (self.value - self.low) * z / Z95 > threshold

@@ -37,10 +37,12 @@ class Metric:
     is_rate: bool = True  # between 0 and 1, and shown in percent
     needs_proba: bool = False
     power: int = 1  # `read` gives the loss to this power, as the mean squared error is for RMSE
+    read_loss: Callable[[Any, Rows], float] | None = None  # the loss alone, where the pulls are slow to find
     follows_threshold: bool = False  # much changed by how readily a model answers a rare class
 
-    def to_loss(self, value: float) -> float:
-        return self.best - value if self.higher_is_better else value - self.best
+    def to_loss(self, value: Estimate) -> Estimate:
+        above = value - Estimate.exactly(self.best)
+        return -above if self.higher_is_better else above
 
     def from_loss(self, loss: Estimate) -> Estimate:
         return Estimate.exactly(self.best) + (-loss if self.higher_is_better else loss)

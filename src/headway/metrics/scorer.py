@@ -22,6 +22,8 @@ class Scorer:
     metric: Metric
 
     def value(self, rows: Rows) -> float:
+        if self.metric.read_loss and len(rows) and (rows.proba is not None or not self.metric.needs_proba):
+            return self.metric.read_loss(self.task, rows)
         return self._read(rows).loss ** (1 / self.metric.power)
 
     def loss(self, rows: Rows) -> Estimate:
@@ -31,10 +33,11 @@ class Scorer:
 
     def excess(self, rows: Rows, other: Rows) -> Estimate:
         """How much higher the loss is in `rows` than in `other`, which holds the same rows in the same order."""
-        (loss, pull), (other_loss, other_pull) = self._linear(rows), self._linear(other)
+        (loss, pull), (other_loss, other_pull) = self.linearised(rows), self.linearised(other)
         return difference_interval(loss - other_loss, pull - other_pull)
 
-    def _linear(self, rows: Rows) -> tuple[float, Floats]:
+    def linearised(self, rows: Rows) -> tuple[float, Floats]:
+        """Return the loss, and each independent unit's pull on it."""
         reading, power = self._read(rows), self.metric.power
         loss = reading.loss ** (1 / power)
         slope = 1 / (power * loss ** (power - 1)) if loss > 0 else 1.0

@@ -38,7 +38,7 @@ class Encoder:
                 codes = cells.replace_strict(known, range(len(known)), default=len(known), return_dtype=pl.Float32)
                 matrix[:, j] = np.where(cells.is_null().to_numpy(), np.nan, codes.to_numpy())
             else:
-                matrix[:, j] = as_numbers(cells).to_numpy().clip(-1e30, 1e30)
+                matrix[:, j] = as_numbers(cells).to_numpy()
         return matrix
 
 

@@ -49,10 +49,10 @@ def spread_over_folds(units: Integers, folds: int = FOLDS) -> Integers:
     return np.argsort(np.argsort(first))[inverse] % folds
 
 
-def fit_quick(task: Task, rows: Rows, fold: Integers) -> QuickModel | None:
+def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) -> QuickModel | None:
     """Fit trees and a linear model, and keep the better for each target. None if there is too little to go on.
 
-    Rows in fold -1 are always learnt from. Only as many folds are used as give enough held-out rows.
+    Rows in fold -1 are always learnt from. Unless `every_fold`, only as many are used as give enough held-out rows.
     """
     encoder = Encoder.fit(rows.features.head(50_000))
     encoder = Encoder(encoder.columns[:_MOST_COLUMNS], encoder.categories)
@@ -60,7 +60,8 @@ def fit_quick(task: Task, rows: Rows, fold: Integers) -> QuickModel | None:
         return None
     trees = sum(target.classes if target.classes > 2 else 1 for target in task.targets(rows.labels[:1]))
     most = int(np.clip(_WORK // (len(encoder.columns) * min(trees, _MOST_TREES)), 4000, _MOST_ROWS))
-    rows, fold = rows.head(most), _folds_needed(fold[:most])
+    most = _MOST_ROWS if every_fold else most
+    rows, fold = rows.head(most), fold[:most] if every_fold else _folds_needed(fold[:most])
     if fold.max() < 0 or np.bincount(fold + 1).max() == len(rows) > (fold < 0).sum():
         return None
 
@@ -101,7 +102,4 @@ def _constant(lesson: Lesson) -> Fit:
     known = ~np.isnan(lesson.target.values)
     values, weight = lesson.target.values[known], lesson.weight[known] / lesson.weight[known].sum()
     mean = np.bincount(values.astype(int), weight, lesson.width) if lesson.width > 1 else np.array([weight @ values])
-    return Fit(
-        [lambda matrix: np.tile(mean, (len(matrix), 1))] * (lesson.fold.max() + 1),
-        np.zeros(len(lesson.sizes)),
-    )
+    return Fit([lambda matrix: np.tile(mean, (len(matrix), 1))] * (lesson.fold.max() + 1), np.zeros(len(lesson.sizes)))

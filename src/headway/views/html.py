@@ -9,7 +9,7 @@ from headway.data.errors import listing
 from headway.diagnosis.result import Diagnosis
 from headway.metrics.units import show, show_gap, show_range
 from headway.views import words
-from headway.views.charts import ladder_svg
+from headway.views.charts import calibration_svg, ladder_svg
 
 
 def render(diagnosis: Diagnosis, whole_page: bool = True) -> str:
@@ -25,6 +25,8 @@ def render(diagnosis: Diagnosis, whole_page: bool = True) -> str:
     return environment.get_template("page.html" if whole_page else "diagnosis.html").render(
         diagnosis=diagnosis,
         chart=Markup(ladder_svg(diagnosis)),
+        reliability=Markup(calibration_svg(diagnosis.calibration) if diagnosis.calibration else ""),
+        show=partial(show, is_rate=diagnosis.is_rate),
         words=words,
         listing=listing,
         percent=partial(show, is_rate=True),

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from headway.data.errors import listing
+from headway.data.errors import counted, listing, shorten
+from headway.data.splits import split_title
+from headway.diagnosis.humans.level import HumanLevel
 from headway.diagnosis.result import Diagnosis, Finding
+from headway.metrics.units import show, show_gap, show_range
 from headway.views import words
 
 _IN_FULL = 2  # findings; the rest get a line each unless everything is asked for
@@ -20,7 +23,9 @@ def render(diagnosis: Diagnosis, width: int = 80, verbose: bool = False, ascii_o
     lines += [*_ladder(diagnosis, width, _PLAIN if ascii_only else _BLOCKS), Text()]
     for number, finding in enumerate(diagnosis.findings, 1):
         lines += _finding(diagnosis, finding, number, width, verbose)
+    lines += _errors(diagnosis, width, verbose)
     remarks = [
+        *([("People: ", diagnosis.human.summary)] if diagnosis.human else []),
         *(("To settle: " if not diagnosis.findings else "Still open: ", need.summary) for need in diagnosis.settle),
         *(("Caution: ", caution.summary) for caution in diagnosis.cautions),
         *(("Note: ", note) for note in diagnosis.notes),
@@ -29,16 +34,56 @@ def render(diagnosis: Diagnosis, width: int = 80, verbose: bool = False, ascii_o
         remarks += [(f"Skipped {skip.check}: ", skip.reason) for skip in diagnosis.skipped]
     elif diagnosis.skipped:
         remarks.append(
-            (
-                "Skipped: ",
-                f"{listing((s.check.replace('_', ' ') for s in diagnosis.skipped), 8)} (see --verbose).",
-            )
+            ("Skipped: ", f"{listing((s.check.replace('_', ' ') for s in diagnosis.skipped), 8)} (see --verbose).")
         )
     for label, text in [*remarks, ("Read as: ", words.reading(diagnosis))]:
         for line in _wrapped(label + text, width, hanging=2):
             line.highlight_regex(f"^{label}", "yellow" if label == "Caution: " else "bold")
             lines.append(line)
     return Text("\n").join(lines)
+
+
+def render_human_level(level: HumanLevel, width: int = 80) -> Text:
+    width = min(max(width, 60), 100)
+    lines = _wrapped(level.summary, width, style="bold")
+    for source, part in level.by_source.items():
+        figure = f"{show(part.value, True)} ({show_range(part.low, part.high, True)})"
+        lines += _wrapped(f"{shorten(source)}: {figure}, for {part.who} on {part.n:,} items", width, indent=2)
+    lines += [Text(), Text(f"The best of {counted(len(level.annotators), 'annotator')} (--json has all)", "dim")]
+    for person in level.annotators[:10]:
+        error = "not judged" if person.error is None else f"{show(person.error, True)} wrong of {person.judged:,}"
+        lines += _wrapped(f"{shorten(person.name)}: {error}", width, indent=2)
+    return Text("\n").join(lines)
+
+
+def _errors(diagnosis: Diagnosis, width: int, verbose: bool) -> list[Text]:
+    """Unless everything is asked for, only what stands out."""
+    rate, shown = diagnosis.is_rate, []
+    for found in diagnosis.slices[: None if verbose else 2]:
+        error, rest = (words.row_loss(value, diagnosis) for value in (found.error, found.rest))
+        facts = f"{error} against {rest} on {counted(found.size, 'row')}; can gain {show_gap(found.gain, rate)}"
+        shown.append(f"{found.rule}{f' ({found.kind})' if found.kind else ''}: {facts}.")
+    for confusion in diagnosis.confusions[: None if verbose else 1]:
+        ceiling = show_gap(confusion.ceiling, rate)
+        shown.append(f"{words.confused(confusion)}: {confusion.share:.0%} of mistakes, ceiling {ceiling}.")
+    calibration, labels = diagnosis.calibration, diagnosis.label_errors
+    if calibration and (verbose or calibration.state != "calibrated"):
+        shown.append(calibration.summary)
+    suspected = any(finding.suspected for finding in diagnosis.findings)
+    if labels and (verbose or diagnosis.suspects is not None or (labels.worth_fixing and not suspected)):
+        shown.append(labels.summary)
+    lines = [Text(f"Where the errors are in {split_title(diagnosis.analysed or '')}", "bold")] if shown else []
+    lines += [line for text in shown for line in _wrapped(text, width, indent=2, hanging=2)]
+    if verbose or diagnosis.human:
+        lines += _two_by_three(diagnosis)
+    return [*lines, Text()] if lines else []
+
+
+def _two_by_three(diagnosis: Diagnosis) -> Iterator[Text]:
+    if diagnosis.two_by_three:
+        yield Text(f"{'':18}{'general':>10}{'target':>10}", "bold")
+    for name, cells in words.two_by_three(diagnosis):
+        yield Text(f"  {name:16}{cells[0] or '-':>10}{cells[1] or '-':>10}")
 
 
 def _wrapped(text: str, width: int, indent: int = 0, hanging: int = 0, style: str = "") -> list[Text]:
@@ -60,7 +105,7 @@ def _ladder(diagnosis: Diagnosis, width: int, marks: str) -> Iterator[Text]:
     scale = room / ((max(step.rung.high for step in steps) - start) or 1)
     for step in steps:
         low, high = (round((end - start) * scale) for end in (step.rung.low, step.rung.high))
-        bar = marks[0] * low + marks[1] * max(high - low, bool(step.interval))
+        bar = marks[0] * low + marks[1] * max(high - low, step.rung.low < step.rung.high)
         yield Text.assemble(
             f"  {step.name:{name}} {step.value:>{value}}  ",
             (f"{bar[:room]:{room}}", "red" if step.findings else "blue"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from headway.data.errors import counted, listing, shorten
 from headway.data.splits import split_title
 from headway.diagnosis.causes import TITLES
+from headway.diagnosis.confusions import Confusion
 from headway.diagnosis.result import Diagnosis, Finding, Rung
 from headway.metrics.units import show, show_gap, show_range
 
@@ -42,6 +43,8 @@ def ladder(diagnosis: Diagnosis) -> list[Step]:
     for split, rung in diagnosis.rungs.items():
         interval = "" if rung.low == rung.high else show_range(rung.low, rung.high, diagnosis.is_rate)
         basis = counted(rung.n, "row") if rung.n is not None else f"{rung.source}{', passed' if rung.passed else ''}"
+        if rung.target is not None:
+            interval = f"target {show(rung.target, diagnosis.is_rate)}"
         findings = tuple(finding for finding in diagnosis.findings if _rung_of(finding, diagnosis) == split)
         steps.append(Step(split_title(split), rung, show(rung.value, diagnosis.is_rate), interval, basis, findings))
     return steps
@@ -61,6 +64,26 @@ def title(finding: Finding) -> str:
 
 def cost(finding: Finding, diagnosis: Diagnosis) -> str:
     return f"{show_gap(finding.cost, diagnosis.is_rate)} ({show_range(finding.low, finding.high, diagnosis.is_rate)})"
+
+
+def row_loss(value: float, diagnosis: Diagnosis) -> str:
+    """Write a mean of rows' own losses: a share of wrong answers, or for numbers a mean absolute error."""
+    return show(value, is_rate=bool(diagnosis.classes))
+
+
+def confused(confusion: Confusion) -> str:
+    return f'"{shorten(confusion.label, 24)}" taken for "{shorten(confusion.prediction, 24)}"'
+
+
+def two_by_three(diagnosis: Diagnosis) -> list[tuple[str, list[str]]]:
+    columns = list(diagnosis.two_by_three.values())
+    return [
+        (
+            row.replace("_", " "),
+            ["" if (cell := column[row]) is None else show(cell.value, diagnosis.is_rate) for column in columns],
+        )
+        for row in (columns[0] if columns else ())
+    ]
 
 
 def direction(diagnosis: Diagnosis) -> str:

@@ -10,11 +10,7 @@ from headway.data.errors import InputError, listing
 from headway.data.roles import Choices, Roles
 from headway.data.table import Table
 
-_READERS = {
-    "classification": read_classification,
-    "multilabel": read_multilabel,
-    "regression": read_regression,
-}
+_READERS = {"classification": read_classification, "multilabel": read_multilabel, "regression": read_regression}
 
 
 def read_answers(table: Table, roles: Roles, splits: Integers, choices: Choices) -> Answers:

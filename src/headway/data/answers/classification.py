@@ -8,7 +8,7 @@ import polars as pl
 from headway.data.answers.inference import are_probabilities
 from headway.data.answers.result import NO_ANSWER, Answers
 from headway.data.arrays import Booleans, Floats, Integers
-from headway.data.classes import Classes, conventional_positive, find_class, gather_classes
+from headway.data.classes import Classes, conventional_positive, find_class, gather_classes, usual_positive
 from headway.data.errors import InputError, listing
 from headway.data.numbers import as_text, is_missing, to_numbers
 from headway.data.probabilities import check_sums, read_probabilities
@@ -50,9 +50,9 @@ def read_classification(table: Table, roles: Roles, splits: Integers, positive: 
         proba, chosen = _from_one_column(table, roles, splits, classes, chosen, labels, prediction, open_rows)
     elif roles.probas:
         proba = _from_all_columns(table, roles, splits, classes)
+        _check_agreement(table, proba, prediction)
     if chosen is None and len(classes.names) == 2:
-        chosen = conventional_positive(classes.names)
-        chosen = int(labels[open_rows].mean() <= 0.5) if chosen is None else chosen  # else the rarer
+        chosen = usual_positive(classes.names, labels[open_rows])
 
     if proba is not None:
         decidable = (prediction < 0) & ~np.isnan(proba).any(axis=1)
@@ -118,6 +118,18 @@ def _from_all_columns(table: Table, roles: Roles, splits: Integers, classes: Cla
     proba = np.zeros((len(given), len(classes.names)))
     proba[:, codes] = given
     return proba
+
+
+def _check_agreement(table: Table, proba: Floats, prediction: Integers) -> None:
+    """Whatever threshold a model uses, it gives a class more probability on the rows where it predicts it."""
+    rows = np.flatnonzero((prediction >= 0) & ~np.isnan(proba).any(axis=1))
+    if len(rows) >= 20:
+        above_usual = proba[rows, prediction[rows]] - proba[rows].mean(axis=0)[prediction[rows]]
+        if above_usual.mean() < -4 * above_usual.std() / np.sqrt(len(rows)) - 1e-9:
+            raise InputError(
+                f"{table.name}: the probabilities contradict the predictions. "
+                "Check that each proba_<class> column is named after the right class."
+            )
 
 
 def _from_one_column(

@@ -5,11 +5,10 @@ import numpy as np
 from headway.data.answers.result import NO_ANSWER, Answers
 from headway.data.arrays import Integers
 from headway.data.errors import InputError
+from headway.data.features import LARGEST
 from headway.data.roles import Roles
 from headway.data.table import Table
 from headway.data.tasks.regression import Regression
-
-_LARGEST = 1e30  # learners work in float32, and intervals take the sixth power
 
 
 def read_regression(table: Table, roles: Roles, splits: Integers, positive: str | None) -> Answers:
@@ -17,7 +16,7 @@ def read_regression(table: Table, roles: Roles, splits: Integers, positive: str 
         raise InputError(f"{table.name} has no prediction column, which regression needs. Name it with --prediction.")
     labels, prediction = table.numbers(roles.label), table.numbers(roles.prediction)
     for column, values in ((roles.label, labels), (roles.prediction, prediction)):
-        table.refuse(np.abs(values) > _LARGEST, column, f"is past the limit of {_LARGEST:g}. Rescale the column.")
+        table.refuse(np.abs(values) > LARGEST, column, f"is past the limit of {LARGEST:g}. Rescale the column.")
     labelled = ~np.isnan(labels)
     table.refuse(labelled & np.isnan(prediction), roles.prediction, NO_ANSWER)
     return Answers(Regression(), labelled, labels, prediction)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
+import polars as pl
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
 from headway.data.rows import Rows
@@ -84,6 +85,14 @@ class Task(ABC):
     def scrambled(self, labels: Array, rng: np.random.Generator) -> Array:
         """Return labels drawn at random."""
 
+    @abstractmethod
+    def chances(self, rows: Rows) -> list[Floats | None]:
+        """For each target, (rows, classes) probabilities; None for a number."""
+
+    @abstractmethod
+    def written(self, values: Array) -> pl.Series:
+        """Return labels or predictions as a person reads them."""
+
     def as_typed(self, values: Array) -> Array:
         """Return labels or predictions as a user's own function expects them."""
         return values
@@ -93,6 +102,19 @@ class Task(ABC):
 
     def perfect(self, rows: Rows) -> Rows:
         return self.answered(rows, np.hstack([_indicators(target) for target in self.targets(rows.labels)]))
+
+    def mended(self, rows: Rows, where: Booleans) -> Rows:
+        """Return the rows with perfect outputs on some of them, or on some of their labels."""
+        touched = np.flatnonzero(where.reshape(len(rows), -1).any(axis=1))
+        right = self.perfect(rows.take(touched))
+
+        def with_right(values: Array, new: Array) -> Array:
+            chosen, values = where[touched].reshape(len(new), -1), values.copy()
+            values[touched] = np.where(chosen if new.ndim > 1 else chosen[:, 0], new, values[touched])
+            return values
+
+        proba = None if rows.proba is None or right.proba is None else with_right(rows.proba, right.proba)
+        return replace(rows, prediction=with_right(rows.prediction, right.prediction), proba=proba)
 
     def constant(self, rows: Rows) -> Rows:
         """Return the rows as a model that knows only the average label would answer them."""
@@ -123,6 +145,9 @@ class DecisionTask(Task):
     @abstractmethod
     def scored_names(self) -> tuple[str, ...]:
         """The names of `cells(rows, every_class=True).scored`."""
+
+    def cell_names(self) -> tuple[str, ...]:
+        return self.class_names
 
     @abstractmethod
     def chance_of_truth(self, rows: Rows, proba: Floats) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
+import polars as pl
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
 from headway.data.classes import class_number
@@ -57,6 +58,12 @@ class Classification(DecisionTask):
 
     def scrambled(self, labels: Array, rng: np.random.Generator) -> Array:
         return rng.integers(len(self.classes), size=len(labels))
+
+    def chances(self, rows: Rows) -> list[Floats | None]:
+        return [rows.proba]
+
+    def written(self, values: Array) -> pl.Series:
+        return pl.Series(self.classes).gather(values)
 
     def as_typed(self, values: Array) -> Array:
         numbers = [class_number(name) for name in self.classes]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
+import polars as pl
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
 from headway.data.rows import Rows
@@ -48,6 +49,19 @@ class Multilabel(DecisionTask):
 
     def scrambled(self, labels: Array, rng: np.random.Generator) -> Array:
         return np.where(np.isnan(labels), np.nan, rng.integers(2, size=labels.shape))
+
+    def chances(self, rows: Rows) -> list[Floats | None]:
+        return [] if rows.proba is None else [np.column_stack([1 - proba, proba]) for proba in rows.proba.T]
+
+    def written(self, values: Array) -> pl.Series:
+        present = [
+            pl.when(pl.Series(column == 1)).then(pl.lit(name))
+            for name, column in zip(self.labels, values.T, strict=True)
+        ]
+        return pl.select(pl.concat_str(present, separator="; ", ignore_nulls=True)).to_series()
+
+    def cell_names(self) -> tuple[str, ...]:
+        return tuple(name for label in self.labels for name in (f"not {label}", label))
 
     def cells(self, rows: Rows, every_class: bool = False) -> Cells:
         row, label = np.nonzero(~np.isnan(rows.labels))

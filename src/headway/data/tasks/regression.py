@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
+import polars as pl
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.rows import Rows
@@ -39,6 +40,12 @@ class Regression(Task):
         above = rows.labels > np.median(rows.labels)
         side = rank >= 1 - above.mean()
         return Claims(np.arange(len(rows)), side.astype(int), np.abs(rank - 1 + above.mean()), side != above)
+
+    def chances(self, rows: Rows) -> list[Floats | None]:
+        return [None]
+
+    def written(self, values: Array) -> pl.Series:
+        return pl.Series(values)
 
     def scrambled(self, labels: Array, rng: np.random.Generator) -> Array:
         return rng.permutation(labels)

@@ -1,0 +1,1 @@
+"""How well do people do? Consensus labels and a floor from annotations."""

@@ -1,0 +1,57 @@
+"""Every row that can be judged, the most suspect first, for a person to review."""
+
+import polars as pl
+
+from headway.data.errors import InputError
+from headway.data.predictions import Predictions
+from headway.data.rows import Rows
+from headway.diagnosis.challenger import Challenger, independent_units
+from headway.diagnosis.labels.errors import label_errors
+from headway.diagnosis.labels.judge import better_judge
+from headway.systems.quick import fit_quick, spread_over_folds
+
+
+def list_suspects(predictions: Predictions, challenger: Challenger | None) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """Return the list, and notes on rows that are not in it. `challenger` must be informative."""
+    task, parts, notes = predictions.task, [], []
+    for split, rows in predictions.splits.items():
+        if split == "test":
+            continue
+        # A model agrees with the labels that it was trained on, so those rows need models that never saw them.
+        own = challenger is not None and (split == challenger.home or (challenger.borrowed and split == "train_dev"))
+        answers = (
+            None
+            if challenger is None
+            else _cross_fitted(predictions, rows, challenger)
+            if own
+            else challenger.model.answer(rows)
+        )
+        judge = answers if split == "train" else better_judge(task, rows, answers)
+        if judge is None:
+            needed = "features to cross-fit on" if split == "train" else "features or probabilities"
+            notes.append(f"The suspects leave out {split}: that needs {needed}.")
+            continue
+        if len(judge) < len(rows):
+            notes.append(f"The suspects cover a sample of {len(judge):,} {split} rows.")
+        found = label_errors(task, judge)
+        verdicts = {
+            "label": task.written(judge.labels),
+            "suggested": task.written(found.suggested),
+            "score": pl.Series(found.score),
+            "flagged": pl.Series(found.flagged),
+        }
+        assert predictions.places is not None and judge.origin is not None
+        parts.append(predictions.places[judge.origin].with_columns(split=pl.lit(split), **verdicts))
+    if not parts:
+        raise InputError(
+            "--suspects needs out-of-sample probabilities: proba_<class> columns on dev rows, or features to train a "
+            "challenger on. Test rows are never searched; to search them, give them as dev=FILE."
+        )
+    ranked = pl.concat(parts).sort("flagged", "score", descending=True, maintain_order=True)
+    return ranked.with_columns(pl.col("score").round(6)).with_row_index("rank", 1), tuple(notes)
+
+
+def _cross_fitted(predictions: Predictions, rows: Rows, challenger: Challenger) -> Rows | None:
+    usable = rows.with_features(challenger.model.encoder.columns)
+    model = fit_quick(predictions.task, usable, spread_over_folds(independent_units(usable)), every_fold=True)
+    return None if model is None else model.held_out

@@ -1,0 +1,134 @@
+"""Are wrong labels a cause, and what do they cost?"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from headway.data.rows import Rows
+from headway.data.tasks.base import Task
+from headway.diagnosis.case import Z_CLEAR, Case, Lead, Pair, Report, join_pairs, skipping
+from headway.diagnosis.labels.plateau import FEWEST, Plateau, find_plateau, level_stretch, surest_disputed, surest_first
+from headway.metrics.estimate import Estimate
+
+_SUSPICION = "This is a suspicion until a person has checked."
+
+
+def check_noise(
+    case: Case, general: list[Pair], dev: Pair | None, dev_differs: bool, trust_challenger: bool, inputs_moved: bool
+) -> Report:
+    """`general` is unseen rows like train's. Whichever of the two models is the better judge is asked."""
+    parts = [*general, *([] if dev is None or dev_differs else [dev])]
+    judges = [pair.challenger if trust_challenger else pair.model for pair in parts]
+    pool = [Pair(pair.model, judge) for pair, judge in zip(parts, judges, strict=True) if judge is not None]
+    if not pool:
+        return skipping("label_noise", "It needs held-out rows like train's, or features to train a challenger on.")
+    whole = join_pairs(pool)
+    assert whole.challenger is not None
+    if case.task.claims(whole.challenger.head(2)) is None:
+        return skipping("label_noise", "It needs proba_<class> columns, or features that a challenger can learn from.")
+    if len(whole.model) < FEWEST:
+        return skipping("label_noise", f"It needs at least {FEWEST} held-out rows.")
+
+    if trust_challenger and not inputs_moved and len(pool) > 1 and (lead := _only_in_train(case, pool[0], pool[1])):
+        return Report((lead,))
+    where = "labels"
+    if len(pool) > 1 and dev is not None and not dev_differs:  # dev may have been labelled with more care
+        others = join_pairs(pool[:-1])
+        assert others.challenger is not None and pool[-1].challenger is not None
+        ours, theirs = (surest_disputed(case.task, rows) for rows in (others.challenger, pool[-1].challenger))
+        if (ours - theirs.times(2)).exceeds(0, Z_CLEAR):
+            whole, where = others, "training labels"
+    assert whole.challenger is not None
+    plateau = find_plateau(case.task, whole.challenger)
+    # The model's own surest rows bound the noise too, and it may know more than the challenger.
+    held_out = pool[-1].model if where == "labels" else None
+    if plateau is None:
+        return Report(tuple(filter(None, [_one_way(case, whole.challenger)])))
+    if held_out is not None and _contradicts(case.task, held_out, plateau):
+        return Report()
+    return Report((noise_lead(case, plateau, whole.challenger, where),))
+
+
+def _only_in_train(case: Case, train: Pair, held: Pair) -> Lead | None:
+    """A challenger that does far worse on train rows it never saw than on like rows elsewhere has met bad labels."""
+    assert train.challenger is not None and held.challenger is not None
+    ours, theirs = case.scorer.loss(train.challenger), case.scorer.loss(held.challenger)
+    if not (ours - theirs.times(1.4)).exceeds(0, Z_CLEAR):
+        return None
+    evidence = (
+        f"A challenger scores {case.score(ours.value)} on train rows that it never saw, "
+        f"but {case.score(theirs.value)} on held-out rows with like inputs.",
+        "The cost is an upper limit: how much of it reaches the held-out rows shows only by training again.",
+    )
+    return Lead(
+        "label_noise", ours - theirs, f"Many of the training labels may be wrong. {_SUSPICION}", "train", evidence
+    )
+
+
+def _one_way(case: Case, rows: Rows) -> Lead | None:
+    """One class is often given another's label, while sure claims of the other classes are never disputed."""
+    claims, names = case.task.claims(rows), case.task.class_names
+    if claims is None or not names:
+        return None
+    order = surest_first(claims)
+    sides = [order[claims.side[order] == side] for side in np.flatnonzero(np.bincount(claims.side) >= FEWEST)]
+    for own in sorted(sides, key=lambda own: -claims.disputed[own[: len(own) // 2]].mean())[:1]:
+        others = order[claims.side[order] != claims.side[own[0]]]
+        level = level_stretch(claims, own, 3)
+        clean = len(others) >= FEWEST and claims.disputed[others[: len(others) // 2]].mean() < 0.02
+        if (
+            level is None
+            or not clean
+            or not level[0].exceeds(0.1, z=1.0)
+            or len(np.unique(claims.confidence[own])) < 20
+        ):
+            return None
+        rate, disputed = level[0], own[claims.disputed[own]]
+        mended = rows.labels.copy()
+        mended[disputed[: round(rate.value * len(own))]] = claims.side[own[0]]
+        cost = case.scorer.value(rows) - case.scorer.value(replace(rows, labels=mended))
+        truth, given = names[claims.side[own[0]]], names[np.bincount(rows.labels[disputed]).argmax()]
+        summary = f'About {rate.value:.0%} of the "{truth}" rows may be mislabelled, most as "{given}". {_SUSPICION}'
+        wrong = rate.value * len(own) / len(rows)
+        return Lead(
+            "label_noise", rate.times(cost / rate.value), summary, "dev", _evidence(*level), kind="one_way", rate=wrong
+        )
+    return None
+
+
+def _evidence(disputed: Estimate, count: int) -> tuple[str, ...]:
+    return (
+        f"Even where the prediction is surest, {disputed.value:.1%} of {count:,} labels disagree with it, "
+        "and that share does not fall as confidence rises.",
+        "Data that is simply this unpredictable would look the same. Only a review can tell.",
+    )
+
+
+def noise_lead(case: Case, plateau: Plateau, rows: Rows, where: str) -> Lead:
+    rate = plateau.disputed
+    wrong = plateau.scrambled * float(np.mean(_differs(case.task, rows)))
+    summary = f"About {wrong:.0%} of the {where} may be wrong. {_SUSPICION}"
+    cost = rate.times(_cost(case, rows, plateau.scrambled) / rate.value)
+    return Lead("label_noise", cost, summary, "dev", _evidence(rate, plateau.count), rate=wrong)
+
+
+def _contradicts(task: Task, rows: Rows, plateau: Plateau) -> bool:
+    return task.claims(rows.head(2)) is not None and surest_disputed(task, rows).high < 0.7 * plateau.disputed.low
+
+
+def _differs(task: Task, rows: Rows) -> np.ndarray:
+    """Which known labels a random draw would change."""
+    drawn = task.scrambled(rows.labels, np.random.default_rng(0))
+    return (drawn != rows.labels)[~np.isnan(rows.labels)]
+
+
+def _cost(case: Case, rows: Rows, share: float) -> float:
+    """Scramble the same share again, and run the rise in the loss backwards to no noise at all."""
+    rng, power = np.random.default_rng(0), case.scorer.metric.power
+    now, again = case.scorer.value(rows) ** power, []
+    for _ in range(int(np.clip(200_000 // len(rows), 1, 20))):
+        chosen = (rng.random(len(rows)) < share).reshape(-1, *[1] * (rows.labels.ndim - 1))
+        labels = np.where(chosen, case.task.scrambled(rows.labels, rng), rows.labels)
+        again.append(case.scorer.value(replace(rows, labels=labels)) ** power)
+    clean = max(now - (float(np.mean(again)) - now) / (1 - share), 0)
+    return now ** (1 / power) - clean ** (1 / power)

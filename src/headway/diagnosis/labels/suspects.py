@@ -1,0 +1,83 @@
+"""Scoring each label of one target by how likely it is to be wrong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from headway.data.arrays import Array, Booleans, Floats, Integers
+from headway.data.rows import Rows
+from headway.data.tasks.base import Claims
+from headway.data.tasks.regression import Regression
+from headway.diagnosis.labels.rate import Rate, estimate_rate, flip_matrix, standing
+
+_FLAG_FROM = 0.03  # below this rate, most disputes are the model's own mistakes
+_SAMPLE = 200_000
+_CELLS = 1_000_000
+_OUTLYING = 7.0  # times the usual miss for such a prediction
+
+
+@dataclass(frozen=True)
+class Suspects:
+    score: Floats  # from 0 to 1; higher is more suspect
+    flagged: Booleans
+    suggested: Array
+    rate: Rate
+    error: float | None  # how often the model disagrees with the labels
+    systematic: tuple[int, int] | None = None  # the commonest true and given class
+
+
+def among_classes(labels: Integers, proba: Floats) -> Suspects:
+    rows, classes = np.arange(len(labels)), proba.shape[1]
+    side = proba.argmax(axis=1)
+    own, top = proba[rows, labels], proba[rows, side]
+    sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:_SAMPLE])
+    claims = Claims(sample, side[sample], top[sample], side[sample] != labels[sample])
+    place = standing(claims)
+    rate, disputed = estimate_rate(claims, place), side != labels
+    sure = sample[place < 0.4]
+    flips, systematic = flip_matrix(side[sure], labels[sure], classes, rate.value)
+    if rate.least < _FLAG_FROM:  # few real mistakes are best found by how far another class leads
+        others = np.where(np.arange(classes) == labels[:, None], 0, proba).max(axis=1)
+        pattern = systematic if rate.least > 0.005 else None
+        return Suspects(
+            (1 + others - own) / 2, np.zeros(len(rows), dtype=bool), side, rate, float(disputed.mean()), pattern
+        )
+
+    def suspicion(chance: Floats, as_flip: Floats) -> Floats:
+        return as_flip / (as_flip + rate.value * chance + 1e-300)
+
+    as_flip = (
+        np.einsum("ij,ij->i", proba, flips.T[labels]) if systematic else (1 - own).clip(0) * rate.value / (classes - 1)
+    )
+    score = suspicion(own, as_flip)
+    # Flag down to the score at which flips stop being the majority. What they alone would give is known from
+    # the score that each row would get under each wrong label.
+    some = sample[:: len(sample) * classes // _CELLS + 1]
+    wrong_scores = suspicion(proba[some], proba[some] @ flips).ravel()
+    cuts = np.quantile(score[sample][claims.disputed], np.linspace(0, 1, 100))
+    expected = np.bincount(np.searchsorted(cuts, wrong_scores, "right"), flips[side[some]].ravel(), 101) / len(some)
+    seen = np.bincount(np.searchsorted(cuts, score[sample][claims.disputed], "right"), minlength=101) / len(sample)
+    profit = np.cumsum((2 * expected - seen)[:0:-1])[::-1]
+    flagged = disputed & (score >= cuts[profit.argmax()]) & (profit.max() > 0)
+    return Suspects(score, flagged, side, rate, float(disputed.mean()), systematic)
+
+
+def among_numbers(rows: Rows) -> Suspects:
+    """A label is outlying if it is far from the prediction, for how far such predictions usually are."""
+    miss = np.abs(rows.labels - rows.prediction)
+    bands = np.searchsorted(
+        np.quantile(rows.prediction, np.linspace(0, 1, min(len(miss) // 100, 10) + 1)[1:-1]), rows.prediction
+    )
+    usual = np.full(len(miss), np.quantile(miss, 0.68) / 2 + 1e-12 * np.abs(rows.labels).max() + 1e-300)
+    for band in np.unique(bands):
+        usual[bands == band] += np.quantile(miss[bands == band], 0.68) / 2
+    distance, claims = miss / usual, Regression().claims(rows)
+    assert claims is not None
+    # A label swapped for another lands on the wrong side of the median half of the time.
+    halves, flagged = estimate_rate(claims, standing(claims)), distance > _OUTLYING
+    value, bound, least = (
+        min(max(2 * part, float(flagged.mean())), 1.0) for part in (halves.value, halves.bound, halves.least)
+    )
+    if 2 * halves.least >= _FLAG_FROM:
+        flagged |= distance > max(np.quantile(distance, 1 - value / 2), 3.0)
+    return Suspects(distance / (distance + _OUTLYING), flagged, rows.prediction, Rate(value, bound, least), None)

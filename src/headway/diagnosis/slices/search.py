@@ -1,0 +1,166 @@
+"""A beam search over sets of bits.
+
+Rows are sorted by expected loss and then by loss, so the rows that share a word are nearly alike in both. Counting
+the bits of each word then gives a rule's size and its summed loss in one pass, for any kind of loss.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from headway.data.arrays import Array, Floats, Integers, sums
+from headway.diagnosis.slices.candidates import gather_candidates, pack, reordered, round_cuts
+from headway.diagnosis.slices.conditions import Condition, all_met, measured
+from headway.diagnosis.slices.surprise import Surprise, thresholds
+
+FEWEST = 10  # rows in a slice
+_SAMPLE = 24_000  # of the rows with high loss, and as many of the others
+_CELLS = 20_000_000
+_LARGEST = 0.7  # share of the rows
+_BEAMS = (32, 16)
+_BREVITY = 0.97  # a further condition must raise the surprise by 3%
+_FINE = np.arange(1, 100) / 100
+
+Rule = tuple[Condition, ...]
+
+
+def search(features: pl.DataFrame, loss: Floats, depth: int, false_alarms: float, clustering: float) -> Iterator[Rule]:
+    """Yield rules whose loss is clearly high, each beyond what those before it explain.
+
+    `clustering` is how many rows are worth one independent row.
+    """
+    rng = np.random.default_rng(0)
+    rows = _sample(loss, min(_SAMPLE, max(_CELLS // max(features.width, 1), 4000) // 2), rng)
+    # A few huge losses would drown the evidence of many large ones.
+    features, loss = features[rows], np.minimum(loss[rows], np.quantile(loss[loss > loss.mean()], 0.85))
+    candidates = gather_candidates(features, loss, FEWEST)
+    if not candidates.conditions:
+        return
+    needed = thresholds(candidates.considered, depth, false_alarms) * clustering
+    surprise, expected = Surprise.of(loss), np.full(len(loss), loss.mean())
+    owner, bits, order = np.zeros(len(loss), dtype=np.int8), candidates.bits, np.arange(len(loss))
+    means = [-np.inf]
+    while len(means) < np.iinfo(owner.dtype).max:
+        chosen = _Beam(bits, candidates.family, loss[order], expected[order], surprise, needed).best()
+        rule = tuple(candidates.conditions[i] for i in chosen)
+        inside = all_met(rule, features)
+        if not rule or surprise(inside.sum(), loss[inside].sum(), expected[inside].sum()) < needed[len(rule) - 1]:
+            return
+        rule = _sharpened(_widened(rule, features, loss), features, loss, expected, surprise)
+        yield rule
+
+        # From here on, a row is expected to do as the worst slice that it is in does.
+        inside = all_met(rule, features)
+        means.append(loss[inside].mean())
+        owner[inside & (np.array(means)[owner] < means[-1])] = len(means) - 1
+        before, expected = expected, (sums(owner, loss) / np.maximum(np.bincount(owner), 1))[owner]
+        if np.array_equal(before, expected):
+            return
+        order = np.argsort(owner, kind="stable")
+        bits = reordered(candidates.bits, order)
+
+
+def _sample(loss: Floats, most: int, rng: np.random.Generator) -> Integers:
+    """Return rows by falling loss. Sampling by the loss alone, as a case-control study does, keeps tests valid."""
+    high = loss > loss.mean()
+    parts = [
+        rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
+        for rows in (np.flatnonzero(high), np.flatnonzero(~high))
+    ]
+    rows = np.concatenate(parts)
+    return rows[np.argsort(-loss[rows], kind="stable")]
+
+
+class _Beam:
+    def __init__(
+        self, bits: Array, family: Integers, loss: Floats, expected: Floats, surprise: Surprise, needed: Floats
+    ) -> None:
+        self.bits, self.family, self.surprise, self.needed = bits, family, surprise, needed
+        self.everything = pack(np.ones(len(loss), dtype=bool))
+        word, sizes = np.arange(len(loss)) // (8 * bits.itemsize), np.bitwise_count(self.everything)
+        means = [sums(word, values, len(sizes)) / np.maximum(sizes, 1) for values in (loss, expected)]
+        self.per_word = np.column_stack([np.ones(len(sizes)), *means]).astype(np.float32)
+        self._both, self._counts = np.empty_like(bits), np.empty(bits.shape, dtype=np.float32)
+
+    def best(self) -> tuple[int, ...]:
+        """Return the rule that passes its threshold by most, as indices of conditions."""
+        beam: list[tuple[int, ...]] = [()]
+        best, margin = beam[0], -np.inf
+        for length in range(1, len(self.needed) + 1):
+            scores = self._extended(beam)
+            children = _best_of_families(scores, self.family, each=_BEAMS[0] if length == 1 else 2)
+            rules = {tuple(sorted((*beam[parent], child))): scores[parent, child] for parent, child in children}
+            if not rules:
+                break
+            beam = sorted(rules, key=lambda rule: -rules[rule])[: _BEAMS[min(length, 2) - 1]]
+            rule, score = self._improved(beam[0], rules[beam[0]])
+            beam = list(dict.fromkeys([rule, *beam]))
+            if (passed := score * _BREVITY ** (length - 1) - self.needed[length - 1]) > margin:
+                best, margin = rule, passed
+        return best
+
+    def _extended(self, rules: list[tuple[int, ...]]) -> Floats:
+        """Return (rules, conditions): the surprise of each rule with each further condition."""
+        totals = np.empty((len(rules), len(self.bits), 3))
+        sizes = np.empty((len(rules), 1))
+        for i, rule in enumerate(rules):
+            rows = np.bitwise_and.reduce([self.everything, *self.bits[list(rule)]])
+            np.bitwise_and(self.bits, rows, out=self._both)
+            self._counts[:] = np.bitwise_count(self._both)
+            totals[i], sizes[i] = self._counts @ self.per_word, np.bitwise_count(rows).sum()
+        size = totals[..., 0]
+        useful = (size >= FEWEST) & (size < sizes) & (size <= _LARGEST * self.surprise.rows)
+        return np.where(useful, self.surprise(size, totals[..., 1], totals[..., 2]), -np.inf)
+
+    def _improved(self, rule: tuple[int, ...], score: float) -> tuple[tuple[int, ...], float]:
+        """Swap one condition at a time while that helps: the first was chosen without knowing the others."""
+        for _ in range(3 * (len(rule) > 1)):
+            shorter = [rule[:i] + rule[i + 1 :] for i in range(len(rule))]
+            scores = self._extended(shorter)
+            parent, child = np.unravel_index(scores.argmax(), scores.shape)
+            if scores[parent, child] <= score + 1e-3:
+                break
+            rule, score = tuple(sorted((*shorter[parent], int(child)))), scores[parent, child]
+        return rule, score
+
+
+def _best_of_families(scores: Floats, family: Integers, each: int) -> Iterator[tuple[int, int]]:
+    """Yield (rule, condition) for the best few conditions of each rule, no two from one family."""
+    for parent, row in enumerate(scores):
+        order = np.argsort(-row, kind="stable")
+        firsts = np.sort(np.unique(family[order], return_index=True)[1])[:each]
+        yield from ((parent, int(child)) for child in order[firsts] if np.isfinite(row[child]))
+
+
+def _widened(rule: Rule, features: pl.DataFrame, loss: Floats) -> Rule:
+    """Drop a condition if the rows that it shuts out do about as badly: it only marks the edge of an earlier slice."""
+    inside = all_met(rule, features)
+    for i in range(len(rule) if len(rule) > 1 else 0):
+        shorter = rule[:i] + rule[i + 1 :]
+        shut_out = all_met(shorter, features) & ~inside
+        if not shut_out.any() or loss[shut_out].mean() - loss.mean() > 0.65 * (loss[inside].mean() - loss.mean()):
+            return _widened(shorter, features, loss)
+    return rule
+
+
+def _sharpened(rule: Rule, features: pl.DataFrame, loss: Floats, expected: Floats, surprise: Surprise) -> Rule:
+    """Move each threshold to a finer cut, where that is clearly better. The rule has already passed its test."""
+    conditions = list(rule)
+    for i, condition in enumerate(conditions):
+        if condition.test not in ("<=", ">") or not isinstance(condition.value, float):
+            continue
+        values = measured(features[condition.column], condition.measure)
+        others = all_met(conditions[:i] + conditions[i + 1 :], features) & ~np.isnan(values)
+        cuts = np.union1d(round_cuts(values, _FINE), [condition.value])
+        slot = np.searchsorted(cuts, values[others])
+        below: list[Array] = [
+            sums(slot, part, len(cuts) + 1).cumsum() for part in (np.ones(len(slot)), loss[others], expected[others])
+        ]
+        size, total, due = (part[:-1] if condition.test == "<=" else part[-1] - part[:-1] for part in below)
+        allowed = (size >= FEWEST) & (size <= _LARGEST * len(loss))
+        scores = np.where(allowed, surprise(size, total, due), -np.inf)
+        if scores.max() > scores[np.searchsorted(cuts, condition.value)] + 1:
+            conditions[i] = replace(condition, value=float(cuts[scores.argmax()]))
+    return tuple(conditions)

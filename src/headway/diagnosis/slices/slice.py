@@ -1,0 +1,28 @@
+"""A slice as plain data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from headway.data.arrays import Booleans
+from headway.data.inputs import as_features
+from headway.diagnosis.slices.conditions import Condition, all_met
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Rows that meet a rule, and on which the loss is clearly higher than on the rest."""
+
+    rule: str
+    size: int
+    error: float  # the mean loss of its rows, with a 95% interval
+    low: float
+    high: float
+    rest: float  # the mean loss of the other rows
+    ceiling: float  # what would be gained over all rows if these were all right
+    gain: float  # what would be gained if they did as well as the other rows
+    kind: str | None  # "broken" or "hard"; None with nothing to judge that by
+    conditions: tuple[Condition, ...]
+
+    def mask(self, features: Any) -> Booleans:
+        """Mark the rows of any table that meet the rule."""
+        return all_met(self.conditions, as_features(features, [condition.column for condition in self.conditions]))
