@@ -54,7 +54,8 @@ def main() -> None:
             covered = told.low <= truth <= told.high
             records.append((curve.can_tell, covered, abs(told.value / truth - 1), abs(now.value / truth - 1)))
             print(
-                f"{name:19}{kind:11}now {now.value:.3g}, told {told.value:.3g} ({told.low:.3g} to {told.high:.3g}), true {truth:.3g}",
+                f"{name:19}{kind:11}now {now.value:.3g}, true {truth:.3g},",
+                f"told {told.value:.3g} ({told.low:.3g} to {told.high:.3g})",
                 "" if curve.can_tell else "cannot tell",
                 "" if covered else "MISSED",
                 flush=True,

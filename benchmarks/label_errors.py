@@ -4,13 +4,17 @@ import argparse
 import time
 import warnings
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import headway
 from benchmarks.faults import Bench
@@ -24,22 +28,27 @@ NOISES = (("none", 0.0), ("random", 0.05), ("random", 0.15), ("random", 0.3), ("
 
 
 def planted(
-    data: Path, name: str, keep: Path | None
+    data: Path, name: str, keep: Path | None, seed: int
 ) -> Iterator[tuple[str, float, np.ndarray, np.ndarray, np.ndarray]]:
-    """Yield the noise, its rate, the labels, which are wrong, and probabilities cross-fitted on those labels."""
-    bench = None
+    """Yield the noise, its rate, the labels, which are wrong, and probabilities cross-fitted on those labels.
+
+    Odd seeds use the table's sound model, and even ones a linear model, which is often much weaker.
+    """
+    bench, linear = None, make_pipeline(StandardScaler(), LogisticRegression(C=0.1))
     for noise, rate in NOISES:
-        saved = keep and keep / f"{name}-{noise}-{rate}.npz"
+        saved = keep and keep / f"{name}-{noise}-{rate}-{seed}.npz"
         if saved and saved.exists():
             yield noise, rate, *np.load(saved).values()
             continue
-        bench = bench or Bench(TABLES[name](data), seed=0)
+        bench = bench or Bench(TABLES[name](data), seed)
         part = (bench.train + bench.train_dev + bench.dev)[:8000]
         labels = bench.flipped(part, rate).labels
         if noise == "next class":  # only even classes are affected, twice as often
             chosen = (bench.rng.random(len(part)) < 2 * rate) & (part.labels % 2 == 0)
             labels = np.where(chosen, (part.labels + 1) % (part.labels.max() + 1), part.labels)
-        proba = cross_val_predict(bench.real.sound(), bench.matrix(part), labels, cv=3, method="predict_proba")
+        proba = cross_val_predict(
+            linear if seed % 2 == 0 else bench.real.sound(), bench.matrix(part), labels, cv=3, method="predict_proba"
+        )
         if saved:
             np.savez(saved, labels, labels != part.labels, proba)
         yield noise, rate, labels, labels != part.labels, proba
@@ -63,7 +72,7 @@ def by_cleanlab(labels: np.ndarray, proba: np.ndarray) -> tuple[np.ndarray, floa
 def on_planted(data: Path, keep: Path | None) -> None:
     records = []
     for name in TABLES:
-        for noise, rate, labels, wrong, proba in planted(data, name, keep):
+        for noise, rate, labels, wrong, proba in chain(planted(data, name, keep, 3), planted(data, name, keep, 4)):
             for tool in (by_headway, by_cleanlab):
                 flagged, estimate, score = tool(labels, proba)
                 precision = average_precision_score(wrong, score) if rate else None
@@ -96,7 +105,7 @@ def on_real(data: Path) -> None:
             votes = pl.read_parquet(data / "cifar10h" / "counts.parquet").sort("id")
             wrong = votes.select(f"count_{c}" for c in classes).to_numpy().argmax(axis=1) != labels
         for tool in (by_headway, by_cleanlab):
-            _, rate, score = tool(labels, proba.to_numpy())
+            _, rate, score = tool(labels, proba.to_numpy().clip(0, 1))  # cleanlab refuses 1.00001
             precision = average_precision_score(wrong, score)
             print(f"{name:9} {tool.__name__:12} AP {precision:.3f}; rate {rate:.2%} for {wrong.mean():.2%} known")
 

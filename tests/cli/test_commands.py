@@ -3,12 +3,13 @@ import os
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 from click.testing import CliRunner
 
 from headway import diagnose
 from headway.cli.main import main
-from tests.builders import ladder
+from tests.builders import by_oracle, flipped, ladder, world
 
 
 @pytest.fixture(autouse=True)
@@ -111,3 +112,31 @@ def test_heavy_libraries_load_only_when_needed(arguments, unneeded):
 
 def test_an_ascii_terminal_gets_plain_bars():
     assert b"####" in process("diagnose", "p.csv", "--metric", "f1", PYTHONIOENCODING="ascii").stdout
+
+
+def test_suspects_name_their_lines_and_hold_no_formulas(folder):
+    table = flipped(by_oracle(world(n=2000, splits=("dev",))), 0.1).select("label", "proba")
+    table.with_columns(
+        pl.col("label").replace_strict({0: "no", 1: "=cmd()"}), id=pl.int_range(-1, -2001, -1)
+    ).write_csv("n.csv")
+    for _ in range(2):  # an earlier list may be replaced
+        assert run("diagnose", "n.csv", "--suspects", "s.csv").exit_code == 0
+    suspects, lines = pl.read_csv("s.csv"), (folder / "n.csv").read_text().splitlines()
+    assert suspects.columns == ["rank", "id", "line", "split", "label", "suggested", "score", "flagged"]
+    assert set(suspects["label"]) == {"no", "'=cmd()"}
+    assert all(lines[line - 1].endswith(f",{id_}") for id_, line in suspects.select("id", "line").rows())
+    assert suspects["score"].is_sorted(descending=True)
+    assert run("diagnose", "n.csv", "--suspects", "n.csv").exit_code == 2
+
+
+def test_annotations_with_and_without_predictions(folder):
+    people = ladder(n=500, dev=2).select(id=pl.int_range(500), annotator=pl.lit("a"), label="prediction", gold="label")
+    people.write_csv("a.csv")
+    alone = json.loads(run("diagnose", "--annotations", "a.csv", "--consensus", "c.csv", "--json").stdout)
+    assert alone["human"]["floor"]["value"] == pytest.approx(0.02)
+    assert pl.read_csv("c.csv").sort("id")["label"].equals(people["gold"])
+    assert "2.0% wrong of 500" in run("diagnose", "--annotations", "a.csv").stdout
+    shown = run("diagnose", "p.csv", "--annotations", "a.csv", "--report", "r.html").stdout
+    for text in (shown, (folder / "r.html").read_text(encoding="utf-8")):
+        assert "Human level is 2.0% error" in text
+        assert "not trained on" in text

@@ -69,14 +69,16 @@ def read_annotations(source: Any, encoding: str | None = None) -> Annotations:
         sources = cells.drop_nulls().unique().sort().append(pl.Series([None], dtype=pl.String)).gather(codes)
     # One order of votes, whatever that of the file: sums of floats depend on it.
     label = classes.codes(labels)
-    order = np.argsort((item * len(annotators) + annotator) * len(classes.names) + label)
-    return Annotations(ids, annotators, classes.names, item[order], annotator[order], label[order], gold, sources)
+    shape = len(ids), len(annotators), len(classes.names)
+    ordered = np.unravel_index(np.sort(np.ravel_multi_index((item, annotator, label), shape)), shape)
+    return Annotations(ids, annotators, classes.names, ordered[0], ordered[1], ordered[2], gold, sources)
 
 
 def _numbered(table: Table, column: str) -> tuple[pl.Series, Integers]:
     cells = table.frame[column]
     table.refuse(cells.is_null().to_numpy(), column, "needs a value.")
-    return cells.unique().sort(), cells.rank("dense").to_numpy().astype(np.int64) - 1
+    values = cells.unique().sort()
+    return values, cells.replace_strict(values, np.arange(len(values))).to_numpy()
 
 
 def _one_for_each_item(table: Table, column: str, item: Integers, codes: Integers) -> Integers:

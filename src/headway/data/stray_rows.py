@@ -75,16 +75,18 @@ def _is_totals_row(frame: pl.DataFrame) -> bool:
             gaps = any(other[-1] is None and other.null_count() <= _LAST_ROWS for other in frame)
             if gaps or _is_numeric(cells.head(-1)) or _holds_sums(filled, at_least=1):
                 return True
-    words = [cells for cells in filled if to_numbers(cells.tail(1))[0] is None]
-    return all(_is_alone(cells, -1) for cells in words) and _holds_sums(filled, at_least=2)
+    if not _holds_sums(filled, at_least=2):
+        return False
+    return all(_is_alone(cells, -1) for cells in filled if to_numbers(cells.tail(1))[0] is None)
 
 
 def _holds_sums(columns: list[pl.Series], at_least: int) -> bool:
     sums = 0
     for cells in columns:
-        last = to_numbers(cells.tail(1))[0]
-        if last is not None and not (to_numbers(cells.head(-1).head(_SAMPLE)) == last).any():
-            sums += bool(np.isclose(float(to_numbers(cells.head(-1)).sum()), last, rtol=1e-4, atol=0))
+        above = cells.head(min(_SAMPLE, len(cells) - 1))
+        if not cells.dtype.is_temporal() and not (above == cells[-1]).any() and _is_numeric(above):
+            numbers = to_numbers(cells).to_numpy()
+            sums += bool(np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-4, atol=0))
     return sums >= at_least
 
 

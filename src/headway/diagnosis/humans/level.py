@@ -100,9 +100,13 @@ class Panel:
         votes, everything = self.votes, np.ones(len(self.votes.ids), dtype=bool)
         wrong, judged = self._tally(self._truth(everything)[0])
         annotators = [
-            Annotator(str(name), int(cast), float(errors / count) if count else None, int(count))
+            Annotator(str(name), cast, errors / count if count else None, int(count))
             for name, cast, errors, count in zip(
-                votes.annotators, np.bincount(votes.annotator), wrong, judged, strict=True
+                votes.annotators.to_list(),
+                np.bincount(votes.annotator).tolist(),
+                wrong.tolist(),
+                judged.tolist(),
+                strict=True,
             )
         ]
         annotators.sort(key=lambda person: (person.judged < FEWEST, person.error is None, person.error))

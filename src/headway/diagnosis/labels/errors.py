@@ -66,7 +66,7 @@ def label_errors(task: Task, rows: Rows) -> LabelErrors:
     )
     errors = [one.error for one in found if one.error is not None]
     if errors:
-        worth = is_worth_fixing(least, float(np.average(errors, weights=sizes)))
+        worth = is_worth_fixing((rate + least) / 2, float(np.average(errors, weights=sizes)))
     else:  # for numbers, by the share of the loss that the flagged rows hold
         worth = is_worth_fixing(float(task.row_loss(rows) @ flagged[:, 0]), float(task.row_loss(rows).sum()))
     patterned = [one.systematic for one in found if one.systematic]
@@ -83,6 +83,9 @@ def label_errors(task: Task, rows: Rows) -> LabelErrors:
 
 def _summary(found: LabelErrors, task: Task, patterned: list[tuple[int, int]]) -> str:
     text = f"About {show(found.rate, True)} of the labels may be wrong (at most {show(found.bound, True)} if at random)"
+    if found.rate < 0.001:
+        bound = show(found.bound, True)
+        return f"At most {bound} of the labels look flipped at random. Mistakes on ambiguous rows do not show."
     if found.pattern == "systematic" and task.class_names:
         truth, given = (task.class_names[code] for code in patterned[0])
         text += f'; they look systematic, most often "{truth}" labelled "{given}"'

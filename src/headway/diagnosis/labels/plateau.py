@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from headway.data.arrays import Integers
+from headway.data.arrays import Booleans, Integers
 from headway.data.rows import Rows
 from headway.data.tasks.base import Claims, Target, Task
 from headway.diagnosis.case import Z_CLEAR
@@ -54,7 +54,7 @@ def level_stretch(claims: Claims, order: Integers, parts: int) -> tuple[Estimate
     """
     size = len(order) // parts
     first, second, last = (
-        disputed_share(claims, chosen) for chosen in (order[:size], order[size : 2 * size], order[-size:])
+        share_of(claims.disputed[chosen]) for chosen in (order[:size], order[size : 2 * size], order[-size:])
     )
     if not (first.exceeds(_LOWEST, Z_CLEAR) and first.value < _HIGHEST):
         return None
@@ -64,7 +64,7 @@ def level_stretch(claims: Claims, order: Integers, parts: int) -> tuple[Estimate
         return None
     if rise.value > 0:  # some of the disputes are the model's own mistakes
         return (first - Estimate.exactly(rise.value / 2)).at_least(0), size
-    return disputed_share(claims, order[: 2 * size]), 2 * size
+    return share_of(claims.disputed[order[: 2 * size]]), 2 * size
 
 
 def is_patternless(task: Task, rows: Rows) -> bool:
@@ -84,13 +84,12 @@ def surest_first(claims: Claims) -> Integers:
     return np.argsort(-claims.confidence, kind="stable")
 
 
-def disputed_share(claims: Claims, chosen: Integers) -> Estimate:
-    disputed = claims.disputed[chosen]
-    each = np.full(len(chosen), 1 / len(chosen))
+def share_of(disputed: Booleans) -> Estimate:
+    each = np.full(len(disputed), 1 / len(disputed))
     return loss_interval(float(disputed.mean()), each * (disputed - disputed.mean()), each, None, bounded=True)
 
 
 def surest_disputed(task: Task, rows: Rows) -> Estimate:
     claims = task.claims(rows)
     assert claims is not None
-    return disputed_share(claims, surest_first(claims)[: len(claims.row) // 4 + 1])
+    return share_of(claims.disputed[surest_first(claims)[: len(claims.row) // 4 + 1]])

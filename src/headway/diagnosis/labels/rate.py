@@ -5,36 +5,77 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from headway.data.arrays import Floats, Integers
-from headway.data.tasks.base import Claims
-from headway.diagnosis.labels.plateau import disputed_share
+from headway.data.arrays import Floats, Integers, sums
+from headway.diagnosis.labels.plateau import share_of
+
+_REACH = 0.6
 
 
 @dataclass(frozen=True)
 class Rate:
     value: float
     bound: float  # on random flips; mistakes on ambiguous rows escape it
-    least: float  # with a full allowance for the model's own mistakes
+    least: float  # with a further allowance for the model's own mistakes, and for luck
 
 
-def standing(claims: Claims) -> Floats:
-    """Return each claim's place among those of its side, from 0 for the surest to 1."""
-    order = np.argsort(-claims.confidence.astype(np.float32), kind="stable")
-    order = order[np.argsort(claims.side[order].astype(np.int16), kind="stable")]
-    sizes = np.bincount(claims.side)
-    side, place = claims.side[order], np.empty(len(order))
-    place[order] = (np.arange(len(order)) - (sizes.cumsum() - sizes)[side] + 0.5) / sizes[side]
-    return place
+@dataclass(frozen=True)
+class Anchors:
+    """The rows that most surely belong to each class, in number by that class's true share."""
+
+    side: Integers
+    label: Integers
+    place: Floats  # among the rows of its class, from 0 for the surest to `_REACH`
 
 
-def estimate_rate(claims: Claims, place: Floats) -> Rate:
-    """Count disputes in the surest fifth of each class. How they rise in the next fifth shows the model's part."""
-    first, second = np.flatnonzero(place < 0.2), np.flatnonzero((place >= 0.2) & (place < 0.4))
-    if min(len(first), len(second)) == 0:
+def find_anchors(labels: Integers, lead: Floats) -> Anchors:
+    """`lead` is (rows, classes): by how much each class is ahead of the best other one."""
+    rows, classes = lead.shape
+    given = np.bincount(labels, minlength=classes) / rows
+    ranked = [np.argsort(-column, kind="stable") for column in np.ascontiguousarray(lead.T, dtype=np.float32)]
+    shares = given
+    for _ in range(2):  # wrong labels distort the shares; the anchors show how, and EM undoes it
+        counts = np.array(
+            [
+                np.bincount(labels[order[: int(0.3 * rows * share) + 3]], minlength=classes)
+                for order, share in zip(ranked, shares, strict=True)
+            ]
+        )
+        flips = counts / counts.sum(axis=1, keepdims=True)
+        if np.average(flips.diagonal(), weights=given) < 0.5:  # the model knows too little for that
+            break
+        for _ in range(30):
+            shares = shares * (flips @ (given / (shares @ flips + 1e-12)))
+    sizes = np.round(_REACH * rows * shares).astype(int)
+    chosen = np.concatenate([order[:size] for order, size in zip(ranked, sizes, strict=True)])
+    place = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
+    return Anchors(np.repeat(np.arange(classes), sizes), labels[chosen], _REACH * place)
+
+
+def estimate_rate(anchors: Anchors) -> Rate:
+    """The model's own mistakes fall away as it grows surer, and flips do not: read the trend at the surest row."""
+    disputed, place = anchors.side != anchors.label, anchors.place
+    if len(place) < 10 or np.ptp(place) == 0:
         return Rate(0.0, 1.0, 0.0)
-    surest, rise = disputed_share(claims, first), claims.disputed[second].mean() - claims.disputed[first].mean()
-    value, least = (float(max(surest.value - rise * part, 0)) for part in (0.5, 1.0 if rise > 0 else 0.5))
-    return Rate(value, max(surest.high, value), min(least, max(surest.low, 0.7 * least)))
+    slope = max(float(np.cov(place, disputed)[0, 1] / place.var(ddof=1)), 0.0)
+    start, surest = float(disputed.mean() - slope * place.mean()), share_of(disputed[place <= max(0.2, place.min())])
+    level = _level_part(anchors)
+    value = max(start, surest.value / 2) * min(0.25 + level, 1)  # a trend that bends upwards overshoots
+    least = start - 0.2 * slope - 2 * np.sqrt(disputed.var() / len(place)) if level > 1 / 3 else 0.0
+    return Rate(value, max(surest.high, value), float(np.clip(least, 0, value)))
+
+
+def _level_part(anchors: Anchors) -> float:
+    """The share of the surest disputes that lie in classes where disputes level off, as flips make them do.
+
+    In a class that is merely hard to foresee they are many, or still falling.
+    """
+    disputed, size = anchors.side != anchors.label, anchors.side.max() + 1
+    fifths = anchors.place < 0.2, (anchors.place >= 0.2) & (anchors.place < 0.4)
+    counts = [np.maximum(sums(anchors.side, fifth, size), 1) for fifth in fifths]
+    first, second = (sums(anchors.side, fifth & disputed, size) / n for fifth, n in zip(fifths, counts, strict=True))
+    luck = np.sqrt((first * (1 - first) + second * (1 - second)) / counts[0])
+    level = (second - first < 0.2 * first + 1.5 * luck) & (first < 0.42 + 1.5 * luck)
+    return float((first * counts[0])[level].sum() / max((first * counts[0]).sum(), 1e-9))
 
 
 def flip_matrix(sides: Integers, labels: Integers, classes: int, rate: float) -> tuple[Floats, tuple[int, int] | None]:

@@ -6,12 +6,10 @@ import numpy as np
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
 from headway.data.rows import Rows
-from headway.data.tasks.base import Claims
-from headway.data.tasks.regression import Regression
-from headway.diagnosis.labels.rate import Rate, estimate_rate, flip_matrix, standing
+from headway.diagnosis.labels.rate import Rate, estimate_rate, find_anchors, flip_matrix
 
 _FLAG_FROM = 0.03  # below this rate, most disputes are the model's own mistakes
-_SAMPLE = 200_000
+_SAMPLE = 100_000
 _CELLS = 1_000_000
 _OUTLYING = 7.0  # times the usual miss for such a prediction
 
@@ -29,37 +27,37 @@ class Suspects:
 def among_classes(labels: Integers, proba: Floats) -> Suspects:
     rows, classes = np.arange(len(labels)), proba.shape[1]
     side = proba.argmax(axis=1)
-    own, top = proba[rows, labels], proba[rows, side]
-    sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:_SAMPLE])
-    claims = Claims(sample, side[sample], top[sample], side[sample] != labels[sample])
-    place = standing(claims)
-    rate, disputed = estimate_rate(claims, place), side != labels
-    sure = sample[place < 0.4]
-    flips, systematic = flip_matrix(side[sure], labels[sure], classes, rate.value)
-    if rate.least < _FLAG_FROM:  # few real mistakes are best found by how far another class leads
+    own, disputed = proba[rows, labels], side != labels
+    sample = np.random.default_rng(0).permutation(len(rows))[: min(_SAMPLE, 20 * _CELLS // classes)]
+    some = proba[sample]
+    second, first = np.partition(some, -2, axis=1)[:, -2:].T[:, :, None]
+    anchors = find_anchors(labels[sample], some - np.where(some == first, second, first))
+    rate, sure = estimate_rate(anchors), anchors.place < 0.4
+    flips, systematic = flip_matrix(anchors.side[sure], anchors.label[sure], classes, rate.value)
+    error, pattern = float(disputed.mean()), systematic if rate.least > 0.005 else None
+    if rate.value < _FLAG_FROM / 2:  # a few real mistakes are best found by how far another class leads
         others = np.where(np.arange(classes) == labels[:, None], 0, proba).max(axis=1)
-        pattern = systematic if rate.least > 0.005 else None
-        return Suspects(
-            (1 + others - own) / 2, np.zeros(len(rows), dtype=bool), side, rate, float(disputed.mean()), pattern
-        )
+        return Suspects((1 + others - own) / 2, np.zeros_like(disputed), side, rate, error, pattern)
 
     def suspicion(chance: Floats, as_flip: Floats) -> Floats:
-        return as_flip / (as_flip + rate.value * chance + 1e-300)
+        return as_flip / (as_flip + chance + 1e-300)
 
-    as_flip = (
-        np.einsum("ij,ij->i", proba, flips.T[labels]) if systematic else (1 - own).clip(0) * rate.value / (classes - 1)
-    )
+    # A pattern may be the model's own confusion and not the labels', so it only tilts the ranking.
+    tilts = (flips * (classes - 1) / rate.value) ** 0.3
+    as_flip = np.einsum("ij,ij->i", proba, tilts.T[labels]) if systematic else 1 - own
     score = suspicion(own, as_flip)
+    if rate.least < _FLAG_FROM or not disputed[sample].any():
+        return Suspects(score, np.zeros_like(disputed), side, rate, error, pattern)
     # Flag down to the score at which flips stop being the majority. What they alone would give is known from
     # the score that each row would get under each wrong label.
-    some = sample[:: len(sample) * classes // _CELLS + 1]
-    wrong_scores = suspicion(proba[some], proba[some] @ flips).ravel()
-    cuts = np.quantile(score[sample][claims.disputed], np.linspace(0, 1, 100))
-    expected = np.bincount(np.searchsorted(cuts, wrong_scores, "right"), flips[side[some]].ravel(), 101) / len(some)
-    seen = np.bincount(np.searchsorted(cuts, score[sample][claims.disputed], "right"), minlength=101) / len(sample)
+    few, doubted = sample[: _CELLS // classes], score[sample][disputed[sample]]
+    wrong_scores = suspicion(proba[few], proba[few] @ tilts).ravel()
+    cuts = np.quantile(doubted, np.linspace(0, 1, 100))
+    expected = np.bincount(np.searchsorted(cuts, wrong_scores, "right"), flips[side[few]].ravel(), 101) / len(few)
+    seen = np.bincount(np.searchsorted(cuts, doubted, "right"), minlength=101) / len(sample)
     profit = np.cumsum((2 * expected - seen)[:0:-1])[::-1]
     flagged = disputed & (score >= cuts[profit.argmax()]) & (profit.max() > 0)
-    return Suspects(score, flagged, side, rate, float(disputed.mean()), systematic)
+    return Suspects(score, flagged, side, rate, error, pattern)
 
 
 def among_numbers(rows: Rows) -> Suspects:
@@ -71,10 +69,12 @@ def among_numbers(rows: Rows) -> Suspects:
     usual = np.full(len(miss), np.quantile(miss, 0.68) / 2 + 1e-12 * np.abs(rows.labels).max() + 1e-300)
     for band in np.unique(bands):
         usual[bands == band] += np.quantile(miss[bands == band], 0.68) / 2
-    distance, claims = miss / usual, Regression().claims(rows)
-    assert claims is not None
+    distance, above = miss / usual, (rows.labels > np.median(rows.labels)).astype(int)
     # A label swapped for another lands on the wrong side of the median half of the time.
-    halves, flagged = estimate_rate(claims, standing(claims)), distance > _OUTLYING
+    halves, flagged = (
+        estimate_rate(find_anchors(above, np.outer(rows.prediction - np.median(rows.prediction), [-1, 1]))),
+        distance > _OUTLYING,
+    )
     value, bound, least = (
         min(max(2 * part, float(flagged.mean())), 1.0) for part in (halves.value, halves.bound, halves.least)
     )

@@ -161,6 +161,8 @@ def _sharpened(rule: Rule, features: pl.DataFrame, loss: Floats, expected: Float
         size, total, due = (part[:-1] if condition.test == "<=" else part[-1] - part[:-1] for part in below)
         allowed = (size >= FEWEST) & (size <= _LARGEST * len(loss))
         scores = np.where(allowed, surprise(size, total, due), -np.inf)
+        if condition.measure == "value":  # each further digit must earn its place
+            scores -= 2 * np.array([len(f"{cut:.9g}".replace(".", "").strip("-0")) for cut in cuts])
         if scores.max() > scores[np.searchsorted(cuts, condition.value)] + 1:
             conditions[i] = replace(condition, value=float(cuts[scores.argmax()]))
     return tuple(conditions)
