@@ -77,3 +77,10 @@ def test_flips_in_one_direction_are_suspected_with_their_classes():
 def test_heavy_noise_in_train_alone_is_not_called_bias():
     table = pl.concat([flipped(CLEAN.filter(split="train"), 0.3), CLEAN.filter(pl.col("split") != "train")])
     assert causes(diagnose(table)) == ["label_noise"]
+
+
+def test_the_finding_the_estimate_and_the_list_agree():
+    diagnosis = diagnose(flipped(CLEAN, 0.07), suspects=True)
+    assert diagnosis.label_errors.rate == diagnosis.findings[0].rate
+    assert diagnosis.label_errors.worth_fixing
+    assert diagnosis.label_errors.n_flagged == diagnosis.suspects.filter("flagged", split="dev").height > 100

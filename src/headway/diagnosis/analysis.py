@@ -1,5 +1,6 @@
 """After the verdict: where the errors are, on the held-out rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,7 +28,7 @@ class Analysis:
     label_errors: LabelSummary | None = None
 
 
-def analyse_errors(case: Case, pairs: dict[str, Pair], dev_differs: bool) -> Analysis:
+def analyse_errors(case: Case, pairs: dict[str, Pair], dev_differs: bool, suspected: Mapping[str, float]) -> Analysis:
     """`pairs` has a challenger's answers only if it is informative."""
     if not pairs:
         return Analysis(skipping("error_analysis", "It needs dev or train-dev rows."))
@@ -41,9 +42,14 @@ def analyse_errors(case: Case, pairs: dict[str, Pair], dev_differs: bool) -> Ana
         report += skipping("calibration", "It needs proba_<class> columns.")
 
     # On data unlike its own, a model is confidently wrong whatever the labels are worth.
-    judged = pairs.get("train_dev") if dev_differs else pairs[split]
+    labelled = "train_dev" if dev_differs else split
+    judged = pairs.get(labelled)
     judge = judged and better_judge(case.task, judged.model, judged.challenger)
-    errors = label_errors(case.task, judge).without_rows() if judge and len(judge) >= _FEWEST else None
+    errors = (
+        label_errors(case.task, judge, suspected.get(labelled)).without_rows()
+        if judge and len(judge) >= _FEWEST
+        else None
+    )
     return Analysis(
         report, split, _slices(case, pairs[split]), commonest_confusions(case.scorer, rows), calibration, errors
     )

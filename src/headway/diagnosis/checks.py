@@ -11,7 +11,7 @@ from headway.diagnosis.challenger import Challenger, is_informative, train_chall
 from headway.diagnosis.copies import Overlap, find_overlap
 from headway.diagnosis.floor import Floor, check_floor, unseen_loss
 from headway.diagnosis.giveaway import find_giveaways
-from headway.diagnosis.labels.noise import check_noise
+from headway.diagnosis.labels.noise import check_noise, suspected_rates
 from headway.diagnosis.later_rungs import check_later_rungs
 from headway.diagnosis.leakage import ENOUGH, check_test_copies, judge_overlap
 from headway.diagnosis.mismatch import Mismatch, check_mismatch
@@ -61,10 +61,9 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
         mismatch = replace(mismatch, report=Report())
     floor = check_floor(case, pairs, challenger, informative is not None, mismatch, noise_cost)
     report += floor.report + mismatch.report + noise + check_later_rungs(case, informative) + check_test_copies(case)
+    dev_differs = mismatch.found and any(lead.cause == "data_mismatch" for lead in mismatch.report.leads)
     trusted = pairs if informative else {split: Pair(pair.model) for split, pair in pairs.items()}
-    analysis = analyse_errors(
-        case, trusted, any(lead.cause == "data_mismatch" for lead in mismatch.report.leads) and mismatch.found
-    )
+    analysis = analyse_errors(case, trusted, dev_differs, suspected_rates(report))
     return Results(report + analysis.report, floor, mismatch, analysis, informative)
 
 

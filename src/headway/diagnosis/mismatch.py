@@ -176,7 +176,7 @@ def _reported(case: Case, shift: Shift, moves: Sequence[Move], dev: Pair, basis:
     if found and shift.kind == "rule" and dev.challenger is not None:
         plateau = find_plateau(case.task, dev.challenger)
         if plateau is not None and is_patternless(case.task, dev.challenger):
-            lead = replace(noise_lead(case, plateau, dev.challenger, "dev labels"), cost=shift.cost)
+            lead = replace(noise_lead(case, plateau, dev.challenger, "dev_only"), cost=shift.cost)
             return Mismatch(Report((lead,)), tuple(moves), found=True)
 
     notes = []

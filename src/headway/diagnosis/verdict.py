@@ -12,6 +12,7 @@ from headway.diagnosis.causes import TITLES
 from headway.diagnosis.checks import Results, run_checks
 from headway.diagnosis.humans.ladder import Humans, two_by_three
 from headway.diagnosis.labels.listing import list_suspects
+from headway.diagnosis.labels.noise import suspected_rates
 from headway.diagnosis.later_rungs import later_gaps
 from headway.diagnosis.per_class import class_scores, never_predicted
 from headway.diagnosis.result import Diagnosis, Finding, Need, Rung
@@ -49,7 +50,7 @@ def diagnose_predictions(
     listed = None
     if suspects:
         progress("Ranking the labels")
-        listed, notes = list_suspects(predictions, results.challenger)
+        listed, notes = list_suspects(predictions, results.challenger, suspected_rates(report))
         report += noting(*notes)
     found = [lead for lead in report.leads if lead.proven or case.is_finding(lead.cost)]
     findings = tuple(lead.as_finding() for lead in sorted(found, key=_rank))

@@ -61,7 +61,8 @@ def _errors(diagnosis: Diagnosis, width: int, verbose: bool) -> list[Text]:
     rate, shown = diagnosis.is_rate, []
     for found in diagnosis.slices[: None if verbose else 2]:
         error, rest = (words.row_loss(value, diagnosis) for value in (found.error, found.rest))
-        facts = f"{error} against {rest} on {counted(found.size, 'row')}; can gain {show_gap(found.gain, rate)}"
+        facts = f"{error} against {rest} on {counted(found.size, 'row')}; {show_gap(found.gain, rate)} at stake"
+        facts = facts if diagnosis.classes else f"mean miss {facts}"
         shown.append(f"{found.rule}{f' ({found.kind})' if found.kind else ''}: {facts}.")
     for confusion in diagnosis.confusions[: None if verbose else 1]:
         ceiling = show_gap(confusion.ceiling, rate)

@@ -53,6 +53,8 @@ def ladder(diagnosis: Diagnosis) -> list[Step]:
 def _rung_of(finding: Finding, diagnosis: Diagnosis) -> str | None:
     if finding.kind == "dev_and_test":
         return "test"
+    if finding.cause == "label_noise":
+        return "train" if finding.kind == "train_only" else "dev"
     if finding.cause == "variance":
         return next((split for split in diagnosis.rungs if split not in ("floor", "train")), None)
     return next((split for split, cause in _GAP_AT.items() if cause == finding.cause), None)

@@ -43,8 +43,11 @@ def is_worth_fixing(rate: float, error: float) -> bool:
     return rate > 0 and rate >= _WORTH * error
 
 
-def label_errors(task: Task, rows: Rows) -> LabelErrors:
-    """The outputs in `rows` must come from a model that was not trained on them."""
+def label_errors(task: Task, rows: Rows, suspected: float | None = None) -> LabelErrors:
+    """The outputs in `rows` must come from a model that was not trained on them.
+
+    `suspected` is the rate of a finding that covers these rows.
+    """
     targets = task.targets(rows.labels)
     score, flagged = np.zeros((len(rows), len(targets))), np.zeros((len(rows), len(targets)), dtype=bool)
     suggested: Any = rows.labels.reshape(len(rows), -1).copy()
@@ -53,7 +56,11 @@ def label_errors(task: Task, rows: Rows) -> LabelErrors:
     for j, (target, proba) in enumerate(zip(targets, task.chances(rows), strict=True)):
         known = ~np.isnan(target.values)
         chosen = slice(None) if known.all() else known
-        one = among_numbers(rows) if proba is None else among_classes(target.values[chosen].astype(int), proba[chosen])
+        one = (
+            among_numbers(rows, suspected)
+            if proba is None
+            else among_classes(target.values[chosen].astype(int), proba[chosen], suspected)
+        )
         score[chosen, j], flagged[chosen, j], suggested[chosen, j] = one.score, one.flagged, one.suggested
         found.append(one)
         sizes.append(known.sum())
@@ -75,7 +82,7 @@ def label_errors(task: Task, rows: Rows) -> LabelErrors:
     )
     worst = score.max(axis=1)
     result = LabelErrors(
-        rate, bound, len(rows), int(flagged.any(axis=1).sum()), pattern, worth, "",
+        rate, bound, len(rows), int(flagged.any(axis=1).sum()), pattern, worth or bool(suspected), "",
         np.argsort(-worst, kind="stable"), flagged.sum(axis=1) > 0, suggested.reshape(rows.labels.shape), worst,
     )  # fmt: skip
     return replace(result, summary=_summary(result, task, patterned))

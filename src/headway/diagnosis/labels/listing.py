@@ -1,5 +1,7 @@
 """Every row that can be judged, the most suspect first, for a person to review."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from headway.data.errors import InputError
@@ -11,7 +13,9 @@ from headway.diagnosis.labels.judge import better_judge
 from headway.systems.quick import fit_quick, spread_over_folds
 
 
-def list_suspects(predictions: Predictions, challenger: Challenger | None) -> tuple[pl.DataFrame, tuple[str, ...]]:
+def list_suspects(
+    predictions: Predictions, challenger: Challenger | None, suspected: Mapping[str, float]
+) -> tuple[pl.DataFrame, tuple[str, ...]]:
     """Return the list, and notes on rows that are not in it. `challenger` must be informative."""
     task, parts, notes = predictions.task, [], []
     for split, rows in predictions.splits.items():
@@ -33,7 +37,7 @@ def list_suspects(predictions: Predictions, challenger: Challenger | None) -> tu
             continue
         if len(judge) < len(rows):
             notes.append(f"The suspects cover a sample of {len(judge):,} {split} rows.")
-        found = label_errors(task, judge)
+        found = label_errors(task, judge, suspected.get(split))
         verdicts = {
             "label": task.written(judge.labels),
             "suggested": task.written(found.suggested),

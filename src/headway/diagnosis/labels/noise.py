@@ -10,6 +10,12 @@ from headway.diagnosis.case import Z_CLEAR, Case, Lead, Pair, Report, join_pairs
 from headway.diagnosis.labels.plateau import FEWEST, Plateau, find_plateau, level_stretch, surest_disputed, surest_first
 from headway.metrics.estimate import Estimate
 
+_WHERE = {
+    None: ("labels", ("train", "train_dev", "dev")),
+    "one_way": ("labels", ("train", "train_dev", "dev")),
+    "train_only": ("training labels", ("train", "train_dev")),
+    "dev_only": ("dev labels", ("dev",)),
+}
 _SUSPICION = "This is a suspicion until a person has checked."
 
 
@@ -31,22 +37,28 @@ def check_noise(
 
     if trust_challenger and not inputs_moved and len(pool) > 1 and (lead := _only_in_train(case, pool[0], pool[1])):
         return Report((lead,))
-    where = "labels"
+    kind = None
     if len(pool) > 1 and dev is not None and not dev_differs:  # dev may have been labelled with more care
         others = join_pairs(pool[:-1])
         assert others.challenger is not None and pool[-1].challenger is not None
         ours, theirs = (surest_disputed(case.task, rows) for rows in (others.challenger, pool[-1].challenger))
         if (ours - theirs.times(2)).exceeds(0, Z_CLEAR):
-            whole, where = others, "training labels"
+            whole, kind = others, "train_only"
     assert whole.challenger is not None
     plateau = find_plateau(case.task, whole.challenger)
     # The model's own surest rows bound the noise too, and it may know more than the challenger.
-    held_out = pool[-1].model if where == "labels" else None
+    held_out = pool[-1].model if kind is None else None
     if plateau is None:
         return Report(tuple(filter(None, [_one_way(case, whole.challenger)])))
     if held_out is not None and _contradicts(case.task, held_out, plateau):
         return Report()
-    return Report((noise_lead(case, plateau, whole.challenger, where),))
+    return Report((noise_lead(case, plateau, whole.challenger, kind),))
+
+
+def suspected_rates(report: Report) -> dict[str, float]:
+    """Return the rate of wrong labels in each split that a suspicion covers."""
+    leads = [lead for lead in report.leads if lead.cause == "label_noise"]
+    return {split: lead.rate for lead in leads for split in _WHERE[lead.kind][1] if lead.rate}
 
 
 def _only_in_train(case: Case, train: Pair, held: Pair) -> Lead | None:
@@ -61,7 +73,12 @@ def _only_in_train(case: Case, train: Pair, held: Pair) -> Lead | None:
         "The cost is an upper limit: how much of it reaches the held-out rows shows only by training again.",
     )
     return Lead(
-        "label_noise", ours - theirs, f"Many of the training labels may be wrong. {_SUSPICION}", "train", evidence
+        "label_noise",
+        ours - theirs,
+        f"Many of the training labels may be wrong. {_SUSPICION}",
+        "train",
+        evidence,
+        kind="train_only",
     )
 
 
@@ -104,12 +121,12 @@ def _evidence(disputed: Estimate, count: int) -> tuple[str, ...]:
     )
 
 
-def noise_lead(case: Case, plateau: Plateau, rows: Rows, where: str) -> Lead:
+def noise_lead(case: Case, plateau: Plateau, rows: Rows, kind: str | None) -> Lead:
     rate = plateau.disputed
     wrong = plateau.scrambled * float(np.mean(_differs(case.task, rows)))
-    summary = f"About {wrong:.0%} of the {where} may be wrong. {_SUSPICION}"
+    summary = f"About {wrong:.0%} of the {_WHERE[kind][0]} may be wrong. {_SUSPICION}"
     cost = rate.times(_cost(case, rows, plateau.scrambled) / rate.value)
-    return Lead("label_noise", cost, summary, "dev", _evidence(rate, plateau.count), rate=wrong)
+    return Lead("label_noise", cost, summary, "dev", _evidence(rate, plateau.count), kind=kind, rate=wrong)
 
 
 def _contradicts(task: Task, rows: Rows, plateau: Plateau) -> bool:

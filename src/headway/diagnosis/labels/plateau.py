@@ -31,20 +31,24 @@ class Plateau:
 
 def find_plateau(task: Task, rows: Rows) -> Plateau | None:
     claims = task.claims(rows)
-    if claims is None or len(claims.row) < FEWEST or len(np.unique(claims.confidence)) < 20:
-        return None
-    order = surest_first(claims)
-    level = next(filter(None, (level_stretch(claims, order, parts) for parts in (4, 8))), None)
-    if level is None:
-        return None
-    # A rare class that is hard to foresee leaves a level stretch too, but is never itself claimed with success.
-    others = order[claims.side[order] != np.bincount(claims.side).argmax()]
-    disputed, count = level
-    if len(others) < 40 or claims.disputed[others[: len(others) // 4]].mean() > min(disputed.value + 0.25, 0.4):
+    if claims is None or (level := level_of(claims)) is None:
         return None
     random = task.claims(replace(rows, labels=task.scrambled(rows.labels, np.random.default_rng(0))))
     assert random is not None
-    return Plateau(disputed, count, min(disputed.value / float(random.disputed.mean()), 0.9))
+    return Plateau(*level, min(level[0].value / float(random.disputed.mean()), 0.9))
+
+
+def level_of(claims: Claims) -> tuple[Estimate, int] | None:
+    """Return the share at which disputes level off over all classes together, and the claims that it rests on."""
+    if len(claims.row) < FEWEST or len(np.unique(claims.confidence)) < 20:
+        return None
+    order = surest_first(claims)
+    level = next(filter(None, (level_stretch(claims, order, parts) for parts in (4, 8))), None)
+    # A rare class that is hard to foresee leaves a level stretch too, but is never itself claimed with success.
+    others = order[claims.side[order] != np.bincount(claims.side).argmax()]
+    if level is None or len(others) < 40:
+        return None
+    return level if claims.disputed[others[: len(others) // 4]].mean() <= min(level[0].value + 0.25, 0.4) else None
 
 
 def level_stretch(claims: Claims, order: Integers, parts: int) -> tuple[Estimate, int] | None:

@@ -7,6 +7,7 @@ from scipy.special import chdtrc, xlogy
 
 from headway.data.arrays import Floats, Integers, sums
 from headway.diagnosis.labels.plateau import share_of
+from headway.metrics.estimate import Estimate
 
 _REACH = 0.6
 
@@ -16,6 +17,10 @@ class Rate:
     value: float
     bound: float  # on random flips; mistakes on ambiguous rows escape it
     least: float  # with a further allowance for the model's own mistakes, and for luck
+
+    def knowing(self, value: float | None) -> "Rate":
+        """Defer to a rate that was measured on more rows than these."""
+        return self if value is None else Rate(value, max(self.bound, value), value)
 
 
 @dataclass(frozen=True)
@@ -51,16 +56,21 @@ def find_anchors(labels: Integers, lead: Floats) -> Anchors:
     return Anchors(np.repeat(np.arange(classes), sizes), labels[chosen], _REACH * place)
 
 
-def estimate_rate(anchors: Anchors) -> Rate:
-    """The model's own mistakes fall away as it grows surer, and flips do not: read the trend at the surest row."""
+def estimate_rate(anchors: Anchors, plateau: Estimate | None = None) -> Rate:
+    """The model's own mistakes fall away as it grows surer, and flips do not: read the trend at the surest row.
+
+    `plateau` is the share at which disputes level off over all classes together, if they do.
+    """
     disputed, place = anchors.side != anchors.label, anchors.place
     if len(place) < 10 or np.ptp(place) == 0:
         return Rate(0.0, 1.0, 0.0)
     slope = max(float(np.cov(place, disputed)[0, 1] / place.var(ddof=1)), 0.0)
     start, surest = float(disputed.mean() - slope * place.mean()), share_of(disputed[place <= max(0.2, place.min())])
-    level = _level_part(anchors)
+    level = 1.0 if plateau else _level_part(anchors)
     value = max(start, surest.value / 2) * min(0.25 + level, 1)  # a trend that bends upwards overshoots
     least = start - 0.2 * slope - 2 * np.sqrt(disputed.var() / len(place)) if level > 1 / 3 else 0.0
+    if plateau:
+        value, least = max(value, plateau.value), max(least, plateau.low)
     return Rate(value, max(surest.high, value), float(np.clip(least, 0, value)))
 
 

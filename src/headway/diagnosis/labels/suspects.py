@@ -1,11 +1,13 @@
 """Scoring each label of one target by how likely it is to be wrong."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
 from headway.data.rows import Rows
+from headway.data.tasks.base import Claims
+from headway.diagnosis.labels.plateau import level_of
 from headway.diagnosis.labels.rate import Rate, estimate_rate, find_anchors, flip_matrix
 
 _FLAG_FROM = 0.03  # below this rate, most disputes are the model's own mistakes
@@ -24,7 +26,7 @@ class Suspects:
     systematic: tuple[int, int] | None = None  # the commonest true and given class
 
 
-def among_classes(labels: Integers, proba: Floats) -> Suspects:
+def among_classes(labels: Integers, proba: Floats, known: float | None) -> Suspects:
     rows, classes = np.arange(len(labels)), proba.shape[1]
     side = proba.argmax(axis=1)
     own, disputed = proba[rows, labels], side != labels
@@ -32,7 +34,8 @@ def among_classes(labels: Integers, proba: Floats) -> Suspects:
     some = proba[sample]
     second, first = np.partition(some, -2, axis=1)[:, -2:].T[:, :, None]
     anchors = find_anchors(labels[sample], some - np.where(some == first, second, first))
-    rate, sure = estimate_rate(anchors), anchors.place < 0.4
+    level = level_of(Claims(sample, side[sample], first[:, 0], disputed[sample]))
+    rate, sure = estimate_rate(anchors, level[0] if level else None).knowing(known), anchors.place < 0.4
     flips, systematic = flip_matrix(anchors.side[sure], anchors.label[sure], classes, rate.value)
     error, pattern = float(disputed.mean()), systematic if rate.least > 0.005 else None
     if rate.value < _FLAG_FROM / 2:  # a few real mistakes are best found by how far another class leads
@@ -60,7 +63,7 @@ def among_classes(labels: Integers, proba: Floats) -> Suspects:
     return Suspects(score, flagged, side, rate, error, pattern)
 
 
-def among_numbers(rows: Rows) -> Suspects:
+def among_numbers(rows: Rows, known: float | None) -> Suspects:
     """A label is outlying if it is far from the prediction, for how far such predictions usually are."""
     miss = np.abs(rows.labels - rows.prediction)
     bands = np.searchsorted(
@@ -75,9 +78,7 @@ def among_numbers(rows: Rows) -> Suspects:
         estimate_rate(find_anchors(above, np.outer(rows.prediction - np.median(rows.prediction), [-1, 1]))),
         distance > _OUTLYING,
     )
-    value, bound, least = (
-        min(max(2 * part, float(flagged.mean())), 1.0) for part in (halves.value, halves.bound, halves.least)
-    )
-    if 2 * halves.least >= _FLAG_FROM:
-        flagged |= distance > max(np.quantile(distance, 1 - value / 2), 3.0)
-    return Suspects(distance / (distance + _OUTLYING), flagged, rows.prediction, Rate(value, bound, least), None)
+    rate = Rate(*(min(max(2 * part, float(flagged.mean())), 1.0) for part in astuple(halves))).knowing(known)
+    if (known or 2 * halves.least) >= _FLAG_FROM:
+        flagged |= distance > max(np.quantile(distance, 1 - rate.value / 2), 3.0)
+    return Suspects(distance / (distance + _OUTLYING), flagged, rows.prediction, rate, None)
