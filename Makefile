@@ -25,3 +25,12 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ .venv/.runtime
+
+# The peers that benchmarks compare with. Those that pin old libraries get an environment each.
+.PHONY: peers
+peers: .venv/.dev
+	$(BIN)/python -m pip install --quiet cleanlab==2.9.0 crowd-kit==1.4.2 pyarrow
+	for peer in skore deepchecks pysubgroup; do $(PYTHON) -m venv .peers/$$peer; done
+	.peers/skore/bin/pip install --quiet skore==0.28.0
+	.peers/deepchecks/bin/pip install --quiet deepchecks==0.19.1 "scikit-learn<1.6" "numpy<2" "pandas<2.2" "setuptools<80"
+	.peers/pysubgroup/bin/pip install --quiet pysubgroup==0.9.0 numba "numpy<2" "pandas<2.3" "pyarrow<19"

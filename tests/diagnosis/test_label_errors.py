@@ -121,3 +121,51 @@ def test_train_rows_are_left_out_if_they_cannot_be_cross_fitted():
     assert any("leave out train" in note for note in diagnosis.notes)
     with pytest.raises(InputError, match="out-of-sample"):
         diagnose(ladder(n=100, dev=10), suspects=True)
+
+
+@pytest.mark.parametrize(("strength", "n"), [(0.5, 5000), (1, 500), (1, 5000)])
+def test_a_weak_model_is_not_taken_for_wrong_labels(strength, n):
+    alarms = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        proba = expit(strength * rng.normal(size=n))
+        found = find_label_errors((rng.random(n) < proba).astype(int), proba)
+        alarms += found.worth_fixing or found.flagged.any()
+    assert alarms <= 2
+
+
+def test_hard_answers_cannot_tell_flips_from_mistakes():
+    rng, truth, _ = problem()
+    found = find_label_errors(truth, np.eye(5)[np.where(rng.random(N) < 0.2, (truth + 1) % 5, truth)])
+    assert (found.flagged.any(), found.worth_fixing, found.bound > 0.15) == (False, False, True)
+
+
+def test_a_few_flips_are_flagged_if_the_model_is_nearly_perfect():
+    _, truth, proba = problem(skill=6)
+    found = find_label_errors(np.where(np.arange(N) < 100, (truth + 1 + np.arange(N) % 4) % 5, truth), proba)
+    assert found.flagged[:100].mean() > 0.9
+    assert found.flagged[100:].sum() <= 5
+
+
+def test_sorting_the_rows_changes_nothing_even_with_tied_probabilities():
+    rng, truth, proba = problem()
+    labels, proba = np.where(rng.random(N) < 0.08, rng.integers(5, size=N), truth), (proba.round(1) + 0.01) / 1.05
+    proba /= proba.sum(axis=1, keepdims=True)
+    order = np.argsort(labels)
+    one, other = find_label_errors(labels, proba), find_label_errors(labels[order], proba[order])
+    assert one.rate == pytest.approx(other.rate, abs=1e-3)
+    np.testing.assert_array_equal(one.flagged[order], other.flagged)
+
+
+def test_one_noisy_label_among_several_is_named_and_flagged():
+    rng = np.random.default_rng(0)
+    truth, wrong = rng.random((2000, 4)) < 0.4, rng.random((2000, 4)) < [0, 0, 0.2, 0]
+    proba = expit(4 * (4 * truth - 2 + rng.normal(size=truth.shape)))
+    columns = {
+        f"{kind}_{name}": v[:, j]
+        for kind, v in (("label", truth ^ wrong), ("proba", proba))
+        for j, name in enumerate("abcd")
+    }
+    errors = diagnose(pl.DataFrame(columns)).label_errors
+    assert errors.n_flagged == pytest.approx(wrong.sum(), rel=0.15)
+    assert 'most of all in "c"' in errors.summary

@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import pairwise_distances
 
 from headway import diagnose
-from headway.diagnosis.neighbours import closeness
+from headway.diagnosis.leakage.neighbours import closeness
 from tests.builders import by_model, by_oracle, causes, ladder, world
 
 CLEAN = world(n=1500, splits=("train", "dev"), columns=8)

@@ -45,6 +45,8 @@ def wrong_within(rows, seed=1):
     ("truth", "rule"),
     [
         (pl.col("town") == "c", 'town == "c"'),
+        (pl.col("town").is_in(["a", "d", "f"]), 'town in ["a", "d", "f"]'),
+        (pl.col("age").is_between(41, 50), "age > 40 and age <= 50"),
         (pl.col("income").is_null(), "income is missing"),
         ((pl.col("age") > 60) & (pl.col("town") == "a"), 'age > 60 and town == "a"'),
         (
@@ -164,3 +166,11 @@ def test_a_ceiling_in_a_diagnosis_is_in_the_metrics_units():
     rows, rmse = found.mask(table), np.sqrt(np.mean(miss**2))
     assert found.ceiling == pytest.approx(rmse - np.sqrt(np.mean(np.where(rows, 0, miss) ** 2)))
     assert found.gain == pytest.approx(rmse - np.sqrt(np.mean(miss[~rows] ** 2)))
+
+
+@pytest.mark.parametrize("codes", [["02134", "10001", "94110"], ["1.10", "1.1", "1.2"], ["01", "1", "x"]])
+def test_codes_stay_as_written_in_the_search_and_in_the_mask(codes):
+    column = np.array(codes)[np.arange(900) % 3]
+    (found,) = find_slices({"code": column}, wrong_within(column == codes[0]))
+    assert found.rule == f'code == "{codes[0]}"'
+    assert found.mask({"code": codes[:2]}).tolist() == [True, False]

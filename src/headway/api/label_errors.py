@@ -33,6 +33,7 @@ def find_label_errors(labels: Any, proba: Any, classes: Iterable[Any] | None = N
         classes: The class of each column of `proba`. By default the labels' distinct values in sorted order.
             Leave it out for numbers.
     """
+    labels, proba = _dense(labels), _dense(proba)
     try:
         outputs = np.asarray(proba, dtype=float)
     except (TypeError, ValueError) as error:
@@ -59,6 +60,12 @@ def find_label_errors(labels: Any, proba: Any, classes: Iterable[Any] | None = N
     task = Classification(tuple(map(str, names)))
     found = _found(task, _codes(cells, task.classes), check_matrix(outputs, sums=True))
     return replace(found, suggested=np.array(names)[found.suggested])
+
+
+def _dense(values: Any) -> Any:
+    """Accept a sparse matrix, and a table of one column."""
+    values = values.toarray() if hasattr(values, "toarray") else values
+    return np.asarray(values)[:, 0] if getattr(values, "shape", ())[1:] == (1,) else values
 
 
 def _found(task: Task, labels: Array, scores: Floats) -> LabelErrors:

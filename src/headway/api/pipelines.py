@@ -7,7 +7,7 @@ from typing import Any
 
 from headway.data.errors import InputError
 from headway.data.grading import graded
-from headway.data.inputs import as_amounts, as_units
+from headway.data.inputs import as_units, as_weights
 from headway.diagnosis.pipelines import PipelineCeilings, rank_stages
 from headway.metrics.catalogue import choose_metric
 from headway.metrics.scorer import Scorer, UndefinedError
@@ -44,7 +44,7 @@ def pipeline_ceilings(
         finals.append(output)
     task, answers = graded(pairs[-1][1], finals, True if metric in ("rmse", "mae", "r2") else None)
     count = len(answers[0])
-    weights = answers[0].weight if weight is None else as_amounts(weight, "weight", count)
+    weights = as_weights(weight, count)
     units = None if groups is None else as_units(groups, "groups", count)
     answers = [replace(rows, weight=weights, group=units) for rows in answers]
     try:

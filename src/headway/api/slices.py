@@ -1,11 +1,10 @@
 """`headway.find_slices`."""
 
+from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from headway.data.errors import InputError
-from headway.data.inputs import as_amounts, as_features, as_units
+from headway.data.inputs import as_amounts, as_features, as_units, as_weights
 from headway.diagnosis.slices.finder import FALSE_ALARMS, Losses, find
 from headway.diagnosis.slices.slice import Slice
 
@@ -34,14 +33,14 @@ def find_slices(
             With it, each slice's `kind` is "broken" or "hard".
         false_alarms: The highest chance of any slice at all, when the loss has nothing to do with the features.
     """
-    if depth not in (1, 2, 3) or top < 1 or not 0 < false_alarms < 1:
+    if depth not in (1, 2, 3) or not isinstance(top, Integral) or top < 1 or not 0 < false_alarms < 1:
         raise InputError("depth must be 1, 2 or 3, top at least 1, and false_alarms between 0 and 1.")
     frame = as_features(features)
     rows = frame.height
     losses = Losses(
         as_amounts(loss, "loss", rows),
-        np.ones(rows) if weight is None else as_amounts(weight, "weight", rows),
+        as_weights(weight, rows),
         None if groups is None else as_units(groups, "groups", rows),
         None if expected is None else as_amounts(expected, "expected", rows),
     )
-    return find(frame, losses, depth, top, false_alarms)
+    return find(frame, losses, int(depth), top, false_alarms)

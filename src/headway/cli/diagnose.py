@@ -74,6 +74,10 @@ def diagnose(
     check_output("--report", report, ".html", "<!doctype html")
     check_output("--suspects", suspects, ".csv", "rank,")
     check_output("--consensus", consensus, ".csv", "id,label,confidence,votes")
+    if len({path.resolve() for path in (report, suspects, consensus) if path}) < sum(
+        map(bool, (report, suspects, consensus))
+    ):
+        raise BadInput("--report, --suspects and --consensus need a file each.")
     if consensus and not options["annotations"]:
         raise BadInput("--consensus needs --annotations FILE.")
     if not files and (not options["annotations"] or report or suspects or fail_on):

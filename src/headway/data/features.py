@@ -15,7 +15,7 @@ def typed(cells: pl.Series) -> tuple[pl.Series, str | None]:
     """Return the column as Float64, Datetime or String, and a note if that took a decision."""
     if cells.dtype.is_temporal():
         return cells.cast(pl.Datetime("us")).dt.replace_time_zone(None), None
-    if cells.dtype == pl.String and _is_plainly_text(cells):
+    if cells.dtype == pl.String and (_is_plainly_text(cells) or _are_codes(cells)):
         return cells, None
     numbers = to_numbers(cells)
     if numbers.is_infinite().any():
@@ -44,6 +44,11 @@ def _is_plainly_text(cells: pl.Series) -> bool:
     """A quick look that spares most columns of words the full one."""
     sample = cells.gather_every(len(cells) // 200 + 1)
     return len(cells) > 1000 and (~is_missing(sample) & ~sample.str.contains(r"(?i)\d|true|false|inf")).sum() > 60
+
+
+def _are_codes(cells: pl.Series) -> bool:
+    """Digits with a zero in front, such as postcodes, are no amounts."""
+    return bool(cells.str.contains(r"^0\d{2,}$").any())
 
 
 def _dates(cells: pl.Series, filled: pl.Series) -> list[pl.Series]:

@@ -52,7 +52,7 @@ def _parts(cells: pl.Series) -> Iterator[pl.Series]:
     elif dtype.is_numeric() or dtype in (pl.Boolean, pl.String, pl.Date, pl.Datetime):
         yield cells
     elif dtype in (pl.Duration, pl.Time):
-        yield cells.to_physical()
+        yield (cells.dt.total_microseconds() / 1e6 if dtype == pl.Duration else cells.to_physical() / 1e9)  # seconds
     elif dtype in (pl.Categorical, pl.Enum, pl.Null):
         yield cells.cast(pl.String)
     else:

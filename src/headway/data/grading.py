@@ -20,7 +20,12 @@ from headway.data.tasks.regression import Regression
 
 def graded(labels: Any, answers: Sequence[Any], amounts: bool | None = None) -> tuple[Task, list[Rows]]:
     """`amounts` says whether the labels are numbers to come near; by default, if any has a fraction."""
-    truth, *guesses = (np.asarray(values) for values in (labels, *answers))
+    try:
+        truth, *guesses = (np.asarray(values) for values in (labels, *answers))
+    except ValueError as error:
+        raise InputError(
+            "The answers differ in length from row to row. Join each into one value, such as a string."
+        ) from error
     truth, *guesses = (v[:, 0] if v.ndim == 2 and v.shape[1] == 1 else v for v in (truth, *guesses))
     if odd := [guess.shape for guess in guesses if guess.shape != truth.shape]:
         raise InputError(f"The labels have the shape {truth.shape}, but the answers {odd[0]}. Give one answer a row.")

@@ -1,6 +1,6 @@
 """Arrays and frames as the library's functions are handed them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -38,9 +38,21 @@ def as_series(cells: Any, name: str) -> pl.Series:
     return pl.Series(name, [None if cell != cell else cell for cell in cells], strict=False)
 
 
-def as_features(table: Any, only: Collection[str] | None = None) -> pl.DataFrame:
+def as_features(table: Any, textual: Mapping[str, bool] | None = None) -> pl.DataFrame:
+    """`textual` picks the columns, and says of each whether it must stay as it is written."""
     frame = plain_columns(as_frame(table, "features"), "features")
-    return pl.DataFrame([typed(cells)[0] for cells in frame if only is None or cells.name in only])
+    chosen = [cells for cells in frame if textual is None or cells.name in textual]
+    return pl.DataFrame([cells if textual and textual[cells.name] else _typed(cells) for cells in chosen])
+
+
+def _typed(cells: pl.Series) -> pl.Series:
+    """Text that would lose a distinction as numbers, as `1.1` and `1.10` would, stays text."""
+    read = typed(cells)[0]
+    merged = (
+        cells.dtype == pl.String != read.dtype
+        and read.drop_nulls().n_unique() < cells.filter(read.is_not_null()).n_unique()
+    )
+    return cells if merged else read
 
 
 def as_amounts(values: Any, name: str, rows: int) -> Floats:
@@ -59,6 +71,13 @@ def as_amounts(values: Any, name: str, rows: int) -> Floats:
             f"{name}[{bad.argmax()}] is {amounts[bad.argmax()]}. Every value must be finite, and 0 or more."
         )
     return amounts
+
+
+def as_weights(values: Any, rows: int) -> Floats:
+    weight = np.ones(rows) if values is None else as_amounts(values, "weight", rows)
+    if rows and not weight.any():
+        raise InputError("Every weight is 0. At least one must be above it.")
+    return weight
 
 
 def as_units(groups: Any, name: str, rows: int) -> Integers:

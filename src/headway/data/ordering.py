@@ -1,5 +1,8 @@
 """An order of rows that looks random but depends only on what they hold."""
 
+from collections.abc import Sequence
+from functools import reduce
+
 import numpy as np
 import polars as pl
 
@@ -21,15 +24,18 @@ def row_hashes(features: pl.DataFrame, rows: int) -> Integers:
 
 
 def in_content_order(rows: Rows, limit: int | None = None) -> Rows:
-    """Sort the rows by content and then shuffle them with a fixed seed; keep the first `limit`."""
-    inputs = _mixed(row_hashes(rows.features, len(rows)), rows.labels)
-    outputs: Integers = np.zeros_like(inputs)
-    for values in (rows.prediction, rows.proba, rows.weight, rows.group, rows.identity):
-        if values is not None:
-            outputs = _mixed(outputs, values)
     # The inputs lead, so that two models of the same rows meet the same challenger.
-    order = pl.DataFrame({"in": inputs, "out": outputs}).select(pl.arg_sort_by("in", "out")).to_series().to_numpy()
-    return rows.take(np.random.default_rng(0).permutation(order)[:limit])
+    outputs = [rows.prediction, rows.proba, rows.weight, rows.group, rows.identity]
+    order = content_order([row_hashes(rows.features, len(rows)), rows.labels], [v for v in outputs if v is not None])
+    return rows.take(order[:limit])
+
+
+def content_order(first: Sequence[Array], then: Sequence[Array]) -> Integers:
+    """Sort rows by hashes of their content, and then shuffle them with a fixed seed."""
+    start: Integers = np.zeros(len(first[0]), dtype=np.uint64)
+    keys = [reduce(_mixed, arrays, start) for arrays in (first, then)]
+    order = pl.DataFrame(keys, ["first", "then"], orient="col").select(pl.arg_sort_by("first", "then"))
+    return np.random.default_rng(0).permutation(order.to_series().to_numpy())
 
 
 def _mixed(hashes: Integers, values: Array) -> Integers:

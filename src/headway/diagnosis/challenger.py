@@ -9,7 +9,7 @@ from headway.data.arrays import Booleans, Integers
 from headway.data.ordering import row_hashes
 from headway.data.rows import Rows, join
 from headway.diagnosis.case import HELD_OUT, Case, Pair
-from headway.diagnosis.neighbours import neighbourhoods
+from headway.diagnosis.leakage.neighbours import neighbourhoods
 from headway.metrics.scorer import UndefinedError
 from headway.systems.quick import QuickModel, fit_quick, spread_over_folds
 

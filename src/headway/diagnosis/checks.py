@@ -8,13 +8,15 @@ from headway.data.rows import join
 from headway.diagnosis.analysis import Analysis, analyse_errors
 from headway.diagnosis.case import HELD_OUT, Case, Pair, Report, join_pairs, noting, skipping
 from headway.diagnosis.challenger import Challenger, is_informative, train_challenger
-from headway.diagnosis.copies import Overlap, find_overlap
-from headway.diagnosis.floor import Floor, check_floor, unseen_loss
-from headway.diagnosis.giveaway import find_giveaways
+from headway.diagnosis.floor.check import check_floor, unseen_loss
+from headway.diagnosis.floor.gaps import Floor
 from headway.diagnosis.labels.noise import check_noise, suspected_rates
 from headway.diagnosis.later_rungs import check_later_rungs
-from headway.diagnosis.leakage import ENOUGH, check_test_copies, judge_overlap
-from headway.diagnosis.mismatch import Mismatch, check_mismatch
+from headway.diagnosis.leakage.check import ENOUGH, check_test_copies, judge_overlap
+from headway.diagnosis.leakage.copies import Overlap, find_overlap
+from headway.diagnosis.leakage.giveaway import find_giveaways
+from headway.diagnosis.mismatch.check import check_mismatch
+from headway.diagnosis.mismatch.outcome import Mismatch
 from headway.metrics.estimate import ZERO, Estimate
 from headway.metrics.scorer import UndefinedError
 

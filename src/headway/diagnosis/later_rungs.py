@@ -3,7 +3,7 @@
 from headway.data.splits import split_title
 from headway.diagnosis.case import Case, Lead, Report, noting
 from headway.diagnosis.challenger import Challenger
-from headway.diagnosis.drift import moved_columns, shares_differ
+from headway.diagnosis.mismatch.drift import moved_columns, shares_differ
 from headway.metrics.estimate import Estimate
 
 _NOTABLE = 0.1

@@ -49,7 +49,7 @@ def plan_sizes(strata: Integers, groups: Integers | None, seed: int) -> Plan:
         fold[order[np.argsort(strata[order], kind="stable")]] = np.arange(rows) % FOLDS
     orders = [evenly(np.flatnonzero(fold != k)) for k in range(FOLDS)]
     largest = min(map(len, orders))
-    smallest = min(max(largest * _SMALLEST, 3 * len(np.unique(strata)), 10), largest / 3)
+    smallest = min(max(largest * _SMALLEST, 3 * len(np.unique(strata)), 30), largest / 3)
     return Plan(fold, orders, np.unique(np.geomspace(smallest, largest, _SIZES).round().astype(int)).tolist())
 
 
@@ -64,9 +64,12 @@ def outputs_by_size(
         predictions, chances = [], []
         for k, order in enumerate(plan.orders):
             model = clone(estimator, safe=False)
-            model.fit(_take(inputs, order[:size]), labels[order[:size]])
             held = _take(inputs, np.flatnonzero(plan.fold == k))
-            predictions.append(np.asarray(model.predict(held)))
+            try:
+                model.fit(_take(inputs, order[:size]), labels[order[:size]])
+                predictions.append(np.asarray(model.predict(held)))
+            except ValueError as error:
+                raise InputError(f"The estimator failed when trained on {size:,} of the rows: {error}") from error
             if proba:
                 chances.append(_all_classes(model, held, labels))
         results.append(Outputs(np.concatenate(predictions)[back], np.concatenate(chances)[back] if proba else None))

@@ -40,11 +40,13 @@ def compare(pipeline: LearningCurve, end_to_end: LearningCurve, lead: Estimate) 
     amount = f"{show_gap(margin.value, is_rate)} ({show_range(margin.low, margin.high, is_rate)})"
     name = "The pipeline" if lead.value > 0 else "The end-to-end model"
     now = f"{name} wins now, by {amount}." if winner else f"Neither clearly wins now: {name.lower()} leads by {amount}."
-    if crossing is None:
+    if crossing is None and (crosses.mean() > 0.15 or not (pipeline.can_tell and end_to_end.can_tell)):
+        later = "The curves cannot tell whether they cross."
+    elif crossing is None:
         later = f"The curves are unlikely to cross before {_HORIZON * pipeline.rows:,} rows."
     else:
         middle, low, high = (f"{float(f'{rows:.2g}'):,.0f}" for rows in (crossing.value, crossing.low, crossing.high))
-        later = f"The curves cross at about {middle} rows ({low} to {high}); {crosses.mean():.0%} likely to at all."
+        later = f"The curves cross at about {middle} rows ({low} to {high})."
     if not (pipeline.law.fits and end_to_end.law.fits):
         crossing, later = None, "The curves follow no power law, so they cannot tell where they cross."
     return Contest(winner, lead, crossing, pipeline, end_to_end, f"{now} {later}")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
+from headway.data.errors import InputError
 from headway.data.rows import Rows
 from headway.diagnosis.curves.power_law import PowerLaw, fit_power_law, spread
 from headway.metrics.estimate import Estimate
@@ -33,6 +34,8 @@ class LearningCurve:
 
     def forecast(self, times: float) -> Forecast:
         """Return what `times` today's rows would give."""
+        if not times > 0:
+            raise InputError(f"A forecast needs more than 0 times the rows, not {times}.")
         now, then = self.law.losses(self.rows), self.law.losses(self.rows * times)
         return Forecast(round(self.rows * times), self.measure.from_loss(spread(then)), spread(now - then))
 

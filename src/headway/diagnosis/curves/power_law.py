@@ -9,7 +9,7 @@ from headway.metrics.estimate import Estimate
 
 _DRAWS = 4000
 _MISFIT = 0.012  # of a loss: no real curve is exactly a power law, least of all at its start
-_BEND = 0.3  # spread of the logarithm of a forecast gain, since a curve may bend beyond what was seen
+_BEND = 0.35  # spread of the logarithm of a forecast gain, since a curve may bend beyond what was seen
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def fit_power_law(sizes: Floats, losses: Floats, covariance: Floats) -> PowerLaw
     """Weigh a grid of floors and exponents by generalised least squares, in which the scale is linear."""
     covariance = covariance + np.diag((_MISFIT * losses) ** 2 * sizes[-1] / sizes + 1e-24 + 1e-9 * losses.max() ** 2)
     precision, highest = np.linalg.inv(covariance), losses[-1] + 4 * np.sqrt(covariance[-1, -1])
-    floor, exponent = (grid.ravel() for grid in np.meshgrid(np.linspace(0, highest, 400), np.linspace(0.1, 1.5, 43)))
+    floor, exponent = (grid.ravel() for grid in np.meshgrid(np.linspace(0, highest, 400), np.linspace(0.03, 1.5, 50)))
     shape, above = (sizes / sizes[-1]) ** -exponent[:, None], losses - floor[:, None]
     information = ((shape @ precision) * shape).sum(axis=1)
     excess = (((shape @ precision) * above).sum(axis=1) / information).clip(0)
@@ -46,7 +46,7 @@ def fit_power_law(sizes: Floats, losses: Floats, covariance: Floats) -> PowerLaw
 
     # Where even the best curve fits badly, the noise was understated, and every interval widens to match.
     widening = max(misfit.min() / max(len(sizes) - 3, 1), 1)
-    usual = 2 * np.log1p(((exponent - 0.4) / 0.2) ** 2)  # most curves have exponents of 0.1 to 0.7
+    usual = 2 * np.log1p(((exponent - 0.3) / 0.2) ** 2)  # most curves have exponents of 0.1 to 0.6
     weight = np.exp(-((misfit - misfit.min()) / widening + usual) / 2)
     rng = np.random.default_rng(0)
     drawn = rng.choice(len(weight), _DRAWS, p=weight / weight.sum())

@@ -159,6 +159,7 @@ class Panel:
         if floor.optimistic:
             return (
                 f"Human level is {figure}, for {floor.who} against the consensus on {floor.n:,} items. "
-                "With no gold labels this is optimistic: about 100 would fix it."
+                "Without enough gold labels this is optimistic for one person, while a team may do better. "
+                "About 100 would settle both."
             )
         return f"Human level is {figure}, for {floor.who} on {floor.n:,} gold labels."

@@ -7,10 +7,11 @@ import numpy as np
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
 from headway.data.rows import Rows
-from headway.data.tasks.base import Task
+from headway.data.tasks.base import DecisionTask, Task
 from headway.diagnosis.labels.suspects import Suspects, among_classes, among_numbers
 from headway.metrics.units import show
 
+_TOO_WIDE = 0.15
 _WORTH = 0.15  # of the error: wrong labels then blur the choice between models
 
 
@@ -52,14 +53,15 @@ def label_errors(task: Task, rows: Rows, suspected: float | None = None) -> Labe
     score, flagged = np.zeros((len(rows), len(targets))), np.zeros((len(rows), len(targets)), dtype=bool)
     suggested: Any = rows.labels.reshape(len(rows), -1).copy()
     found: list[Suspects] = []
+    alone = suspected if len(targets) == 1 else None  # a rate over several labels says little of each
     sizes = []
     for j, (target, proba) in enumerate(zip(targets, task.chances(rows), strict=True)):
         known = ~np.isnan(target.values)
         chosen = slice(None) if known.all() else known
         one = (
-            among_numbers(rows, suspected)
+            among_numbers(rows, alone)
             if proba is None
-            else among_classes(target.values[chosen].astype(int), proba[chosen], suspected)
+            else among_classes(target.values[chosen].astype(int), proba[chosen], alone)
         )
         score[chosen, j], flagged[chosen, j], suggested[chosen, j] = one.score, one.flagged, one.suggested
         found.append(one)
@@ -73,30 +75,43 @@ def label_errors(task: Task, rows: Rows, suspected: float | None = None) -> Labe
     )
     errors = [one.error for one in found if one.error is not None]
     if errors:
-        worth = is_worth_fixing((rate + least) / 2, float(np.average(errors, weights=sizes)))
+        worth = least > 0 and is_worth_fixing((rate + least) / 2, float(np.average(errors, weights=sizes)))
     else:  # for numbers, by the share of the loss that the flagged rows hold
         worth = is_worth_fixing(float(task.row_loss(rows) @ flagged[:, 0]), float(task.row_loss(rows).sum()))
-    patterned = [one.systematic for one in found if one.systematic]
-    pattern = (
-        "systematic" if 2 * len(patterned) >= len(found) else "random" if errors and least * len(rows) >= 30 else None
-    )
-    worst = score.max(axis=1)
+    habit = _habit(task, found)
+    pattern = "systematic" if habit else "random" if errors and least * len(rows) >= 30 else None
+    worst, rate = score.max(axis=1), suspected or rate
     result = LabelErrors(
-        rate, bound, len(rows), int(flagged.any(axis=1).sum()), pattern, worth or bool(suspected), "",
+        rate, max(bound, rate), len(rows), int(flagged.any(axis=1).sum()), pattern, worth or bool(suspected), "",
         np.argsort(-worst, kind="stable"), flagged.sum(axis=1) > 0, suggested.reshape(rows.labels.shape), worst,
     )  # fmt: skip
-    return replace(result, summary=_summary(result, task, patterned))
+    return replace(result, summary=_summary(result, habit, clear=least > 0 or bool(suspected)))
 
 
-def _summary(found: LabelErrors, task: Task, patterned: list[tuple[int, int]]) -> str:
-    text = f"About {show(found.rate, True)} of the labels may be wrong (at most {show(found.bound, True)} if at random)"
-    if found.rate < 0.001:
-        bound = show(found.bound, True)
-        return f"At most {bound} of the labels look flipped at random. Mistakes on ambiguous rows do not show."
-    if found.pattern == "systematic" and task.class_names:
-        truth, given = (task.class_names[code] for code in patterned[0])
-        text += f'; they look systematic, most often "{truth}" labelled "{given}"'
-    elif found.pattern:
-        text += f"; they look {found.pattern}"
+def _habit(task: Task, found: list[Suspects]) -> str | None:
+    """Describe a systematic mistake: one class given another's name, or one label far worse than the rest."""
+    if not isinstance(task, DecisionTask):
+        return None
+    index = max(range(len(found)), key=lambda i: found[i].rate.least)
+    if pair := found[index].systematic:
+        truth, given = (task.cell_names()[2 * index + code] for code in pair)
+        return f'most often "{truth}" labelled "{given}"'
+    others = [one.rate.value for i, one in enumerate(found) if i != index]
+    return (
+        f'most of all in "{task.scored_names()[index]}"'
+        if others and found[index].rate.least > 3 * np.mean(others) + 0.01
+        else None
+    )
+
+
+def _summary(found: LabelErrors, habit: str | None, clear: bool) -> str:
+    bound = show(found.bound, True)
+    if not clear and found.bound > _TOO_WIDE:
+        return f"These outputs are too unsure, or too few, to tell how many labels are wrong (at most {bound} if at random)."
+    if not clear and not found.n_flagged:
+        return f"No clear sign of flipped labels: at most {bound}. Mistakes on ambiguous rows would not show."
+    text = f"About {show(found.rate, True)} of the labels may be wrong (at most {bound} if at random)"
+    if found.pattern:
+        text += f"; they look {found.pattern}{f', {habit}' if habit else ''}"
     advice = "If a review confirms that, they are worth fixing" if found.worth_fixing else "That is not urgent"
     return f"{text}. {advice} at this level of error."

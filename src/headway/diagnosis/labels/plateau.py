@@ -13,7 +13,7 @@ from headway.data.arrays import Booleans, Integers
 from headway.data.rows import Rows
 from headway.data.tasks.base import Claims, Target, Task
 from headway.diagnosis.case import Z_CLEAR
-from headway.diagnosis.likeness import Likeness
+from headway.diagnosis.mismatch.likeness import Likeness
 from headway.metrics.estimate import Z95, Estimate
 from headway.metrics.intervals import loss_interval
 from headway.systems.quick import sketch

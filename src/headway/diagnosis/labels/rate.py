@@ -29,14 +29,15 @@ class Anchors:
 
     side: Integers
     label: Integers
+    doubt: Floats | None  # the chance that the model itself gives of the label differing
     place: Floats  # among the rows of its class, from 0 for the surest to `_REACH`
 
 
-def find_anchors(labels: Integers, lead: Floats) -> Anchors:
+def find_anchors(labels: Integers, lead: Floats, proba: Floats | None = None) -> Anchors:
     """`lead` is (rows, classes): by how much each class is ahead of the best other one."""
     rows, classes = lead.shape
     given = np.bincount(labels, minlength=classes) / rows
-    ranked = [np.argsort(-column, kind="stable") for column in np.ascontiguousarray(lead.T, dtype=np.float32)]
+    ranked = [np.argsort(-column, kind="stable") for column in np.ascontiguousarray(lead.T)]
     shares = given
     for _ in range(2):  # wrong labels distort the shares; the anchors show how, and EM undoes it
         counts = np.array(
@@ -53,7 +54,8 @@ def find_anchors(labels: Integers, lead: Floats) -> Anchors:
     sizes = np.round(_REACH * rows * shares).astype(int)
     chosen = np.concatenate([order[:size] for order, size in zip(ranked, sizes, strict=True)])
     place = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
-    return Anchors(np.repeat(np.arange(classes), sizes), labels[chosen], _REACH * place)
+    side = np.repeat(np.arange(classes), sizes)
+    return Anchors(side, labels[chosen], None if proba is None else 1 - proba[chosen, side], _REACH * place)
 
 
 def estimate_rate(anchors: Anchors, plateau: Estimate | None = None) -> Rate:
@@ -66,12 +68,28 @@ def estimate_rate(anchors: Anchors, plateau: Estimate | None = None) -> Rate:
         return Rate(0.0, 1.0, 0.0)
     slope = max(float(np.cov(place, disputed)[0, 1] / place.var(ddof=1)), 0.0)
     start, surest = float(disputed.mean() - slope * place.mean()), share_of(disputed[place <= max(0.2, place.min())])
+    if _is_foretold(anchors):
+        return Rate(max(start, 0) / 4, max(surest.high, start / 4), 0.0)
     level = 1.0 if plateau else _level_part(anchors)
     value = max(start, surest.value / 2) * min(0.25 + level, 1)  # a trend that bends upwards overshoots
     least = start - 0.2 * slope - 2 * np.sqrt(disputed.var() / len(place)) if level > 1 / 3 else 0.0
     if plateau:
         value, least = max(value, plateau.value), max(least, plateau.low)
     return Rate(value, max(surest.high, value), float(np.clip(least, 0, value)))
+
+
+def _is_foretold(anchors: Anchors) -> bool:
+    """A hard problem: the model's doubt falls steeply right up to its surest rows, and the disputes follow it."""
+    if anchors.doubt is None:
+        return False
+    third = (3 * anchors.place / _REACH).astype(int)
+    sizes = np.maximum(sums(third, np.ones(len(third)), 3), 1)
+    due, seen = (sums(third, values, 3) / sizes for values in (anchors.doubt, anchors.side != anchors.label))
+    steep = due[1] - due[0] > max(0.15 * due[0], 1.1 * (due[2] - due[1]))
+    luck = np.sqrt(due * (1 - due) / sizes)
+    return bool(
+        steep and seen[0] < 1.1 * due[0] + 3 * luck[0] and seen[2] - seen[0] > 0.8 * (due[2] - due[0]) - 2.5 * luck[2]
+    )
 
 
 def _level_part(anchors: Anchors) -> float:

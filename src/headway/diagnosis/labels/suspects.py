@@ -5,12 +5,15 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
+from headway.data.ordering import content_order
 from headway.data.rows import Rows
 from headway.data.tasks.base import Claims
+from headway.data.tasks.regression import Regression
 from headway.diagnosis.labels.plateau import level_of
 from headway.diagnosis.labels.rate import Rate, estimate_rate, find_anchors, flip_matrix
 
-_FLAG_FROM = 0.03  # below this rate, most disputes are the model's own mistakes
+_FLAG_FROM = 0.03  # below this rate most disputes are the model's own mistakes, unless it makes very few
+_NO_FLIPS = 0.0025
 _SAMPLE = 100_000
 _CELLS = 1_000_000
 _OUTLYING = 7.0  # times the usual miss for such a prediction
@@ -30,15 +33,21 @@ def among_classes(labels: Integers, proba: Floats, known: float | None) -> Suspe
     rows, classes = np.arange(len(labels)), proba.shape[1]
     side = proba.argmax(axis=1)
     own, disputed = proba[rows, labels], side != labels
-    sample = np.random.default_rng(0).permutation(len(rows))[: min(_SAMPLE, 20 * _CELLS // classes)]
-    some = proba[sample]
+    # Ties in confidence are common, so they must not be broken by the order of the rows.
+    sample = content_order([labels, side], [own, proba[rows, side]])[: min(_SAMPLE, 20 * _CELLS // classes)]
+    some, error = proba[sample], float(disputed.mean())
     second, first = np.partition(some, -2, axis=1)[:, -2:].T[:, :, None]
-    anchors = find_anchors(labels[sample], some - np.where(some == first, second, first))
+    rival = np.where(some == first, second, first)
+    # The logarithm still orders rows whose probability has been rounded to 1.
+    anchors = find_anchors(labels[sample], some - rival - 1e-7 * np.log(rival + 1e-300), some)
     level = level_of(Claims(sample, side[sample], first[:, 0], disputed[sample]))
-    rate, sure = estimate_rate(anchors, level[0] if level else None).knowing(known), anchors.place < 0.4
+    rate, sure = estimate_rate(anchors, level[0] if level else None), anchors.place < 0.4
+    if np.isin(some, (0, 1)).all():  # with no confidence to go by, a flip cannot be told from a mistake
+        rate = Rate(0.0, max(rate.bound, error), 0.0)
+    rate = rate.knowing(known)
     flips, systematic = flip_matrix(anchors.side[sure], anchors.label[sure], classes, rate.value)
-    error, pattern = float(disputed.mean()), systematic if rate.least > 0.005 else None
-    if rate.value < _FLAG_FROM / 2:  # a few real mistakes are best found by how far another class leads
+    pattern = systematic if rate.least > 0.005 else None
+    if rate.value < _NO_FLIPS:  # mistakes on ambiguous rows are best found by how far another class leads
         others = np.where(np.arange(classes) == labels[:, None], 0, proba).max(axis=1)
         return Suspects((1 + others - own) / 2, np.zeros_like(disputed), side, rate, error, pattern)
 
@@ -49,7 +58,7 @@ def among_classes(labels: Integers, proba: Floats, known: float | None) -> Suspe
     tilts = (flips * (classes - 1) / rate.value) ** 0.3
     as_flip = np.einsum("ij,ij->i", proba, tilts.T[labels]) if systematic else 1 - own
     score = suspicion(own, as_flip)
-    if rate.least < _FLAG_FROM or not disputed[sample].any():
+    if rate.least < min(_FLAG_FROM, 0.3 * error) or not disputed[sample].any():
         return Suspects(score, np.zeros_like(disputed), side, rate, error, pattern)
     # Flag down to the score at which flips stop being the majority. What they alone would give is known from
     # the score that each row would get under each wrong label.
@@ -69,16 +78,24 @@ def among_numbers(rows: Rows, known: float | None) -> Suspects:
     bands = np.searchsorted(
         np.quantile(rows.prediction, np.linspace(0, 1, min(len(miss) // 100, 10) + 1)[1:-1]), rows.prediction
     )
-    usual = np.full(len(miss), np.quantile(miss, 0.68) / 2 + 1e-12 * np.abs(rows.labels).max() + 1e-300)
+    usual = np.full(len(miss), _usual(miss) / 2 + 1e-12 * np.abs(rows.labels).max() + 1e-300)
     for band in np.unique(bands):
-        usual[bands == band] += np.quantile(miss[bands == band], 0.68) / 2
-    distance, above = miss / usual, (rows.labels > np.median(rows.labels)).astype(int)
+        usual[bands == band] += _usual(miss[bands == band]) / 2
+    distance, some = miss / usual, rows.take(content_order([rows.labels], [rows.prediction])[:_SAMPLE])
     # A label swapped for another lands on the wrong side of the median half of the time.
-    halves, flagged = (
-        estimate_rate(find_anchors(above, np.outer(rows.prediction - np.median(rows.prediction), [-1, 1]))),
-        distance > _OUTLYING,
-    )
+    claims = Regression().claims(some)
+    assert claims is not None
+    level, flagged = level_of(claims), distance > _OUTLYING
+    above, lead = claims.side ^ claims.disputed, np.outer(some.prediction - np.median(some.prediction), [-1, 1])
+    halves = estimate_rate(find_anchors(above, lead), level[0] if level else None)
+    halves = halves if level else Rate(0.0, halves.bound, 0.0)
     rate = Rate(*(min(max(2 * part, float(flagged.mean())), 1.0) for part in astuple(halves))).knowing(known)
     if (known or 2 * halves.least) >= _FLAG_FROM:
         flagged |= distance > max(np.quantile(distance, 1 - rate.value / 2), 3.0)
     return Suspects(distance / (distance + _OUTLYING), flagged, rows.prediction, rate, None)
+
+
+def _usual(misses: Floats) -> float:
+    """A standard deviation that outliers do not sway, raised where a long tail is itself usual."""
+    middle, tail = np.quantile(misses, [0.68, 0.95])
+    return float(max(middle, tail / 3))

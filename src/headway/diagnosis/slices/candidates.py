@@ -64,9 +64,9 @@ def gather_candidates(features: pl.DataFrame, loss: Floats, fewest: int) -> Cand
 
 def round_cuts(values: Floats, quantiles: Floats) -> Floats:
     """Return round numbers near the quantiles, or every value but the largest if there are few."""
-    ordered = np.sort(values[:: max(len(values) // 8192, 1)])
+    ordered = np.sort(values)
     ordered = ordered[~np.isnan(ordered)]
-    distinct = np.unique(ordered)
+    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(distinct) <= max(_FEW_VALUES, len(quantiles)):
         return distinct[:-1]
     at, reach = (quantiles * (len(ordered) - 1)).astype(int), max(len(ordered) // (8 * len(quantiles)), 1)

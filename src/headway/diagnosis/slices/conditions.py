@@ -32,8 +32,8 @@ class Condition:
     """A missing cell meets no condition but `is missing`."""
 
     column: str
-    test: str  # one of COMPARISONS, "is missing", "is present" or "contains"
-    value: float | str | None = None
+    test: str  # one of COMPARISONS, "is missing", "is present", "contains" or "in"
+    value: float | str | tuple[str, ...] | None = None
     measure: str = "value"  # what is tested: the value, its "date" in days since 1970, "weekday", "hour" or "words"
 
     def mask(self, features: pl.DataFrame) -> Booleans:
@@ -42,6 +42,8 @@ class Condition:
         cells = features[self.column]
         if self.value is None:
             return (cells.is_null() if self.test == "is missing" else cells.is_not_null()).to_numpy()
+        if isinstance(self.value, tuple):
+            return as_text(cells).is_in(self.value).fill_null(False).to_numpy()
         if isinstance(self.value, str):
             text = as_text(cells)
             met = (
@@ -58,8 +60,8 @@ class Condition:
         subject = self.column if self.measure in ("value", "date") else f"{self.measure}({self.column})"
         return subject + f" {self.test}" + ("" if self.value is None else f" {self._shown(self.value)}")
 
-    def _shown(self, value: float | str) -> str:
-        if isinstance(value, str):
+    def _shown(self, value: float | str | tuple[str, ...]) -> str:
+        if isinstance(value, str | tuple):
             return json.dumps(value, ensure_ascii=False)
         if self.measure == "date":
             return (datetime(1970, 1, 1) + timedelta(value)).date().isoformat()
@@ -73,6 +75,12 @@ def measured(cells: pl.Series, measure: str) -> Floats:
 
 def words_of(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().str.extract_all(r"\w+(?:'\w+)?")
+
+
+def written(conditions: Sequence[Condition]) -> str:
+    """Join the conditions, with a band's lower end before its upper end."""
+    first = {condition.column: i for i, condition in reversed(list(enumerate(conditions)))}
+    return " and ".join(map(str, sorted(conditions, key=lambda c: (first[c.column], c.test != ">"))))
 
 
 def all_met(conditions: Sequence[Condition], features: pl.DataFrame) -> Booleans:

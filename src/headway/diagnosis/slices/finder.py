@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Booleans, Floats, Integers, sums
-from headway.diagnosis.slices.conditions import all_met
-from headway.diagnosis.slices.search import FEWEST, Rule, search
+from headway.diagnosis.slices.conditions import all_met, written
+from headway.diagnosis.slices.polish import FEWEST, Rule
+from headway.diagnosis.slices.search import search
 from headway.diagnosis.slices.slice import Slice
 from headway.metrics.intervals import difference_interval, loss_interval, step
 
@@ -89,7 +90,7 @@ def _described(rule: Rule, rows: Booleans, losses: Losses) -> Slice | None:
     kind = _kind(
         rows, [guide for guide in (losses.expected, losses.rival) if guide is not None], losses, units, error - rest
     )
-    text = " and ".join(map(str, rule))
+    text = written(rule)
     return Slice(
         text, len(loss), error, interval.low, interval.high, rest, part * error, part * (error - rest), kind, rule
     )

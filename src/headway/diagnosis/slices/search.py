@@ -5,25 +5,20 @@ the bits of each word then gives a rule's size and its summed loss in one pass, 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from headway.data.arrays import Array, Floats, Integers, sums
-from headway.diagnosis.slices.candidates import gather_candidates, pack, reordered, round_cuts
-from headway.diagnosis.slices.conditions import Condition, all_met, measured
+from headway.diagnosis.slices.candidates import gather_candidates, pack, reordered
+from headway.diagnosis.slices.conditions import all_met
+from headway.diagnosis.slices.polish import FEWEST, LARGEST, Rule, polished
 from headway.diagnosis.slices.surprise import Surprise, thresholds
 
-FEWEST = 10  # rows in a slice
 _SAMPLE = 24_000  # of the rows with high loss, and as many of the others
 _CELLS = 20_000_000
-_LARGEST = 0.7  # share of the rows
 _BEAMS = (32, 16)
 _BREVITY = 0.97  # a further condition must raise the surprise by 3%
-_FINE = np.arange(1, 100) / 100
-
-Rule = tuple[Condition, ...]
 
 
 def search(features: pl.DataFrame, loss: Floats, depth: int, false_alarms: float, clustering: float) -> Iterator[Rule]:
@@ -48,7 +43,7 @@ def search(features: pl.DataFrame, loss: Floats, depth: int, false_alarms: float
         inside = all_met(rule, features)
         if not rule or surprise(inside.sum(), loss[inside].sum(), expected[inside].sum()) < needed[len(rule) - 1]:
             return
-        rule = _sharpened(_widened(rule, features, loss), features, loss, expected, surprise)
+        rule = polished(rule, features, loss, expected, surprise)
         yield rule
 
         # From here on, a row is expected to do as the worst slice that it is in does.
@@ -111,7 +106,7 @@ class _Beam:
             self._counts[:] = np.bitwise_count(self._both)
             totals[i], sizes[i] = self._counts @ self.per_word, np.bitwise_count(rows).sum()
         size = totals[..., 0]
-        useful = (size >= FEWEST) & (size < sizes) & (size <= _LARGEST * self.surprise.rows)
+        useful = (size >= FEWEST) & (size < sizes) & (size <= LARGEST * self.surprise.rows)
         return np.where(useful, self.surprise(size, totals[..., 1], totals[..., 2]), -np.inf)
 
     def _improved(self, rule: tuple[int, ...], score: float) -> tuple[tuple[int, ...], float]:
@@ -132,37 +127,3 @@ def _best_of_families(scores: Floats, family: Integers, each: int) -> Iterator[t
         order = np.argsort(-row, kind="stable")
         firsts = np.sort(np.unique(family[order], return_index=True)[1])[:each]
         yield from ((parent, int(child)) for child in order[firsts] if np.isfinite(row[child]))
-
-
-def _widened(rule: Rule, features: pl.DataFrame, loss: Floats) -> Rule:
-    """Drop a condition if the rows that it shuts out do about as badly: it only marks the edge of an earlier slice."""
-    inside = all_met(rule, features)
-    for i in range(len(rule) if len(rule) > 1 else 0):
-        shorter = rule[:i] + rule[i + 1 :]
-        shut_out = all_met(shorter, features) & ~inside
-        if not shut_out.any() or loss[shut_out].mean() - loss.mean() > 0.65 * (loss[inside].mean() - loss.mean()):
-            return _widened(shorter, features, loss)
-    return rule
-
-
-def _sharpened(rule: Rule, features: pl.DataFrame, loss: Floats, expected: Floats, surprise: Surprise) -> Rule:
-    """Move each threshold to a finer cut, where that is clearly better. The rule has already passed its test."""
-    conditions = list(rule)
-    for i, condition in enumerate(conditions):
-        if condition.test not in ("<=", ">") or not isinstance(condition.value, float):
-            continue
-        values = measured(features[condition.column], condition.measure)
-        others = all_met(conditions[:i] + conditions[i + 1 :], features) & ~np.isnan(values)
-        cuts = np.union1d(round_cuts(values, _FINE), [condition.value])
-        slot = np.searchsorted(cuts, values[others])
-        below: list[Array] = [
-            sums(slot, part, len(cuts) + 1).cumsum() for part in (np.ones(len(slot)), loss[others], expected[others])
-        ]
-        size, total, due = (part[:-1] if condition.test == "<=" else part[-1] - part[:-1] for part in below)
-        allowed = (size >= FEWEST) & (size <= _LARGEST * len(loss))
-        scores = np.where(allowed, surprise(size, total, due), -np.inf)
-        if condition.measure == "value":  # each further digit must earn its place
-            scores -= 2 * np.array([len(f"{cut:.9g}".replace(".", "").strip("-0")) for cut in cuts])
-        if scores.max() > scores[np.searchsorted(cuts, condition.value)] + 1:
-            conditions[i] = replace(condition, value=float(cuts[scores.argmax()]))
-    return tuple(conditions)

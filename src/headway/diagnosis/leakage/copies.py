@@ -10,7 +10,7 @@ from headway.data.arrays import Array, Booleans, Integers
 from headway.data.features import as_numbers, is_free_text
 from headway.data.ordering import row_hashes
 from headway.data.rows import Rows
-from headway.diagnosis.neighbours import Space, closeness
+from headway.diagnosis.leakage.neighbours import Space, closeness
 
 _HIDDEN = 0.3  # the most of train that is kept from the challenger
 _RATIOS = (0.1, 0.2, 0.35, 0.5)

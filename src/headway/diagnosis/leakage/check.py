@@ -9,7 +9,7 @@ from headway.data.errors import counted
 from headway.data.rows import Rows
 from headway.data.splits import split_title
 from headway.diagnosis.case import Case, Lead, Pair, Report, noting
-from headway.diagnosis.copies import Overlap, copied_share
+from headway.diagnosis.leakage.copies import Overlap, copied_share
 from headway.diagnosis.result import Caution, Need
 from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import UndefinedError

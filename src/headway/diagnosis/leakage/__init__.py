@@ -1,0 +1,1 @@
+"""Does the table flatter the model?"""

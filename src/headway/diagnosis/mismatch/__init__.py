@@ -1,0 +1,1 @@
+"""Does dev differ from train in a way that costs the model?"""
