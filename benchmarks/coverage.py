@@ -118,7 +118,7 @@ def coverage(setting: Setting, metric: object, size: int, runs: int, population:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=4000)
     parser.add_argument("--only", default="", help="part of a setting's name")
     options = parser.parse_args()
     results = []

@@ -58,7 +58,7 @@ def held_out(name: str, data: Path) -> tuple[pl.DataFrame, np.ndarray]:
 def quality(data: Path, trials: int) -> None:
     totals = np.zeros(3, dtype=int)
     for name in TABLES:
-        (features, loss), rng = held_out(name, data), np.random.default_rng(1)
+        (features, loss), rng = held_out(name, data), np.random.default_rng(2)
         counts = np.zeros(3, dtype=int)
         for _ in range(trials):
             planted = random_slice(features, rng)

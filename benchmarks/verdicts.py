@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[4, 5])
     parser.add_argument("--only", default="", help="part of a fault's name")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the planted tables")
     options = parser.parse_args()

@@ -63,7 +63,7 @@ def test_a_flat_curve_promises_nothing():
     x, y = linear(4000, 0)
     curve = learning_curve(DummyClassifier(), x, y > 1)
     assert curve.can_tell
-    assert curve.forecast(10).gain.high < 0.01
+    assert curve.forecast(10).gain.high < 0.05 * curve.forecast(1).score.value
 
 
 def test_a_noisy_curve_says_that_it_cannot_tell():

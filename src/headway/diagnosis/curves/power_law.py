@@ -46,7 +46,7 @@ def fit_power_law(sizes: Floats, losses: Floats, covariance: Floats) -> PowerLaw
 
     # Where even the best curve fits badly, the noise was understated, and every interval widens to match.
     widening = max(misfit.min() / max(len(sizes) - 3, 1), 1)
-    usual = 2 * np.log1p(((exponent - 0.3) / 0.2) ** 2)  # most curves have exponents of 0.1 to 0.6
+    usual = 2 * np.log1p(((exponent - 0.35) / 0.3) ** 2)  # most curves have exponents of 0.1 to 0.7
     weight = np.exp(-((misfit - misfit.min()) / widening + usual) / 2)
     rng = np.random.default_rng(0)
     drawn = rng.choice(len(weight), _DRAWS, p=weight / weight.sum())

@@ -107,7 +107,7 @@ def _habit(task: Task, found: list[Suspects]) -> str | None:
 def _summary(found: LabelErrors, habit: str | None, clear: bool) -> str:
     bound = show(found.bound, True)
     if not clear and found.bound > _TOO_WIDE:
-        return f"These outputs are too unsure, or too few, to tell how many labels are wrong (at most {bound} if at random)."
+        return f"The outputs are too unsure, or too few, to tell how many labels are wrong: at most {bound}."
     if not clear and not found.n_flagged:
         return f"No clear sign of flipped labels: at most {bound}. Mistakes on ambiguous rows would not show."
     text = f"About {show(found.rate, True)} of the labels may be wrong (at most {bound} if at random)"

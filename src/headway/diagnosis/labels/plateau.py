@@ -43,7 +43,7 @@ def level_of(claims: Claims) -> tuple[Estimate, int] | None:
     if len(claims.row) < FEWEST or len(np.unique(claims.confidence)) < 20:
         return None
     order = surest_first(claims)
-    level = next(filter(None, (level_stretch(claims, order, parts) for parts in (4, 8))), None)
+    level = next(filter(None, (level_stretch(claims, order, parts) for parts in (4, 8))), None) or _elbow(claims, order)
     # A rare class that is hard to foresee leaves a level stretch too, but is never itself claimed with success.
     others = order[claims.side[order] != np.bincount(claims.side).argmax()]
     if level is None or len(others) < 40:
@@ -69,6 +69,21 @@ def level_stretch(claims: Claims, order: Integers, parts: int) -> tuple[Estimate
     if rise.value > 0:  # some of the disputes are the model's own mistakes
         return (first - Estimate.exactly(rise.value / 2)).at_least(0), size
     return share_of(claims.disputed[order[: 2 * size]]), 2 * size
+
+
+def _elbow(claims: Claims, order: Integers) -> tuple[Estimate, int] | None:
+    """Where nothing is quite level, flips still show as a high start that rises slowly, and only later fast."""
+    size, place = len(order) // 2, np.linspace(-0.5, 0.5, len(order) // 2)
+    halves = [claims.disputed[order[start : start + size]] for start in (0, size)]
+    early, late = (float(place @ half / (place @ place)) for half in halves)
+    luck = [float(half.std() / np.sqrt(place @ place)) for half in halves]
+    first = share_of(halves[0][: size // 2])
+    bends = 0.55 * late - early > 1.3 * np.hypot(luck[0], 0.55 * luck[1])
+    if not (
+        bends and early + luck[0] < 1.2 * first.value and first.exceeds(_LOWEST, Z_CLEAR) and first.value < _HIGHEST
+    ):
+        return None
+    return (first - Estimate.exactly(max(early, 0) / 4)).at_least(0), size // 2
 
 
 def is_patternless(task: Task, rows: Rows) -> bool:
