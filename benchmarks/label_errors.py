@@ -72,7 +72,7 @@ def by_cleanlab(labels: np.ndarray, proba: np.ndarray) -> tuple[np.ndarray, floa
 def on_planted(data: Path, keep: Path | None) -> None:
     records = []
     for name in TABLES:
-        for noise, rate, labels, wrong, proba in chain(planted(data, name, keep, 3), planted(data, name, keep, 4)):
+        for noise, rate, labels, wrong, proba in chain(planted(data, name, keep, 5), planted(data, name, keep, 6)):
             for tool in (by_headway, by_cleanlab):
                 flagged, estimate, score = tool(labels, proba)
                 precision = average_precision_score(wrong, score) if rate else None

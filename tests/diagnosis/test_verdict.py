@@ -151,3 +151,13 @@ def test_any_ladder_gives_a_consistent_document(errors, n, human, target):
     assert all(rung["low"] <= rung["value"] <= rung["high"] for rung in document["rungs"].values())
     assert document["verdict"] == (causes(diagnosis) or ["undetermined" if document["settle"] else "none"])[0]
     assert diagnosis.summary in " ".join(repr(diagnosis).split())
+
+
+def test_f1_with_no_positive_labels_is_still_reported():
+    table = pl.DataFrame({"label": [0] * 50, "prediction": [0] * 45 + [1] * 5})
+    assert diagnose(table, metric="f1").confusions[0].ceiling == 1
+
+
+def test_two_very_unequal_rows_give_a_finite_interval():
+    table = pl.DataFrame({"label": [0, 1], "proba": [0.4, 0.1], "w": [1, 100]})
+    assert np.isfinite(diagnose(table, metric="log_loss", weight="w").rungs["dev"].high)

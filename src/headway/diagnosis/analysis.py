@@ -67,7 +67,7 @@ def _in_metric_units(case: Case, found: Slice, rows: Rows) -> Slice:
     """The search goes by each row's own loss; what can be gained is a matter of the metric."""
     inside, power = all_met(found.conditions, rows.features), case.scorer.metric.power
     rows = rows.with_features(())
-    whole, mended = case.scorer.value(rows), case.scorer.value(case.task.mended(rows, inside))
+    whole, mended = case.scorer.value(rows), case.scorer.value_or_best(case.task.mended(rows, inside))
     losses = case.task.row_loss(rows) ** power
     ours, theirs = (float(np.average(losses[part], weights=rows.weight[part])) for part in (inside, ~inside))
     levelled = (mended**power + (whole**power - mended**power) * min(theirs / ours, 1)) ** (1 / power)

@@ -35,7 +35,7 @@ def commonest_confusions(scorer: Scorer, rows: Rows) -> tuple[Confusion, ...]:
         truth, guess = divmod(int(pairs[pair]), cells.classes)
         mended = np.zeros(rows.labels.shape, dtype=bool)
         mended[tuple(axis[wrong[which == pair]] for axis in places)] = True
-        ceiling = max(whole - scorer.value(task.mended(rows, mended)), 0.0)
+        ceiling = max(whole - scorer.value_or_best(task.mended(rows, mended)), 0.0)
         confusions.append(
             Confusion(names[truth], names[guess], int(mended.sum()), float(amounts[pair] / amounts.sum()), ceiling)
         )

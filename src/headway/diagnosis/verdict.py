@@ -106,7 +106,7 @@ def _open_case(
                 ) from error
             report += skipping(split, f"The {split_title(split)} rows were left out: {error}.")
     min_cost = losses[main].value / 20 if min_cost is None else min_cost
-    no_skill = scorer.value(predictions.task.constant(predictions.splits[main].head(20_000)))
+    no_skill = scorer.value_or_best(predictions.task.constant(predictions.splits[main].head(20_000)))
     large = max(0.4 * losses[main].value, 0.03 * no_skill, min_cost)
     general, target = (value and metric.to_loss(value) for value in (humans.general, humans.target))
     splits = {split: predictions.splits[split] for split in losses}

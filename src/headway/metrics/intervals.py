@@ -24,7 +24,7 @@ def loss_interval(loss: float, pull: Floats, reach: Floats, units: Integers | No
         whole, clustering = step(unit_reach), max(variance / (_variance(pull) or np.inf), 1)
         doubt = 1 / (1 + (room / unseen / 4) ** 2)
         unseen = doubt * whole + (1 - doubt) * min(unseen * clustering, whole)
-    tail = float(ndtr(-_t(2 * (_worth(unit_reach) - 1))))
+    tail = max(float(ndtr(-_t(2 * (_worth(unit_reach) - 1)))), 1e-12)
     seen = max(step(unit_pull), 0)
 
     if bounded:

@@ -26,6 +26,17 @@ class Scorer:
             return self.metric.read_loss(self.task, rows)
         return self._read(rows).loss ** (1 / self.metric.power)
 
+    def value_or_best(self, rows: Rows) -> float:
+        """For imagined outputs, which may leave F1 with no positives to score: then nothing is wrong."""
+        return self.value(rows) if self.is_defined(rows) else 0.0
+
+    def is_defined(self, rows: Rows) -> bool:
+        try:
+            self.value(rows)
+        except UndefinedError:
+            return False
+        return True
+
     def loss(self, rows: Rows) -> Estimate:
         reading = self._read(rows)
         raised = loss_interval(reading.loss, reading.pull, reading.reach, _units(reading, rows), self.metric.is_rate)

@@ -68,10 +68,12 @@ def estimate_rate(anchors: Anchors, plateau: Estimate | None = None) -> Rate:
         return Rate(0.0, 1.0, 0.0)
     slope = max(float(np.cov(place, disputed)[0, 1] / place.var(ddof=1)), 0.0)
     start, surest = float(disputed.mean() - slope * place.mean()), share_of(disputed[place <= max(0.2, place.min())])
-    if _is_foretold(anchors):
+    if _is_foretold(anchors) and not (plateau and start < 0.2):  # only a high plateau comes by luck
         return Rate(max(start, 0) / 4, max(surest.high, start / 4), 0.0)
     level = 1.0 if plateau else _level_part(anchors)
-    value = max(start, surest.value / 2) * min(0.25 + level, 1)  # a trend that bends upwards overshoots
+    # Among many classes, a model confuses some pairs even where it is surest, and more so the weaker it is.
+    own = 0.15 * slope if anchors.side.max() > 1 else 0.0
+    value = max(start - own, surest.value / 2) * min(0.25 + level, 1)  # a trend that bends upwards overshoots
     least = start - 0.2 * slope - 2 * np.sqrt(disputed.var() / len(place)) if level > 1 / 3 else 0.0
     if plateau:
         value, least = max(value, plateau.value), max(least, plateau.low)
@@ -85,7 +87,7 @@ def _is_foretold(anchors: Anchors) -> bool:
     third = (3 * anchors.place / _REACH).astype(int)
     sizes = np.maximum(sums(third, np.ones(len(third)), 3), 1)
     due, seen = (sums(third, values, 3) / sizes for values in (anchors.doubt, anchors.side != anchors.label))
-    steep = due[1] - due[0] > max(0.15 * due[0], 1.1 * (due[2] - due[1]))
+    steep = due[1] - due[0] > max(0.2 * due[0], 1.1 * (due[2] - due[1]))
     luck = np.sqrt(due * (1 - due) / sizes)
     return bool(
         steep and seen[0] < 1.1 * due[0] + 3 * luck[0] and seen[2] - seen[0] > 0.8 * (due[2] - due[0]) - 2.5 * luck[2]

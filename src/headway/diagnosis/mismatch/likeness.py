@@ -76,7 +76,7 @@ def like_target(likeness: Likeness, traits: Sequence[Floats], source: Rows, targ
     Each trait holds a number for the source rows and then the target's, whose spread is to be matched too.
     """
     alike = ~likeness.unlike
-    if alike.sum() < _ROWS_A_STRATUM:
+    if min(alike.sum(), len(source)) < _ROWS_A_STRATUM:
         return np.ones(len(source))
     margins = [
         _strata(likeness.source, likeness.target[alike]),

@@ -101,7 +101,13 @@ def _without_challenger(case: Case, step: Estimate, dev: Pair, moves: Sequence[M
     likeness = measure_likeness(train.head(SAMPLE), rows, [move.column for move in moves])
     familiar = likeness.target <= sorted(likeness.source)[len(likeness.source) * 3 // 4]
     lost = any(move.change == EMPTY for move in moves)
-    if familiar.sum() >= 30:
+    if familiar.all():
+        return Mismatch(noting(f"{_ASSUMED}: dev's rows cannot be told from train's."), tuple(moves), offset=offset)
+    if (
+        familiar.sum() >= 30
+        and case.scorer.is_defined(rows.take(familiar))
+        and case.scorer.is_defined(rows.take(~familiar))
+    ):
         usual = case.scorer.loss(rows.take(familiar))
         cost = (case.scorer.loss(rows.take(~familiar)) - usual).times(1 - familiar.mean()).at_most(step - offset)
         if not cost.exceeds(0, Z_CLEAR):

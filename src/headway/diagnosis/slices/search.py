@@ -26,6 +26,8 @@ def search(features: pl.DataFrame, loss: Floats, depth: int, false_alarms: float
 
     `clustering` is how many rows are worth one independent row.
     """
+    if not (loss > loss.mean()).any():
+        return
     rng = np.random.default_rng(0)
     rows = _sample(loss, min(_SAMPLE, max(_CELLS // max(features.width, 1), 4000) // 2), rng)
     # A few huge losses would drown the evidence of many large ones.
