@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,8 +7,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import pairwise_distances
 
 from headway import diagnose
+from headway.diagnosis.leakage.copies import find_overlap
 from headway.diagnosis.leakage.neighbours import closeness
-from tests.builders import by_model, by_oracle, causes, ladder, world
+from tests.builders import by_model, by_oracle, causes, ladder, load, world
 
 CLEAN = world(n=1500, splits=("train", "dev"), columns=8)
 NAMES = [f"x{j}" for j in range(8)]
@@ -112,3 +115,16 @@ def test_the_nearest_row_is_the_one_that_brute_force_finds():
     )
     second = pairwise_distances(points[:300], points).argsort(axis=1)[:, 1]
     np.testing.assert_array_equal(closeness(points[:300], points, own=True)[0][:, 0], second)
+
+
+def test_memory_for_many_categories_grows_with_the_rows_alone():
+    peaks = []
+    for rows in (10_000, 40_000):
+        codes = np.random.default_rng(0).integers(1000, size=(rows, 100))
+        table = pl.DataFrame(codes).select(pl.all().cast(pl.String) + "c").hstack(ladder(n=rows // 2, train=5, dev=5))
+        splits = load(table).splits
+        tracemalloc.start()
+        assert find_overlap(splits["train"], splits["dev"]) is None
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < min(4.5 * peaks[0], 200e6)

@@ -32,7 +32,8 @@ class Space:
         return Space(scales, frozenset(cells.name for cells in sample if is_free_text(cells)))
 
     def place(self, features: pl.DataFrame) -> Floats:
-        return np.vstack([self._place(chunk) for chunk in features.iter_slices(_CHUNK)])
+        rows = int(np.clip(20 * _CHUNK // max(features.width, 1), 1000, _CHUNK))
+        return np.vstack([self._place(chunk) for chunk in features.iter_slices(rows)])
 
     def _place(self, features: pl.DataFrame) -> Floats:
         rng = np.random.default_rng(0)
