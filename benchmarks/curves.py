@@ -16,7 +16,7 @@ from sklearn.preprocessing import MaxAbsScaler
 
 import headway
 from benchmarks.faults import Bench
-from benchmarks.tables import DEVELOPED_ON, KEPT_BACK
+from benchmarks.tables import TABLES
 
 
 def models(bench: Bench) -> dict[str, object]:
@@ -37,7 +37,7 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     records = []
-    for name, load in (DEVELOPED_ON | KEPT_BACK).items():
+    for name, load in TABLES.items():
         bench = Bench(load(options.data), options.seed)
         whole = bench.train + bench.train_dev + bench.dev
         x, y = bench.matrix(whole), whole.labels

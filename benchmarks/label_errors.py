@@ -18,12 +18,9 @@ from sklearn.preprocessing import StandardScaler
 
 import headway
 from benchmarks.faults import Bench
-from benchmarks.tables import DEVELOPED_ON, KEPT_BACK
+from benchmarks.tables import TABLES
 
-TABLES = {
-    name: (DEVELOPED_ON | KEPT_BACK)[name]
-    for name in ("adult", "letter", "usps", "a9a", "mnist5k", "office_caltech", "ocr_letters", "digits")
-}
+NAMES = ("adult", "letter", "usps", "a9a", "mnist5k", "office_caltech", "ocr_letters", "digits")
 NOISES = (("none", 0.0), ("random", 0.05), ("random", 0.15), ("random", 0.3), ("next class", 0.1), ("next class", 0.2))
 
 
@@ -71,7 +68,7 @@ def by_cleanlab(labels: np.ndarray, proba: np.ndarray) -> tuple[np.ndarray, floa
 
 def on_planted(data: Path, keep: Path | None) -> None:
     records = []
-    for name in TABLES:
+    for name in NAMES:
         for noise, rate, labels, wrong, proba in chain(planted(data, name, keep, 5), planted(data, name, keep, 6)):
             for tool in (by_headway, by_cleanlab):
                 flagged, estimate, score = tool(labels, proba)

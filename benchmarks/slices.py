@@ -14,12 +14,9 @@ import polars as pl
 import headway
 from benchmarks.faults import Bench
 from benchmarks.speed import measure
-from benchmarks.tables import DEVELOPED_ON, KEPT_BACK
+from benchmarks.tables import TABLES
 
-TABLES = {
-    name: (DEVELOPED_ON | KEPT_BACK)[name]
-    for name in ("adult", "letter", "housing", "a9a", "usps", "adult_relationship", "housing_income")
-}
+NAMES = ("adult", "letter", "housing", "a9a", "usps", "adult_relationship", "housing_income")
 
 
 def random_slice(features: pl.DataFrame, rng: np.random.Generator) -> np.ndarray:
@@ -57,7 +54,7 @@ def held_out(name: str, data: Path) -> tuple[pl.DataFrame, np.ndarray]:
 
 def quality(data: Path, trials: int) -> None:
     totals = np.zeros(3, dtype=int)
-    for name in TABLES:
+    for name in NAMES:
         (features, loss), rng = held_out(name, data), np.random.default_rng(2)
         counts = np.zeros(3, dtype=int)
         for _ in range(trials):
@@ -70,7 +67,7 @@ def quality(data: Path, trials: int) -> None:
             f"{name:20} found {counts[0]}; false alarms {counts[1]}, and {counts[2]} on 300 rows; of {trials}",
             flush=True,
         )
-    print("found {:.1%}; false alarms {:.1%}, and {:.1%} on 300 rows".format(*totals / trials / len(TABLES)))
+    print("found {:.1%}; false alarms {:.1%}, and {:.1%} on 300 rows".format(*totals / trials / len(NAMES)))
 
 
 def speed(data: Path, peers: Path) -> None:

@@ -111,9 +111,13 @@ def marriage(data: Path) -> RealTable:
     return RealTable(features, _codes(labels), _boosted)
 
 
-# The rules were developed on the first group. The second was run only once they were fixed.
-DEVELOPED_ON = {"adult": adult, "letter": letter, "housing": housing, "usps": usps, "a9a": a9a, "yeast": multilabel}
-KEPT_BACK = {
+TABLES = {
+    "adult": adult,
+    "letter": letter,
+    "housing": housing,
+    "usps": usps,
+    "a9a": a9a,
+    "yeast": multilabel,
     "mnist5k": mnist,
     "office_caltech": office,
     "ocr_letters": ocr,

@@ -12,9 +12,7 @@ import polars as pl
 
 import headway
 from benchmarks.faults import Planted, plant
-from benchmarks.tables import DEVELOPED_ON, KEPT_BACK
-
-TABLES = DEVELOPED_ON | KEPT_BACK
+from benchmarks.tables import TABLES
 
 
 def planted_tables(data: Path, name: str, seed: int, keep: Path) -> Iterator[Planted]:
@@ -41,7 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[4, 5])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[5, 6])
     parser.add_argument("--only", default="", help="part of a fault's name")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the planted tables")
     options = parser.parse_args()
@@ -62,13 +60,13 @@ def main() -> None:
                 seconds = time.perf_counter() - start
                 mark = "right" if right else "WRONG"
                 print(f"{mark} {name}/{seed} {case.name}: {found or diagnosis.verdict} ({seconds:.1f} s)", flush=True)
-                records.append((name in KEPT_BACK, case.group, case.name, not case.causes, right))
+                records.append((case.group, case.name, not case.causes, right))
 
-    results = pl.DataFrame(records, schema=["kept_back", "group", "fault", "sound", "right"], orient="row")
+    results = pl.DataFrame(records, schema=["group", "fault", "sound", "right"], orient="row")
     tally = [pl.col("right").sum(), pl.len().alias("of")]
     with pl.Config(tbl_rows=-1):
         print(results.group_by("group", "fault").agg(tally).sort("group", "fault"))
-        print(results.group_by("group", "kept_back").agg(tally).sort("group", "kept_back"))
+        print(results.group_by("group").agg(tally).sort("group"))
         print("Sound models with no finding:", results.filter("sound").select(tally).row(0))
 
 

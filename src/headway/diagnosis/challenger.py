@@ -10,6 +10,7 @@ from headway.data.ordering import row_hashes
 from headway.data.rows import Rows, join
 from headway.diagnosis.case import HELD_OUT, Case, Pair
 from headway.diagnosis.leakage.neighbours import neighbourhoods
+from headway.diagnosis.mismatch.drift import moved_columns
 from headway.metrics.scorer import UndefinedError
 from headway.systems.quick import QuickModel, fit_quick, spread_over_folds
 
@@ -76,7 +77,11 @@ def _without_self_flattery(case: Case, model: QuickModel, rows: Rows, outside: R
     """Augmented rows, or several of one patient, put near twins in different folds. Then fold by neighbourhood."""
     inside = case.scorer.loss(model.held_out)
     step = case.scorer.loss(model.answer(outside)) - inside
-    if not case.is_finding(step) or (cells := neighbourhoods(rows.features, outside.features)) is None:
+    if not case.is_finding(step):
+        return model
+    # Rows that have moved lie far from train for another reason.
+    moved = any(move.size > 0.25 for move in moved_columns(rows, outside.with_features(rows.features.columns)))
+    if (cells := neighbourhoods(rows.features, None if moved else outside.features)) is None:
         return model
     apart = fit_quick(case.task, rows.head(len(cells)), spread_over_folds(cells))
     return apart if apart and case.scorer.value(apart.held_out) - inside.value > step.value / 3 else model

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from headway.data.ordering import row_hashes
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 from headway.diagnosis.case import Z_CLEAR, Case, Lead, Pair, Report, join_pairs, skipping
@@ -34,6 +35,12 @@ def check_noise(
         return skipping("label_noise", "It needs proba_<class> columns, or features that a challenger can learn from.")
     if len(whole.model) < FEWEST:
         return skipping("label_noise", f"It needs at least {FEWEST} held-out rows.")
+
+    sample = whole.model.head(2000)
+    if trust_challenger and len(np.unique(row_hashes(sample.features, len(sample)))) < 0.15 * len(sample):
+        return skipping(
+            "label_noise", "The features take too few values to tell wrong labels from what they leave open."
+        )
 
     if trust_challenger and not inputs_moved and len(pool) > 1 and (lead := _only_in_train(case, pool[0], pool[1])):
         return Report((lead,))
@@ -89,28 +96,33 @@ def _one_way(case: Case, rows: Rows) -> Lead | None:
         return None
     order = surest_first(claims)
     sides = [order[claims.side[order] == side] for side in np.flatnonzero(np.bincount(claims.side) >= FEWEST)]
-    for own in sorted(sides, key=lambda own: -claims.disputed[own[: len(own) // 2]].mean())[:1]:
-        others = order[claims.side[order] != claims.side[own[0]]]
-        level = level_stretch(claims, own, 3)
-        clean = len(others) >= FEWEST and claims.disputed[others[: len(others) // 2]].mean() < 0.02
-        if (
-            level is None
-            or not clean
-            or not level[0].exceeds(0.1, z=1.0)
-            or len(np.unique(claims.confidence[own])) < 20
-        ):
+    if not sides:
+        return None
+    own = max(sides, key=lambda own: claims.disputed[own[: len(own) // 2]].mean())
+    truth, disputed, level = claims.side[own[0]], own[claims.disputed[own]], level_stretch(claims, own, 3)
+    if level is None or not level[0].exceeds(0.1, z=1.0) or len(np.unique(claims.confidence[own])) < 20:
+        return None
+    given = np.bincount(rows.labels[disputed]).argmax()
+    # Two classes that merely look alike are confused in both directions.
+    for others in (order[claims.side[order] != truth], order[claims.side[order] == given]):
+        if len(others) < FEWEST / 2 or claims.disputed[others[: len(others) // 2]].mean() >= 0.02:
             return None
-        rate, disputed = level[0], own[claims.disputed[own]]
-        mended = rows.labels.copy()
-        mended[disputed[: round(rate.value * len(own))]] = claims.side[own[0]]
-        cost = case.scorer.value(rows) - case.scorer.value(replace(rows, labels=mended))
-        truth, given = names[claims.side[own[0]]], names[np.bincount(rows.labels[disputed]).argmax()]
-        summary = f'About {rate.value:.0%} of the "{truth}" rows may be mislabelled, most as "{given}". {_SUSPICION}'
-        wrong = rate.value * len(own) / len(rows)
-        return Lead(
-            "label_noise", rate.times(cost / rate.value), summary, "dev", _evidence(*level), kind="one_way", rate=wrong
-        )
-    return None
+    rate, mended = level[0], rows.labels.copy()
+    mended[disputed[: round(rate.value * len(own))]] = truth
+    cost = case.scorer.value(rows) - case.scorer.value(replace(rows, labels=mended))
+    if cost < 0.2 * case.scorer.value(rows):  # among many classes, some pair is nearly always ambiguous
+        return None
+    fact = f'About {rate.value:.0%} of the "{names[truth]}" rows may be mislabelled, most as "{names[given]}".'
+    wrong = rate.value * len(own) / len(rows)
+    return Lead(
+        "label_noise",
+        rate.times(cost / rate.value),
+        f"{fact} {_SUSPICION}",
+        "dev",
+        _evidence(*level),
+        kind="one_way",
+        rate=wrong,
+    )
 
 
 def _evidence(disputed: Estimate, count: int) -> tuple[str, ...]:

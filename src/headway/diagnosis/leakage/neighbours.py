@@ -80,16 +80,22 @@ def closeness(queries: Floats, points: Floats, own: bool = False) -> tuple[Integ
     return nearest, np.divide(exact, exact[:, -1:], out=np.ones_like(exact), where=exact[:, -1:] > 0)
 
 
-def neighbourhoods(features: pl.DataFrame, others: pl.DataFrame) -> Integers | None:
-    """Number small neighbourhoods of the first rows, if rows lie much closer together than `others` lie to them."""
+def neighbourhoods(features: pl.DataFrame, others: pl.DataFrame | None) -> Integers | None:
+    """Number small neighbourhoods of the first rows, if the rows come in tight clusters.
+
+    They do if each is far nearer one row than the rest, or than `others`, rows of the same kind, are to any.
+    """
     features = features.head(_CHUNK)
     space = Space.fit(features)
-    points, outside = space.place(features), space.place(others[:300, features.columns])
-    gaps = [
-        np.median(np.linalg.norm(points[closeness(queries, points, own)[0][:, 0]] - queries, axis=1))
-        for queries, own in ((points[:300], True), (outside, False))
-    ]
-    if gaps[0] > 0.7 * gaps[1]:
+    points = space.place(features)
+
+    def gap(queries: Floats, own: bool) -> float:
+        return float(np.median(np.linalg.norm(points[closeness(queries, points, own)[0][:, 0]] - queries, axis=1)))
+
+    twinned = np.median(closeness(points[:300], points, own=True)[1][:, 0]) < 0.4
+    if not twinned and (
+        others is None or gap(points[:300], True) > 0.7 * gap(space.place(others[:300, features.columns]), False)
+    ):
         return None
     anchors = points[: int(np.clip(len(points) // 60, 10, 300))]
     return ((anchors * anchors).sum(axis=1) - 2 * points @ anchors.T).argmin(axis=1)
