@@ -120,6 +120,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=4000)
     parser.add_argument("--only", default="", help="part of a setting's name")
+    parser.add_argument("--metrics", nargs="+", help="only these")
     options = parser.parse_args()
     results = []
     for setting in settings():
@@ -128,6 +129,8 @@ def main() -> None:
         population = setting.draw(np.random.default_rng(0), 2_000_000)
         for metric in setting.metrics:
             name = getattr(metric, "__name__", metric)
+            if options.metrics and name not in options.metrics:
+                continue
             found = [coverage(setting, metric, size, options.runs, population) for size in setting.sizes]
             results += [(name, share, errors) for share, errors in found]
             cells = "  ".join(f"{share:6.1%} ({errors:4.0f} errors)" for share, errors in found)

@@ -11,6 +11,7 @@ import numpy as np
 from headway.data.errors import InputError
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
+from headway.metrics.intervals import step
 from headway.metrics.metric import Metric, Reading
 
 _BLOCKS = 60
@@ -66,7 +67,7 @@ def custom_metric(call: Callable[..., Any], task: Task, rows: Rows) -> Metric:
         return sign * (function(task, rows) - best)
 
     def read(task: Task, rows: Rows) -> Reading | None:
-        return _jackknife(partial(loss, task), rows.with_features(()), typical=abs(chance - best))
+        return _jackknife(partial(loss, task), rows.with_features(()), typical=1.5 * abs(chance - best))  # random is not always wrong
 
     return Metric(name, name, read, sign < 0, best, is_rate=False, needs_proba=takes_proba, read_loss=loss)
 
@@ -81,5 +82,5 @@ def _jackknife(loss: Callable[[Rows], float], rows: Rows, typical: float) -> Rea
     pull = (without.mean() - without) * (len(sizes) - 1) / len(sizes)
     # One row carries its whole block's pull and one row's reach: the block is no cluster of like rows.
     first = np.bincount(np.unique(block, return_index=True)[1], minlength=len(rows))
-    reach = first * typical * float(rows.weight @ rows.weight) / rows.weight.sum() ** 2
+    reach = first * typical * step(rows.weight) / rows.weight.sum()
     return Reading(whole, first * pull[block], reach, block)
