@@ -22,8 +22,8 @@ def demo_predictions() -> pl.DataFrame:
     images[is_photo] = _photographed(images[is_photo], rng)
 
     pixels = images.reshape(len(images), -1).round(1)
-    model = LogisticRegression(C=2.5, solver="newton-cg").fit(pixels[split == "train"] / 16, labels[split == "train"])
-    proba = model.predict_proba(pixels / 16)
+    model = LogisticRegression(solver="newton-cg").fit(pixels[split == "train"] / 10, labels[split == "train"])
+    proba = model.predict_proba(pixels / 10)
     return pl.DataFrame(
         {
             "id": order,
