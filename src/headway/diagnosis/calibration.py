@@ -7,6 +7,7 @@ import numpy as np
 from headway.data.arrays import Floats, Integers, sums
 from headway.data.rows import Rows
 from headway.data.tasks.base import Claims, Task
+from headway.metrics.intervals import clustering
 
 _BINS = 10
 _ROWS_A_BIN = 40
@@ -45,7 +46,7 @@ def check_calibration(task: Task, rows: Rows) -> Calibration | None:
     variance = sums(slot, weight**2 * claims.confidence * (1 - claims.confidence)) / total**2
     if rows.group is not None:
         misses = weight * (claims.confidence - ~claims.disputed - (confidence - accuracy)[slot])
-        variance = variance * max((sums(rows.units()[claims.row], misses) ** 2).sum() / (misses @ misses or 1), 1)
+        variance = variance * clustering(misses, rows.units()[claims.row])
     by_chance = 0.8 * share @ np.sqrt(variance) + 3 * 0.6 * np.sqrt(share**2 @ variance)
     state = "calibrated"
     if error > max(by_chance, _NOTABLE):

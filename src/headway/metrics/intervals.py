@@ -21,9 +21,8 @@ def loss_interval(loss: float, pull: Floats, reach: Floats, units: Integers | No
     unseen = step(reach)
     if units is not None and unseen > 0:
         # With no errors to go by, a whole group may fail at once. With many, they show how far they cluster.
-        whole, clustering = step(unit_reach), max(variance / (_variance(pull) or np.inf), 1)
-        doubt = 1 / (1 + (room / unseen / 4) ** 2)
-        unseen = doubt * whole + (1 - doubt) * min(unseen * clustering, whole)
+        whole, doubt = step(unit_reach), 1 / (1 + (room / unseen / 4) ** 2)
+        unseen = doubt * whole + (1 - doubt) * min(unseen * clustering(pull, units), whole)
     tail = max(float(ndtr(-_t(2 * (_worth(unit_reach) - 1)))), 1e-12)
     seen = max(step(unit_pull), 0)
 
@@ -42,6 +41,13 @@ def difference_interval(difference: float, pull: Floats) -> Estimate:
     """Return a t interval for the difference between two losses, from each independent unit's pull on it."""
     margin = _t(len(pull) - 1) * np.sqrt(_variance(pull))
     return Estimate(difference, float(difference - margin), float(difference + margin))
+
+
+def clustering(pull: Floats, units: Integers | None) -> float:
+    """How many rows are worth one independent row: the design effect, and never under 1."""
+    if units is None or not pull.any():
+        return 1.0
+    return max(float((sums(units, pull) ** 2).sum() / (pull @ pull)), 1.0)
 
 
 def step(values: Floats) -> float:

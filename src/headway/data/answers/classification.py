@@ -58,7 +58,7 @@ def read_classification(table: Table, roles: Roles, splits: Integers, positive: 
         decidable = (prediction < 0) & ~np.isnan(proba).any(axis=1)
         prediction = np.where(decidable, proba.argmax(axis=1), prediction)
     column = roles.prediction or roles.proba or next(iter(roles.probas.values()))
-    table.refuse(labelled & (prediction < 0), column, NO_ANSWER)
+    table.refuse(np.logical_and(labelled, prediction < 0), column, NO_ANSWER)
     return Answers(Classification(classes.names, chosen), labelled, labels, prediction, proba, tuple(notes))
 
 
@@ -152,7 +152,8 @@ def _from_one_column(
         own = classes.code_of[next(iter(roles.probas))]
     else:
         by_name = conventional_positive([classes.names[code] for code in pair])
-        own = next(c for c in (chosen, None if by_name is None else pair[by_name], tracked, pair[1]) if c is not None)
+        choices = chosen, None if by_name is None else pair[by_name], tracked, pair[1]
+        own = int(next(code for code in choices if code is not None))
     if own not in pair or tracked not in (None, own):
         other = classes.names[pair[0] if tracked is None else tracked]
         raise InputError(

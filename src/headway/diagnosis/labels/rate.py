@@ -67,7 +67,10 @@ def estimate_rate(anchors: Anchors, plateau: Estimate | None = None) -> Rate:
     if len(place) < 10 or np.ptp(place) == 0:
         return Rate(0.0, 1.0, 0.0)
     slope = max(float(np.cov(place, disputed)[0, 1] / place.var(ddof=1)), 0.0)
-    start, surest = float(disputed.mean() - slope * place.mean()), share_of(disputed[place <= max(0.2, place.min())])
+    start, surest = (
+        float(disputed.mean() - slope * place.mean()),
+        share_of(disputed[place <= max(0.2, float(place.min()))]),
+    )
     if _is_foretold(anchors) and not (plateau and start < 0.2):  # only a high plateau comes by luck
         return Rate(max(start, 0) / 4, max(surest.high, start / 4), 0.0)
     level = 1.0 if plateau else _level_part(anchors)
@@ -105,7 +108,8 @@ def _level_part(anchors: Anchors) -> float:
     first, second = (sums(anchors.side, fifth & disputed, size) / n for fifth, n in zip(fifths, counts, strict=True))
     luck = np.sqrt((first * (1 - first) + second * (1 - second)) / counts[0])
     level = (second - first < 0.2 * first + 1.5 * luck) & (first < 0.42 + 1.5 * luck)
-    return float((first * counts[0])[level].sum() / max((first * counts[0]).sum(), 1e-9))
+    disputes = first * counts[0]
+    return float(disputes[level].sum() / (disputes.sum() or 1))
 
 
 def flip_matrix(sides: Integers, labels: Integers, classes: int, rate: float) -> tuple[Floats, tuple[int, int] | None]:

@@ -89,7 +89,6 @@ def _change(before: pl.Series, after: pl.Series) -> str:
     ours, theirs = (cells.drop_nulls().to_numpy() for cells in (before, after))
     if np.ptp(theirs) == 0:
         return f"mean {show(ours.mean(), False)}, then always {theirs[0]:g}"
-    measure, name = (
-        (np.mean, "mean") if abs(theirs.mean() - ours.mean()) >= abs(theirs.std() - ours.std()) else (np.std, "spread")
-    )
-    return f"{name} {show(float(measure(ours)), False)}, then {show(float(measure(theirs)), False)}"
+    means, spreads = (float(ours.mean()), float(theirs.mean())), (float(ours.std()), float(theirs.std()))
+    name, (was, now) = ("mean", means) if np.ptp(means) >= np.ptp(spreads) else ("spread", spreads)
+    return f"{name} {show(was, False)}, then {show(now, False)}"

@@ -12,7 +12,7 @@ from headway.diagnosis.slices.conditions import all_met, written
 from headway.diagnosis.slices.polish import FEWEST, Rule
 from headway.diagnosis.slices.search import search
 from headway.diagnosis.slices.slice import Slice
-from headway.metrics.intervals import difference_interval, loss_interval, step
+from headway.metrics.intervals import clustering, difference_interval, loss_interval, step
 
 FALSE_ALARMS = 0.05
 _FEWEST_GROUPS = 5
@@ -38,7 +38,9 @@ def find(
     targets = [losses.loss] if losses.expected is None else [losses.loss - losses.expected, losses.loss]
     kept: list[tuple[Slice, Booleans]] = []
     for target in targets:
-        rules = search(features, target, depth, false_alarms / len(targets), _clustering(target, losses.units))
+        rules = search(
+            features, target, depth, false_alarms / len(targets), clustering(target - target.mean(), losses.units)
+        )
         for rule in islice(rules, top + 3):
             rows = all_met(rule, features)
             found = _described(rule, rows, losses)
@@ -47,13 +49,6 @@ def find(
             if len(kept) >= top:
                 break
     return [found for found, _ in kept[:top]]
-
-
-def _clustering(loss: Floats, units: Integers | None) -> float:
-    if units is None or np.ptp(loss) == 0:
-        return 1.0
-    excess = loss - loss.mean()
-    return max(float((sums(units, excess) ** 2).sum() / (excess @ excess)), 1.0)
 
 
 def _place(found: Slice, rows: Booleans, kept: list[tuple[Slice, Booleans]]) -> None:
@@ -105,7 +100,7 @@ def _kind(
         share = losses.weight[rows] / losses.weight[rows].sum()
         inside, outside = float(share @ unexplained[rows]), np.average(unexplained[~rows], weights=losses.weight[~rows])
         pull = share * (unexplained[rows] - inside)
-        beyond = difference_interval(inside - max(outside, 0), pull if units is None else sums(units, pull))
+        beyond = difference_interval(inside - max(float(outside), 0), pull if units is None else sums(units, pull))
         if beyond.exceeds(0, z=3) and beyond.value > excess / 2:
             return "broken"
     return "hard" if guides else None

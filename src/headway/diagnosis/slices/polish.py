@@ -42,10 +42,10 @@ def _pooled(rule: Rule, features: pl.DataFrame, loss: Floats) -> Rule:
         means = frame.group_by("value").agg(pl.mean("loss"), pl.len())
         own = means.filter(value=condition.value)["loss"][0]
         rest = frame.filter(pl.col("value") != condition.value)["loss"].mean()
-        usual = max(rest if isinstance(rest, float) else 0.0, loss.mean())
+        usual = max(rest if isinstance(rest, float) else 0.0, float(loss.mean()))
         excess = pl.col("loss") - usual
         alike = means.filter(
-            excess > 0.6 * (own - usual), excess * pl.col("len").sqrt() > 3 * loss.std(), pl.col("len") >= FEWEST
+            excess > 0.6 * (own - usual), excess * pl.col("len").sqrt() > 3 * float(loss.std()), pl.col("len") >= FEWEST
         )
         values = tuple(sorted({condition.value, *alike["value"]}))
         if 1 < len(values) <= 4 and own > usual:

@@ -43,14 +43,15 @@ def search(features: pl.DataFrame, loss: Floats, depth: int, false_alarms: float
         chosen = _Beam(bits, candidates.family, loss[order], expected[order], surprise, needed).best()
         rule = tuple(candidates.conditions[i] for i in chosen)
         inside = all_met(rule, features)
-        if not rule or surprise(inside.sum(), loss[inside].sum(), expected[inside].sum()) < needed[len(rule) - 1]:
+        totals = np.array([[inside.sum()], [loss[inside].sum()], [expected[inside].sum()]])
+        if not rule or surprise(*totals)[0] < needed[len(rule) - 1]:
             return
         rule = polished(rule, features, loss, expected, surprise)
         yield rule
 
         # From here on, a row is expected to do as the worst slice that it is in does.
         inside = all_met(rule, features)
-        means.append(loss[inside].mean())
+        means.append(float(loss[inside].mean()))
         owner[inside & (np.array(means)[owner] < means[-1])] = len(means) - 1
         before, expected = expected, (sums(owner, loss) / np.maximum(np.bincount(owner), 1))[owner]
         if np.array_equal(before, expected):
