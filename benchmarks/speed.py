@@ -100,7 +100,7 @@ def main() -> None:
             for peer in ("skore", "deepchecks"):
                 if (python := options.peers / peer / "bin" / "python").exists():
                     run = [python, Path(__file__).with_name("peers.py"), peer, path]
-                    seconds, peak = measure(run, options.repeats, less_training=True)
+                    seconds, peak = measure(run, 1, less_training=True)
                     print(f"  {peer:42} {seconds:6.2f} s {peak:5.2f} GB", flush=True)
 
         for fault, shift in (("sound", 0.0), ("shifted", 1.0)):

@@ -49,7 +49,7 @@ def find_label_errors(labels: Any, proba: Any, classes: Iterable[Any] | None = N
     if outputs.ndim == 1 and names is None and cells.dtype.is_numeric() and cells.n_unique() > 2:
         if not np.isfinite(outputs).all():
             raise InputError(f"Prediction {np.isfinite(outputs).argmin()} is not a number.")
-        return _found(Regression(), cells.to_numpy().astype(float), outputs[:, None])
+        return _found(Regression(), cells.to_numpy().astype(float), None, outputs)
 
     outputs = np.column_stack([1 - outputs, outputs]) if outputs.ndim == 1 else outputs
     names = names or _default_classes(cells, outputs.shape[1])
@@ -68,8 +68,10 @@ def _dense(values: Any) -> Any:
     return np.asarray(values)[:, 0] if getattr(values, "shape", ())[1:] == (1,) else values
 
 
-def _found(task: Task, labels: Array, scores: Floats) -> LabelErrors:
-    return label_errors(task, task.answered(Rows(labels, labels, None, np.ones(len(labels)), pl.DataFrame()), scores))
+def _found(task: Task, labels: Array, proba: Floats | None, prediction: Array | None = None) -> LabelErrors:
+    """Only numbers need a prediction: classes are judged by their probabilities alone."""
+    answers = labels if prediction is None else prediction
+    return label_errors(task, Rows(labels, answers, proba, np.ones(len(labels)), pl.DataFrame()))
 
 
 def _multilabel(labels: Floats, proba: Floats) -> tuple[Task, Floats, Floats]:

@@ -77,6 +77,9 @@ def read_annotations(source: Any, encoding: str | None = None) -> Annotations:
 def _numbered(table: Table, column: str) -> tuple[pl.Series, Integers]:
     cells = table.frame[column]
     table.refuse(cells.is_null().to_numpy(), column, "needs a value.")
+    if cells.dtype.is_integer():
+        numbers, codes = np.unique(cells.to_numpy(), return_inverse=True)
+        return pl.Series(numbers), codes
     values = cells.unique().sort()
     return values, cells.replace_strict(values, np.arange(len(values))).to_numpy()
 

@@ -30,12 +30,16 @@ def in_content_order(rows: Rows, limit: int | None = None) -> Rows:
     return rows.take(order[:limit])
 
 
-def content_order(first: Sequence[Array], then: Sequence[Array]) -> Integers:
-    """Sort rows by hashes of their content, and then shuffle them with a fixed seed."""
-    start: Integers = np.zeros(len(first[0]), dtype=np.uint64)
-    keys = [reduce(_mixed, arrays, start) for arrays in (first, then)]
-    order = pl.DataFrame(keys, ["first", "then"], orient="col").select(pl.arg_sort_by("first", "then"))
-    return np.random.default_rng(0).permutation(order.to_series().to_numpy())
+def content_order(*keys: Sequence[Array]) -> Integers:
+    """Sort rows by a hash of each key's arrays, and then shuffle them with a fixed seed."""
+    start: Integers = np.zeros(len(keys[0][0]), dtype=np.uint64)
+    hashes = [reduce(_mixed, arrays, start) for arrays in keys]
+    if len(hashes) == 1:
+        order = np.argsort(hashes[0])
+    else:
+        frame = pl.DataFrame(hashes, orient="col")
+        order = frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy()
+    return np.random.default_rng(0).permutation(order)
 
 
 def _mixed(hashes: Integers, values: Array) -> Integers:

@@ -83,10 +83,10 @@ def _is_totals_row(frame: pl.DataFrame) -> bool:
 def _holds_sums(columns: list[pl.Series], at_least: int) -> bool:
     sums = 0
     for cells in columns:
-        above = cells.head(min(_SAMPLE, len(cells) - 1))
-        if not cells.dtype.is_temporal() and not (above == cells[-1]).any() and _is_numeric(above):
-            numbers = to_numbers(cells).to_numpy()
-            sums += bool(np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-4, atol=0))
+        # A sum is seldom one of its own terms, which rules out most columns at a glance.
+        if not cells.dtype.is_temporal() and cells[-1] not in cells.head(min(200, len(cells) - 1)).to_list():
+            numbers = cells.to_numpy() if cells.dtype.is_numeric() else to_numbers(cells).to_numpy()
+            sums += bool(np.isclose(np.nansum(numbers[:-1], dtype=float), numbers[-1], rtol=1e-4, atol=0))
     return sums >= at_least
 
 

@@ -83,7 +83,7 @@ def label_errors(task: Task, rows: Rows, suspected: float | None = None) -> Labe
     worst, rate = score.max(axis=1), suspected or rate
     result = LabelErrors(
         rate, max(bound, rate), len(rows), int(flagged.any(axis=1).sum()), pattern, worth or bool(suspected), "",
-        np.argsort(-worst, kind="stable"), flagged.sum(axis=1) > 0, suggested.reshape(rows.labels.shape), worst,
+        np.argsort(-worst), flagged.sum(axis=1) > 0, suggested.reshape(rows.labels.shape), worst,
     )  # fmt: skip
     return replace(result, summary=_summary(result, habit, clear=least > 0 or bool(suspected)))
 

@@ -37,7 +37,7 @@ def find_anchors(labels: Integers, lead: Floats, proba: Floats | None = None) ->
     """`lead` is (rows, classes): by how much each class is ahead of the best other one."""
     rows, classes = lead.shape
     given = np.bincount(labels, minlength=classes) / rows
-    ranked = [np.argsort(-column, kind="stable") for column in np.ascontiguousarray(lead.T)]
+    ranked = [np.argsort(-column) for column in np.ascontiguousarray(lead.T)]
     shares = given
     for _ in range(2):  # wrong labels distort the shares; the anchors show how, and EM undoes it
         counts = np.array(

@@ -14,8 +14,8 @@ from headway.diagnosis.labels.rate import Rate, estimate_rate, find_anchors, fli
 
 _FLAG_FROM = 0.03  # below this rate most disputes are the model's own mistakes, unless it makes very few
 _NO_FLIPS = 0.0025
-_SAMPLE = 100_000
-_CELLS = 1_000_000
+_SAMPLE = 60_000
+_CELLS = 300_000
 _OUTLYING = 7.0  # times the usual miss for such a prediction
 
 
@@ -34,7 +34,7 @@ def among_classes(labels: Integers, proba: Floats, known: float | None) -> Suspe
     side = proba.argmax(axis=1)
     own, disputed = proba[rows, labels], side != labels
     # Ties in confidence are common, so they must not be broken by the order of the rows.
-    sample = content_order([labels, side], [own, proba[rows, side]])[: min(_SAMPLE, 20 * _CELLS // classes)]
+    sample = content_order([labels * classes + side, own, proba[rows, side]])[: min(_SAMPLE, 60 * _CELLS // classes)]
     some, error = proba[sample], float(disputed.mean())
     second, first = np.partition(some, -2, axis=1)[:, -2:].T[:, :, None]
     rival = np.where(some == first, second, first)
@@ -81,7 +81,7 @@ def among_numbers(rows: Rows, known: float | None) -> Suspects:
     usual = np.full(len(miss), _usual(miss) / 2 + 1e-12 * np.abs(rows.labels).max() + 1e-300)
     for band in np.unique(bands):
         usual[bands == band] += _usual(miss[bands == band]) / 2
-    distance, some = miss / usual, rows.take(content_order([rows.labels], [rows.prediction])[:_SAMPLE])
+    distance, some = miss / usual, rows.take(content_order([rows.labels, rows.prediction])[:_SAMPLE])
     # A label swapped for another lands on the wrong side of the median half of the time.
     claims = Regression().claims(some)
     assert claims is not None
