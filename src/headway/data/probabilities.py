@@ -39,7 +39,7 @@ def check_matrix(proba: Floats, sums: bool) -> Floats:
 
 def _sums_off(proba: Floats) -> Booleans:
     """Allow for each cell having been rounded to two decimals."""
-    return np.abs(proba @ np.ones(proba.shape[1]) - 1) > min(0.005 * proba.shape[1], 0.1) + _SLACK
+    return np.abs(np.einsum("ij->i", proba) - 1) > min(0.005 * proba.shape[1], 0.1) + _SLACK
 
 
 def check_sums(table: Table, columns: Sequence[str], proba: Floats) -> None:
