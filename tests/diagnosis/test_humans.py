@@ -90,6 +90,7 @@ def test_ids_tell_general_items_from_target_items():
     table = ladder(n=3000, train=1, train_dev=1, dev=10).with_row_index("id")
     people = pl.concat([votes([0.01], 3000), votes([0.1], 3000, first_id=6000)])
     assert causes(diagnose(table, annotations=people)) == []
+    assert diagnose(table, annotations=people.tail(3000)).two_by_three["general"]["human"] is None
     assert causes(diagnose(table, annotations=people.head(3000))) == ["data_mismatch"]
 
 

@@ -112,7 +112,7 @@ def two_by_three(case: Case, predictions: Predictions, humans: Humans) -> dict[s
         trained = [cell("train", ~is_target), cell("train", is_target)]
     return {
         "general": {
-            "human": person(humans.cells[0], humans.general),
+            "human": person(humans.cells[0], None if humans.cells[1] else humans.general),
             "trained_on": trained[0],
             "not_trained_on": cell("train_dev"),
         },
