@@ -140,3 +140,10 @@ def test_annotations_with_and_without_predictions(folder):
     for text in (shown, (folder / "r.html").read_text(encoding="utf-8")):
         assert "Human level is 2.0% error" in text
         assert "not trained on" in text
+
+
+def test_suspects_never_overwrite_a_table_that_only_starts_like_them(folder):
+    table = by_oracle(world(n=200, splits=("dev",))).select(pl.col("x0").alias("rank"), "label", "proba")
+    table.write_csv("n.csv")
+    assert run("diagnose", "n.csv", "--suspects", "n.csv").exit_code == 2
+    assert (folder / "n.csv").read_text() == table.write_csv()

@@ -145,3 +145,7 @@ def test_multilabel_error_skips_missing_labels():
     )
     diagnosis = diagnose(frame)
     assert (diagnosis.task, diagnosis.rungs["dev"].value) == ("multilabel", 0.25)
+
+
+def test_part_of_speech_tags_are_ordinary_classes():
+    assert load(table(["NOUN", "VERB"], ["NOUN", "NOUN"])).task.classes == ("NOUN", "VERB")

@@ -169,3 +169,13 @@ def test_one_noisy_label_among_several_is_named_and_flagged():
     errors = diagnose(pl.DataFrame(columns)).label_errors
     assert errors.n_flagged == pytest.approx(wrong.sum(), rel=0.15)
     assert 'most of all in "c"' in errors.summary
+
+
+def test_a_label_that_is_unknown_on_every_row_changes_nothing():
+    rng = np.random.default_rng(0)
+    truth = rng.random((2000, 3)) < 0.4
+    labels, proba = truth ^ (rng.random((2000, 3)) < 0.1), expit(4 * truth - 2 + rng.normal(size=truth.shape))
+    without = find_label_errors(labels[:, 1:], proba[:, 1:])
+    found = find_label_errors(np.where([True, False, False], np.nan, labels), proba)
+    assert (found.rate, found.summary) == (pytest.approx(without.rate), without.summary)
+    np.testing.assert_array_equal(found.score, without.score)

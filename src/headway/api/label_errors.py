@@ -77,6 +77,8 @@ def _found(task: Task, labels: Array, proba: Floats | None, prediction: Array | 
 def _multilabel(labels: Floats, proba: Floats) -> tuple[Task, Floats, Floats]:
     if labels.shape != proba.shape or not np.isin(labels[~np.isnan(labels)], (0, 1)).all():
         raise InputError("For multilabel, labels must be 0, 1 or NaN, and proba must have the same shape.")
+    if np.isnan(labels).all():
+        raise InputError("Every label is unknown, so there is nothing to check.")
     return Multilabel(tuple(map(str, range(labels.shape[1])))), labels, check_matrix(proba, sums=False)
 
 

@@ -72,7 +72,7 @@ def diagnose(
     split. Any others are taken as features. Or give a file for each split: train=a.csv dev=b.csv.
     """
     check_output("--report", report, ".html", "<!doctype html")
-    check_output("--suspects", suspects, ".csv", "rank,")
+    check_output("--suspects", suspects, ".csv", ",label,suggested,score,flagged")
     check_output("--consensus", consensus, ".csv", "id,label,confidence,votes")
     if len({path.resolve() for path in (report, suspects, consensus) if path}) < sum(
         map(bool, (report, suspects, consensus))

@@ -59,16 +59,19 @@ def _progress() -> Iterator[Callable[[str], None]]:
     yield report
 
 
-def check_output(option: str, path: Path | None, ending: str, start: str) -> None:
-    """Refuse, before any work, a place that cannot be written or a file that is not an earlier output of this kind."""
+def check_output(option: str, path: Path | None, ending: str, mark: str) -> None:
+    """Refuse, before any work, a place that cannot be written or a file that is not an earlier output of this kind.
+
+    `mark` is in the first line of every such output.
+    """
     if path is None:
         return
     if not path.parent.is_dir():
         raise BadInput(f"{option} cannot be written: there is no folder {path.parent}.")
     if path.is_file() and os.access(path, os.R_OK):
         with path.open("rb") as file:
-            head = file.read(len(start))
-        if head and head.lower() != start.encode():
+            head = file.readline(200)
+        if head and mark.encode() not in head.lower():
             raise BadInput(
                 f"{option} would overwrite {path}, which holds something else. Give a new name that ends in {ending}."
             )

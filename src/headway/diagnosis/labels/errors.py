@@ -52,11 +52,13 @@ def label_errors(task: Task, rows: Rows, suspected: float | None = None) -> Labe
     targets = task.targets(rows.labels)
     score, flagged = np.zeros((len(rows), len(targets))), np.zeros((len(rows), len(targets)), dtype=bool)
     suggested: Any = rows.labels.reshape(len(rows), -1).copy()
-    found: list[Suspects] = []
+    found: dict[int, Suspects] = {}  # by target; a label that is never known has none
     alone = suspected if len(targets) == 1 else None  # a rate over several labels says little of each
     sizes = []
     for j, (target, proba) in enumerate(zip(targets, task.chances(rows), strict=True)):
-        known = ~np.isnan(target.values)
+        known = ~np.isnan(rows.labels.reshape(len(rows), -1)[:, j])
+        if not known.any():
+            continue
         chosen = slice(None) if known.all() else known
         one = (
             among_numbers(rows, alone)
@@ -64,16 +66,17 @@ def label_errors(task: Task, rows: Rows, suspected: float | None = None) -> Labe
             else among_classes(target.values[chosen].astype(int), proba[chosen], alone)
         )
         score[chosen, j], flagged[chosen, j], suggested[chosen, j] = one.score, one.flagged, one.suggested
-        found.append(one)
+        found[j] = one
         sizes.append(known.sum())
     if len(targets) > 1:  # change only the flagged labels of a row, or else its most suspect one
         change = flagged | (score == score.max(axis=1, keepdims=True))
         suggested = np.where(change & ~np.isnan(rows.labels), suggested, rows.labels)
 
     rate, bound, least = (
-        float(np.average([getattr(f.rate, part) for f in found], weights=sizes)) for part in ("value", "bound", "least")
+        float(np.average([getattr(f.rate, part) for f in found.values()], weights=sizes))
+        for part in ("value", "bound", "least")
     )
-    errors = [one.error for one in found if one.error is not None]
+    errors = [one.error for one in found.values() if one.error is not None]
     if errors:
         worth = least > 0 and is_worth_fixing((rate + least) / 2, float(np.average(errors, weights=sizes)))
     else:  # for numbers, by the share of the loss that the flagged rows hold
@@ -88,15 +91,15 @@ def label_errors(task: Task, rows: Rows, suspected: float | None = None) -> Labe
     return replace(result, summary=_summary(result, habit, clear=least > 0 or bool(suspected)))
 
 
-def _habit(task: Task, found: list[Suspects]) -> str | None:
+def _habit(task: Task, found: dict[int, Suspects]) -> str | None:
     """Describe a systematic mistake: one class given another's name, or one label far worse than the rest."""
     if not isinstance(task, DecisionTask):
         return None
-    index = max(range(len(found)), key=lambda i: found[i].rate.least)
+    index = max(found, key=lambda i: found[i].rate.least)
     if pair := found[index].systematic:
         truth, given = (task.cell_names()[2 * index + code] for code in pair)
         return f'most often "{truth}" labelled "{given}"'
-    others = [one.rate.value for i, one in enumerate(found) if i != index]
+    others = [one.rate.value for i, one in found.items() if i != index]
     return (
         f'most of all in "{task.scored_names()[index]}"'
         if others and found[index].rate.least > 3 * np.mean(others) + 0.01
