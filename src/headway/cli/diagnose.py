@@ -74,9 +74,9 @@ def diagnose(
     check_output("--report", report, ".html", "<!doctype html")
     check_output("--suspects", suspects, ".csv", ",label,suggested,score,flagged")
     check_output("--consensus", consensus, ".csv", "id,label,confidence,votes")
-    if len({path.resolve() for path in (report, suspects, consensus) if path}) < sum(
-        map(bool, (report, suspects, consensus))
-    ):
+    outputs = {"Report": report, "Suspects": suspects, "Consensus": consensus}
+    written = {name: path for name, path in outputs.items() if path is not None}
+    if len({path.resolve() for path in written.values()}) < len(written):
         raise BadInput("--report, --suspects and --consensus need a file each.")
     if consensus and not options["annotations"]:
         raise BadInput("--consensus needs --annotations FILE.")
@@ -99,9 +99,8 @@ def diagnose(
         _save(diagnosis.suspects, suspects)
         _save(diagnosis.human.consensus if diagnosis.human else None, consensus)
     print_diagnosis(diagnosis, as_json, verbose)
-    for name, path in (("Report", report), ("Suspects", suspects), ("Consensus", consensus)):
-        if path is not None:
-            click.echo(f"{name}: {path}", err=as_json)
+    for name, path in written.items():
+        click.echo(f"{name}: {path}", err=as_json)
 
     causes = [finding.cause for finding in diagnosis.findings]
     present = {diagnosis.verdict, *causes, *(["any"] if causes else [])}

@@ -16,7 +16,7 @@ import polars as pl
 
 from headway.data.delimited import read_delimited
 from headway.data.errors import InputError
-from headway.data.frames import from_pandas, plain_columns
+from headway.data.frames import from_memory, plain_columns
 from headway.data.header import IsKey
 from headway.data.numbers import plain_numbers
 from headway.data.stray_rows import without_blank_rows, without_stray_rows
@@ -28,10 +28,8 @@ def read_table(source: Any, is_key: IsKey, encoding: str | None = None, name: st
     separator = ""
     if isinstance(source, str | os.PathLike):
         table, separator = _read_file(os.fspath(source), is_key, encoding)
-    elif isinstance(source, pl.DataFrame | pl.LazyFrame):
-        table = Table.of(source.lazy().collect(), name)
-    elif hasattr(source, "iloc") and hasattr(source, "columns"):
-        table = Table.of(from_pandas(source, name), name)
+    elif (given := from_memory(source, name)) is not None:
+        table = Table.of(given, name)
     else:
         raise InputError(f"Expected a path, a Polars frame or a pandas frame, not {type(source).__name__}.")
 

@@ -9,6 +9,13 @@ import polars as pl
 from headway.data.header import column_names
 
 
+def from_memory(source: Any, name: str) -> pl.DataFrame | None:
+    """Return a Polars or pandas frame as a Polars one, and anything else as None."""
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return source.lazy().collect()
+    return from_pandas(source, name) if hasattr(source, "iloc") and hasattr(source, "columns") else None
+
+
 def from_pandas(frame: Any, name: str) -> pl.DataFrame:
     """Convert a pandas frame through its own methods, so that neither pandas nor pyarrow is imported."""
     if any(level is not None and level not in frame.columns for level in frame.index.names):

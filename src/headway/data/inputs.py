@@ -9,16 +9,14 @@ import polars as pl
 from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError
 from headway.data.features import typed
-from headway.data.frames import from_pandas, plain_columns
+from headway.data.frames import from_memory, from_pandas, plain_columns
 from headway.data.numbers import as_text
 
 
 def as_frame(table: Any, name: str) -> pl.DataFrame:
     """Accept a Polars or pandas frame, a mapping of columns, or a matrix, whose columns become x0, x1, ..."""
-    if isinstance(table, pl.DataFrame | pl.LazyFrame):
-        return table.lazy().collect()
-    if hasattr(table, "iloc") and hasattr(table, "columns"):
-        return from_pandas(table, name)
+    if (frame := from_memory(table, name)) is not None:
+        return frame
     try:
         if isinstance(table, Mapping):
             return pl.DataFrame([as_series(cells, str(column)) for column, cells in table.items()])

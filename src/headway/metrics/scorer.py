@@ -28,7 +28,10 @@ class Scorer:
 
     def value_or_best(self, rows: Rows) -> float:
         """For imagined outputs, which may leave F1 with no positives to score: then nothing is wrong."""
-        return self.value(rows) if self.is_defined(rows) else 0.0
+        try:
+            return self.value(rows)
+        except UndefinedError:
+            return 0.0
 
     def is_defined(self, rows: Rows) -> bool:
         try:

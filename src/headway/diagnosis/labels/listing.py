@@ -21,15 +21,7 @@ def list_suspects(
     for split, rows in predictions.splits.items():
         if split == "test":
             continue
-        # A model agrees with the labels that it was trained on, so those rows need models that never saw them.
-        own = challenger is not None and (split == challenger.home or (challenger.borrowed and split == "train_dev"))
-        answers = (
-            None
-            if challenger is None
-            else _cross_fitted(predictions, rows, challenger)
-            if own
-            else challenger.model.answer(rows)
-        )
+        answers = None if challenger is None else _unseen_answers(predictions, split, challenger)
         judge = answers if split == "train" else better_judge(task, rows, answers)
         if judge is None:
             needed = "features to cross-fit on" if split == "train" else "features or probabilities"
@@ -55,7 +47,11 @@ def list_suspects(
     return ranked.with_columns(pl.col("score").round(6)).with_row_index("rank", 1), tuple(notes)
 
 
-def _cross_fitted(predictions: Predictions, rows: Rows, challenger: Challenger) -> Rows | None:
+def _unseen_answers(predictions: Predictions, split: str, challenger: Challenger) -> Rows | None:
+    """A model agrees with the labels that it was trained on, so those rows need models that never saw them."""
+    rows = predictions.splits[split]
+    if split != challenger.home and not (challenger.borrowed and split == "train_dev"):
+        return challenger.model.answer(rows)
     usable = rows.with_features(challenger.model.encoder.columns)
     model = fit_quick(predictions.task, usable, spread_over_folds(independent_units(usable)), every_fold=True)
     return None if model is None else model.held_out

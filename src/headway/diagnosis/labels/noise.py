@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from headway.data.ordering import row_hashes
-from headway.data.rows import Rows
+from headway.data.rows import Rows, join
 from headway.data.tasks.base import Task
-from headway.diagnosis.case import Z_CLEAR, Case, Lead, Pair, Report, join_pairs, skipping
+from headway.diagnosis.case import Z_CLEAR, Case, Lead, Pair, Report, skipping
 from headway.diagnosis.labels.plateau import FEWEST, Plateau, find_plateau, level_stretch, surest_disputed, surest_first
 from headway.metrics.estimate import Estimate
 
@@ -26,17 +26,16 @@ def check_noise(
     """`general` is unseen rows like train's. Whichever of the two models is the better judge is asked."""
     parts = [*general, *([] if dev is None or dev_differs else [dev])]
     judges = [pair.challenger if trust_challenger else pair.model for pair in parts]
-    pool = [Pair(pair.model, judge) for pair, judge in zip(parts, judges, strict=True) if judge is not None]
+    pool = [rows for rows in judges if rows is not None]
     if not pool:
         return skipping("label_noise", "It needs held-out rows like train's, or features to train a challenger on.")
-    whole = join_pairs(pool)
-    assert whole.challenger is not None
-    if case.task.claims(whole.challenger.head(2)) is None:
+    whole = join(pool)
+    if case.task.claims(whole.head(2)) is None:
         return skipping("label_noise", "It needs proba_<class> columns, or features that a challenger can learn from.")
-    if len(whole.model) < FEWEST:
+    if len(whole) < FEWEST:
         return skipping("label_noise", f"It needs at least {FEWEST} held-out rows.")
 
-    sample = whole.model.head(2000)
+    sample = whole.head(2000)
     if trust_challenger and len(np.unique(row_hashes(sample.features, len(sample)))) < 0.15 * len(sample):
         return skipping(
             "label_noise", "The features take too few values to tell wrong labels from what they leave open."
@@ -46,20 +45,19 @@ def check_noise(
         return Report((lead,))
     kind = None
     if len(pool) > 1 and dev is not None and not dev_differs:  # dev may have been labelled with more care
-        others = join_pairs(pool[:-1])
-        assert others.challenger is not None and pool[-1].challenger is not None
-        ours, theirs = (surest_disputed(case.task, rows) for rows in (others.challenger, pool[-1].challenger))
+        others = join(pool[:-1])
+        ours, theirs = (surest_disputed(case.task, rows) for rows in (others, pool[-1]))
         if (ours - theirs.times(2)).exceeds(0, Z_CLEAR):
             whole, kind = others, "train_only"
-    assert whole.challenger is not None
-    plateau = find_plateau(case.task, whole.challenger)
+    plateau = find_plateau(case.task, whole)
     # The model's own surest rows bound the noise too, and it may know more than the challenger.
-    held_out = pool[-1].model if kind is None else None
+    judged = [pair.model for pair, judge in zip(parts, judges, strict=True) if judge is not None]
+    held_out = judged[-1] if kind is None else None
     if plateau is None:
-        return Report(tuple(filter(None, [_one_way(case, whole.challenger)])))
+        return Report(tuple(filter(None, [_one_way(case, whole)])))
     if held_out is not None and _contradicts(case.task, held_out, plateau):
         return Report()
-    return Report((noise_lead(case, plateau, whole.challenger, kind),))
+    return Report((noise_lead(case, plateau, whole, kind),))
 
 
 def suspected_rates(report: Report) -> dict[str, float]:
@@ -68,10 +66,9 @@ def suspected_rates(report: Report) -> dict[str, float]:
     return {split: lead.rate for lead in leads for split in _WHERE[lead.kind][1] if lead.rate}
 
 
-def _only_in_train(case: Case, train: Pair, held: Pair) -> Lead | None:
+def _only_in_train(case: Case, train: Rows, held: Rows) -> Lead | None:
     """A challenger that does far worse on train rows it never saw than on like rows elsewhere has met bad labels."""
-    assert train.challenger is not None and held.challenger is not None
-    ours, theirs = case.scorer.loss(train.challenger), case.scorer.loss(held.challenger)
+    ours, theirs = case.scorer.loss(train), case.scorer.loss(held)
     if not (ours - theirs.times(1.4)).exceeds(0, Z_CLEAR):
         return None
     evidence = (
@@ -109,8 +106,9 @@ def _one_way(case: Case, rows: Rows) -> Lead | None:
             return None
     rate, mended = level[0], rows.labels.copy()
     mended[disputed[: round(rate.value * len(own))]] = truth
-    cost = case.scorer.value(rows) - case.scorer.value(replace(rows, labels=mended))
-    if cost < 0.2 * case.scorer.value(rows):  # among many classes, some pair is nearly always ambiguous
+    loss = case.scorer.value(rows)
+    cost = loss - case.scorer.value(replace(rows, labels=mended))
+    if cost < 0.2 * loss:  # among many classes, some pair is nearly always ambiguous
         return None
     fact = f'About {rate.value:.0%} of the "{names[truth]}" rows may be mislabelled, most as "{names[given]}".'
     wrong = rate.value * len(own) / len(rows)
