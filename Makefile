@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint browser
 
 demo: .venv/.runtime
 	$(BIN)/headway demo
 
-test: lint
+test: lint browser
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/.dev
@@ -14,6 +14,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The review page is tested in Chromium: one that is installed, else Debian's, else Playwright's own.
+browser: .venv/.dev
+	@command -v chromium || command -v chromium-browser || command -v google-chrome \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium; } >/dev/null \
+		|| $(BIN)/playwright install chromium
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

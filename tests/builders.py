@@ -67,3 +67,40 @@ def in_dev(frame, split="dev", **changes):
 def flipped(frame, rate, seed=0):
     flips = pl.Series(np.random.default_rng(seed).random(frame.height) < rate)
     return frame.with_columns(label=pl.when(flips).then(1 - pl.col("label")).otherwise("label"))
+
+
+def customers(rows, seed=0, noise=0.0):
+    """A raw table with an id, a category, a date and gaps. `churn` follows a known rule, but for `noise`."""
+    rng = np.random.default_rng(seed)
+    usage, age = rng.normal(size=rows).round(5), rng.integers(18, 80, rows)
+    plan = rng.choice(["basic", "plus", "pro"], rows)
+    churn = (usage + (plan == "basic") + (age > 60) > 0.9) ^ (rng.random(rows) < noise)
+    return pl.DataFrame(
+        {
+            "customer_id": [f"c{seed}-{i}" for i in range(rows)],
+            "usage": usage,
+            "age": age,
+            "plan": plan,
+            "region": rng.choice(["north", "south"], rows),
+            "joined": (np.datetime64("2020-01-01") + rng.integers(1000, size=rows)).astype(str),
+            "spend": pl.Series(np.where(rng.random(rows) < 0.1, np.nan, rng.exponential(size=rows).round(4))).fill_nan(
+                None
+            ),
+            "churn": np.where(churn, "yes", "no"),
+        }
+    )
+
+
+def graded(wrong, rows=1000, test_wrong=None, **columns):
+    """Predictions for dev rows with ids, wrong on the rows in `wrong`; and for as many test rows."""
+    label = np.random.default_rng(0).integers(2, size=2 * rows)
+    flipped = np.isin(np.arange(2 * rows), [*wrong, *(rows + row for row in test_wrong or ())])
+    table = pl.DataFrame(
+        {
+            "id": np.arange(2 * rows),
+            "split": ["dev"] * rows + ["test"] * rows,
+            "label": label,
+            "prediction": label ^ flipped,
+        }
+    ).head(rows if test_wrong is None else 2 * rows)
+    return table.with_columns(pl.Series(name, np.resize(values, table.height)) for name, values in columns.items())

@@ -4,7 +4,14 @@ import os
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
+import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_consent(tmp_path_factory, monkeypatch):
+    """No test reads or writes the consent of whoever runs it."""
+    monkeypatch.setenv("HEADWAY_CONFIG", str(tmp_path_factory.mktemp("config")))

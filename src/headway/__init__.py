@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from headway.api.human_level import human_level
     from headway.api.label_errors import find_label_errors
     from headway.api.pipelines import pipeline_ceilings
+    from headway.api.project import Project
     from headway.api.slices import find_slices
+    from headway.api.split import split
     from headway.data.errors import InputError
     from headway.diagnosis.slices.slice import Slice
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Diagnosis": "headway.api.display",
     "InputError": "headway.data.errors",
+    "Project": "headway.api.project",
     "Slice": "headway.diagnosis.slices.slice",
     "compare_curves": "headway.api.curves",
     "diagnose": "headway.api.diagnose",
@@ -26,10 +29,11 @@ _HOMES = {
     "human_level": "headway.api.human_level",
     "learning_curve": "headway.api.curves",
     "pipeline_ceilings": "headway.api.pipelines",
+    "split": "headway.api.split",
 }
 __all__ = [
-    "Diagnosis", "InputError", "Slice", "compare_curves", "diagnose", "find_label_errors",
-    "find_slices", "human_level", "learning_curve", "pipeline_ceilings",
+    "Diagnosis", "InputError", "Project", "Slice", "compare_curves", "diagnose", "find_label_errors",
+    "find_slices", "human_level", "learning_curve", "pipeline_ceilings", "split",
 ]  # fmt: skip
 
 

@@ -12,6 +12,7 @@ from headway.diagnosis.humans.ladder import Humans, from_annotations
 from headway.diagnosis.verdict import diagnose_predictions, main_split
 from headway.metrics.catalogue import choose_metric
 from headway.metrics.estimate import Estimate
+from headway.metrics.metric import Metric
 from headway.metrics.units import read_amount
 
 
@@ -64,15 +65,21 @@ def diagnose(
     choices = Choices(label, prediction, id, group, weight, ignored, task, positive, encoding)
     predictions = load_predictions(table, choices)
     chosen = choose_metric(metric, predictions.task, predictions.splits[main_split(predictions)], costs, encoding)
-    floor, target_floor, least = (
-        None if given is None else read_amount(given, chosen, option)
-        for option, given in (("--human", human), ("--human-target", human_target), ("--min-cost", min_cost))
-    )
-    general, target = (None if value is None else Estimate.exactly(value) for value in (floor, target_floor))
-    humans = Humans(general, target)
+    humans, least = amounts(chosen, human, human_target, min_cost)
     if annotations is not None:
         if human is not None or human_target is not None:
             raise InputError("--annotations measures human level, so it cannot go with --human or --human-target.")
         progress("Finding the annotators' consensus")
         humans = from_annotations(read_annotations(annotations, encoding), predictions, chosen)
     return Diagnosis(**vars(diagnose_predictions(predictions, chosen, humans, least, suspects, progress)))
+
+
+def amounts(
+    metric: Metric, human: float | str | None, human_target: float | str | None, min_cost: float | str | None
+) -> tuple[Humans, float | None]:
+    floor, target_floor, least = (
+        None if given is None else read_amount(given, metric, option)
+        for option, given in (("--human", human), ("--human-target", human_target), ("--min-cost", min_cost))
+    )
+    general, target = (None if value is None else Estimate.exactly(value) for value in (floor, target_floor))
+    return Humans(general, target), least

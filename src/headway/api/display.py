@@ -1,37 +1,59 @@
-"""A diagnosis that can show itself."""
+"""Results that can show themselves."""
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from headway.data.errors import InputError
+from headway.data.writing import write_whole
 from headway.diagnosis import result
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
-    try:
-        Path(path).write_text(text, encoding="utf-8", newline="")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place.") from error
+    write_whole(Path(path), text.encode())
 
 
-class Diagnosis(result.Diagnosis):
-    """The verdict, with the rungs, gaps and ranked findings behind it. Prints as text; shows as HTML in a notebook."""
+class Shown:
+    """Prints as the command does."""
+
+    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return self.text().plain
+
+    def __str__(self) -> str:
+        return repr(self)
+
+
+class Reported(Shown):
+    """Shows as a page in a notebook."""
+
+    def _html(self, whole_page: bool) -> str:
+        raise NotImplementedError
 
     def to_html(self) -> str:
         """Return the report, as one page that needs no network."""
-        from headway.views import html
-
-        return html.render(self)
+        return self._html(whole_page=True)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         write_text(path, self.to_html())
 
-    def __repr__(self) -> str:
+    def _repr_html_(self) -> str:
+        return self._html(whole_page=False)
+
+
+class Diagnosis(Reported, result.Diagnosis):
+    """The verdict, with the rungs, gaps and ranked findings behind it. Prints as text; shows as HTML in a notebook."""
+
+    def text(self, width: int = 80, ascii_only: bool = False, verbose: bool = False) -> "Text":
         from headway.views import terminal
 
-        return terminal.render(self).plain
+        return terminal.render(self, width, verbose, ascii_only)
 
-    def _repr_html_(self) -> str:
+    def _html(self, whole_page: bool) -> str:
         from headway.views import html
 
-        return html.render(self, whole_page=False)
+        return html.render(self, whole_page)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from headway.cli.output import BadInput, json_option, print_diagnosis, working
+from headway.cli.output import BadInput, json_option, print_result, working
 
 _MARK = ".headway-demo"
 
@@ -36,7 +36,7 @@ def demo(folder: Path, as_json: bool) -> None:
         diagnosis = diagnose(table, human=HUMAN, progress=progress)
         diagnosis.save_report(report)
     click.echo("A digit reader was trained on clean scans, then met blurred phone photos.\n", err=as_json)
-    print_diagnosis(diagnosis, as_json)
+    print_result(diagnosis, as_json)
     click.echo(
         f"\nReport: {report}\nRun it again: headway diagnose {shlex.quote(str(table))} --human {HUMAN:.0%}", err=as_json
     )

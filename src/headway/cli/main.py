@@ -2,14 +2,25 @@
 
 import click
 
+from headway.cli.add import add
+from headway.cli.compare import compare
+from headway.cli.curve import curve
 from headway.cli.demo import demo
 from headway.cli.diagnose import diagnose
+from headway.cli.fit import fit
+from headway.cli.predict import predict
+from headway.cli.review import review
+from headway.cli.runs import runs
+from headway.cli.split import split
+from headway.cli.test import test
+
+_COMMANDS = [demo, diagnose, split, fit, add, runs, compare, curve, review, test, predict]
 
 
-@click.group(commands=[diagnose, demo], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="headway")
 def main() -> None:
     """Find what holds a model back, what that costs, and what to do next.
 
-    Start with `headway demo`, or `headway diagnose predictions.csv`.
+    Start with `headway demo`, `headway diagnose predictions.csv`, or `headway fit data.csv --label COLUMN`.
     """

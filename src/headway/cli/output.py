@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 
@@ -15,12 +15,17 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-    from headway.api.display import Diagnosis
     from headway.diagnosis.humans.level import HumanLevel
 
 _QUIET_SECONDS = 2.0
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
+
+
+class Result(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+    def text(self, width: int, ascii_only: bool) -> "Text": ...
 
 
 class BadInput(click.ClickException):
@@ -77,14 +82,38 @@ def check_output(option: str, path: Path | None, ending: str, mark: str) -> None
             )
 
 
-def print_diagnosis(diagnosis: "Diagnosis", as_json: bool, verbose: bool = False) -> None:
-    from headway.views import terminal
+def check_report(path: Path | None) -> None:
+    check_output("--report", path, ".html", "<!doctype html")
 
-    _print(
-        diagnosis.to_dict,
-        lambda console: terminal.render(diagnosis, console.width, verbose, console.options.ascii_only),
-        as_json,
-    )
+
+@contextmanager
+def hiding(*packages: str) -> Iterator[None]:
+    """LightGBM imports its optional partners if it finds them, which takes longer than most diagnoses."""
+    hidden = [name for name in packages if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+def print_result(result: Result, as_json: bool, **options: Any) -> None:
+    _print(result.to_dict, lambda console: result.text(console.width, console.options.ascii_only, **options), as_json)
+
+
+def print_reported(result: Any, report: Path | None, as_json: bool) -> None:
+    print_result(result, as_json)
+    if report is not None:
+        with working():
+            result.save_report(report)
+        click.echo(f"Report: {report}", err=as_json)
+
+
+def print_notes(document: dict[str, Any], lines: list[str], as_json: bool) -> None:
+    from headway.views.projects import paragraphs
+
+    _print(lambda: {"format": 1, **document}, lambda console: paragraphs(lines, console.width), as_json)
 
 
 def print_human_level(level: "HumanLevel", as_json: bool) -> None:

@@ -19,6 +19,7 @@ _OUTCOME = re.compile(
 )
 _OUTPUT = re.compile(r"confidence|max_proba?|logits?(_.+)?|(y_)?(pred|prediction|predicted|proba)(_.+)?|y_score")
 _ENOUGH = 20
+AN_ID, A_ROW_NUMBER = "an id", "a row number"
 
 
 def row_naming(cells: pl.Series, splits: Integers) -> str | None:
@@ -33,17 +34,17 @@ def row_naming(cells: pl.Series, splits: Integers) -> str | None:
     parts = [cells.filter(pl.Series(splits == split)) for split in np.unique(splits)]
     unique = sum(part.n_unique() for part in parts) / len(cells)
     if _INDEX.fullmatch(name) and unique > 0.5:
-        return "a row number"
+        return A_ROW_NUMBER
     if unique < 0.9 or len(cells) < _ENOUGH:
         return None
     if cells.dtype == pl.String:
-        return None if is_free_text(cells) else "an id"
+        return None if is_free_text(cells) else AN_ID
     if _ID.fullmatch(name) or re.search(r"[a-z](Id|ID)$", cells.name):
-        return "an id"
+        return AN_ID
     spans = sorted((part.to_numpy().min(), part.to_numpy().max(), len(part)) for part in parts)
     dense = all(high - low < 1.1 * len(cells) for low, high, _ in spans)
     apart = len(spans) > 1 and all(spans[i][1] < spans[i + 1][0] for i in range(len(spans) - 1))
-    return "a row number" if unique > 0.99 and (dense or apart) else None
+    return A_ROW_NUMBER if unique > 0.99 and (dense or apart) else None
 
 
 def derived_columns(task: Task, rows: Rows) -> dict[str, str]:

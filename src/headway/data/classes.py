@@ -42,7 +42,9 @@ def class_number(spelling: str) -> float | None:
 
 def find_class(spelling: str, names: Sequence[str]) -> int | None:
     """Return the one class that a spelling can mean, by ever looser likeness."""
-    for likeness in (str, class_key, key, class_number):
+    if spelling in names:
+        return names.index(spelling)
+    for likeness in (class_key, key, class_number):
         wanted = likeness(spelling)
         found = [code for code, name in enumerate(names) if wanted is not None and likeness(name) == wanted]
         if found:
@@ -77,10 +79,14 @@ def gather_classes(labels: pl.Series, predictions: pl.Series | None, outputs: It
             name_of[spelling] = spelling if code is None else names[code]
             if code is None:
                 names.append(spelling)
+    ordered = in_class_order(names)
+    code_of = {name: code for code, name in enumerate(ordered)}
+    return Classes(ordered, {spelling: code_of[name] for spelling, name in name_of.items()})
+
+
+def in_class_order(names: Sequence[str]) -> tuple[str, ...]:
     numeric = all(class_number(name) is not None for name in names)
-    names.sort(key=lambda name: (class_number(name) if numeric else 0, name.casefold(), name))
-    code_of = {name: code for code, name in enumerate(names)}
-    return Classes(tuple(names), {spelling: code_of[name] for spelling, name in name_of.items()})
+    return tuple(sorted(names, key=lambda name: (class_number(name) if numeric else 0, name.casefold(), name)))
 
 
 def _told_apart(spellings: Sequence[str], pairs: Mapping[tuple[str, str], int]) -> bool:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from headway.data.numbers import is_missing, to_numbers
+from headway.data.numbers import as_text, is_missing, to_numbers
 
 LARGEST = 1e30  # learners work in float32, and intervals take the sixth power
 _MOSTLY_NUMBERS = 0.95
@@ -15,12 +15,9 @@ def typed(cells: pl.Series) -> tuple[pl.Series, str | None]:
     """Return the column as Float64, Datetime or String, and a note if that took a decision."""
     if cells.dtype.is_temporal():
         return cells.cast(pl.Datetime("us")).dt.replace_time_zone(None), None
-    if cells.dtype == pl.String and (_is_plainly_text(cells) or _are_codes(cells)):
+    if cells.dtype == pl.String and (_is_plainly_text(cells) or are_codes(cells)):
         return cells, None
-    numbers = to_numbers(cells)
-    if numbers.is_infinite().any():
-        numbers = numbers.set(numbers.is_infinite().fill_null(False), None)
-    numbers = numbers.clip(-LARGEST, LARGEST)
+    numbers = _finite_numbers(cells)
     if cells.dtype != pl.String or numbers.count() == cells.count():
         return numbers, None
 
@@ -29,15 +26,51 @@ def typed(cells: pl.Series) -> tuple[pl.Series, str | None]:
     if numbers.count() >= _MOSTLY_NUMBERS * (numbers.count() + len(words)):
         note = f'{cells.name} holds numbers, so words in it such as "{words.min()!s:.40}" were read as missing.'
         return numbers, note if len(words) else None
-    if words.head(100).str.contains(_DATE).all() and (dates := _dates(cells, words)):
+    if words.head(100).str.contains(_DATE).all() and (dates := list(_dates(cells, words).values())):
         if all(dates[0].equals(other) for other in dates[1:]):
             return dates[0], None
         return (cells, f"{cells.name} could be day-first or month-first, so it was read as text. Write 2024-12-31.")
     if words.head(100).str.contains("(?i)^(true|false)$").all():
-        truths = to_numbers(cells.str.to_lowercase().replace({"true": "1", "false": "0"}))
+        truths = _truth_values(cells)
         if truths.count() == numbers.count() + len(words):
             return truths, None
     return cells, None
+
+
+def kind_of(raw: pl.Series, read: pl.Series) -> str:
+    """Return what `typed` made of a column: `number`, `text`, or `date` with the format that it was written in."""
+    if not read.dtype.is_temporal():
+        return "text" if read.dtype == pl.String else "number"
+    formats = _dates(raw, raw.filter(read.is_not_null())) if raw.dtype == pl.String else {}
+    return f"date {next(iter(formats), '')}".strip()
+
+
+def typed_as(cells: pl.Series, kind: str) -> pl.Series:
+    """Read new rows as the training rows were read, however few they are. What does not fit becomes null."""
+    if kind == "text":
+        return as_text(cells)
+    if kind == "number":
+        numbers = _finite_numbers(as_text(cells) if cells.dtype.is_temporal() else cells)
+        has_words = cells.dtype == pl.String and numbers.count() < cells.count()
+        return numbers.fill_null(_truth_values(cells)) if has_words else numbers
+    if cells.dtype.is_temporal():
+        return typed(cells)[0]
+    text, written = as_text(cells), kind.removeprefix("date").strip() or _DAYS[0]
+    dates = _in_format(text, written)
+    if dates.count() < text.count() and (other := typed(text)[0]).dtype.is_temporal():
+        return other
+    return dates
+
+
+def _finite_numbers(cells: pl.Series) -> pl.Series:
+    numbers = to_numbers(cells)
+    if numbers.is_infinite().any():
+        numbers = numbers.set(numbers.is_infinite().fill_null(False), None)
+    return numbers.clip(-LARGEST, LARGEST)
+
+
+def _truth_values(cells: pl.Series) -> pl.Series:
+    return _finite_numbers(cells.str.to_lowercase().replace({"true": "1", "false": "0"}))
 
 
 def _is_plainly_text(cells: pl.Series) -> bool:
@@ -46,17 +79,20 @@ def _is_plainly_text(cells: pl.Series) -> bool:
     return len(cells) > 1000 and (~is_missing(sample) & ~sample.str.contains(r"(?i)\d|true|false|inf")).sum() > 60
 
 
-def _are_codes(cells: pl.Series) -> bool:
+def are_codes(cells: pl.Series) -> bool:
     """Digits with a zero in front, such as postcodes, are no amounts."""
     return bool(cells.str.contains(r"^0\d{2,}$").any())
 
 
-def _dates(cells: pl.Series, filled: pl.Series) -> list[pl.Series]:
+def _dates(cells: pl.Series, filled: pl.Series) -> dict[str, pl.Series]:
     """Return the column under every format that fits all of its filled cells."""
     formats = [day + time for day in _DAYS for time in _TIMES]
     fitting = [f for f in formats if filled.head(1).str.to_datetime(f, strict=False).count()]
-    readings = [cells.str.to_datetime(f, time_unit="us", strict=False).dt.replace_time_zone(None) for f in fitting]
-    return [dates for dates in readings if dates.count() == len(filled)]
+    return {f: dates for f in fitting if (dates := _in_format(cells, f)).count() == len(filled)}
+
+
+def _in_format(cells: pl.Series, written: str) -> pl.Series:
+    return cells.str.to_datetime(written, time_unit="us", strict=False).dt.replace_time_zone(None)
 
 
 def is_free_text(cells: pl.Series) -> bool:

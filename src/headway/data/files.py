@@ -22,9 +22,16 @@ from headway.data.numbers import plain_numbers
 from headway.data.stray_rows import without_blank_rows, without_stray_rows
 from headway.data.table import Table
 
+_CELLS = "cells"  # what stands for the separator of a workbook
 
-def read_table(source: Any, is_key: IsKey, encoding: str | None = None, name: str = "the table") -> Table:
-    """Read a path, a Polars frame or a pandas frame. `name` is what messages call a frame."""
+
+def read_table(
+    source: Any, is_key: IsKey, encoding: str | None = None, name: str = "the table", every_row: bool = False
+) -> Table:
+    """Read a path, a Polars frame or a pandas frame. `name` is what messages call a frame.
+
+    With `every_row`, a frame or a file that is no sheet keeps even rows that look blank or stray.
+    """
     separator = ""
     if isinstance(source, str | os.PathLike):
         table, separator = _read_file(os.fspath(source), is_key, encoding)
@@ -35,16 +42,21 @@ def read_table(source: Any, is_key: IsKey, encoding: str | None = None, name: st
 
     frame = plain_columns(table.frame, table.name)
     table = replace(table, frame=frame.with_columns(_trimmed(c) for c in frame if c.dtype == pl.String))
-    table = without_blank_rows(table) if frame.width else table
+    every_row = every_row and not separator
+    table = without_blank_rows(table) if frame.width and not every_row else table
     if table.frame.is_empty():
         raise InputError(f"{table.name} has no rows of data.")
-    return without_stray_rows(replace(table, frame=plain_numbers(table.frame, prefer_comma=separator == ";")))
+    plain = plain_numbers(table.frame, prefer_comma=separator == ";")
+    altered = [] if plain is table.frame else [cells for cells in table.frame if not cells.equals(plain[cells.name])]
+    table = replace(table, frame=plain, as_typed=pl.DataFrame(altered))
+    return table if every_row else without_stray_rows(table)
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:
-    if not cells.str.contains(r"^\s|\s$|^$|[^ -~]").any():
+    if not cells.str.contains(r"^\s|\s$|^$|[^ -~]|^'[-=+@]").any():
         return cells
-    return cells.str.normalize("NFC").str.strip_chars().replace("", None)
+    # An apostrophe before a formula's first sign only tells spreadsheets that the cell is text.
+    return cells.str.normalize("NFC").str.strip_chars().str.replace(r"^'([-=+@])", "${1}").replace("", None)
 
 
 def _read_file(name: str, is_key: IsKey, encoding: str | None) -> tuple[Table, str]:
@@ -58,7 +70,7 @@ def _read_file(name: str, is_key: IsKey, encoding: str | None) -> tuple[Table, s
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from headway.data.workbook import read_workbook
 
-        return read_workbook(data, name, is_key), ""
+        return read_workbook(data, name, is_key), _CELLS
     data = _to_utf8(data, name, encoding)
     if not re.search(rb"\S", data):
         raise InputError(f"{name} is empty.")

@@ -30,6 +30,7 @@ def find_header(rows: Sequence[Sequence[str]], is_key: IsKey) -> tuple[int, tupl
 def column_names(cells: Sequence[str], source: str) -> list[str]:
     """Return trimmed names, with one made up for each blank."""
     names = [" ".join(normalize("NFC", cell).split()) or f"Unnamed: {i}" for i, cell in enumerate(cells)]
+    names = [re.sub(r"^'(?=[-=+@])", "", name) for name in names]  # it only keeps a spreadsheet from running the name
     names = [f"[{name}]" if re.fullmatch(r"\*|\^.*\$", name) else name for name in names]  # patterns, to Polars
     for name, count in Counter(names).items():
         if count > 1:

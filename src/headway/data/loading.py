@@ -1,4 +1,4 @@
-"""From files or frames to `Predictions`."""
+"""From files or frames to `Predictions`, or to a `Dataset`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from headway.data.answers import read_answers
+from headway.data.answers import read_answers, read_labels
+from headway.data.answers.result import Answers
 from headway.data.arrays import Booleans, Floats, Integers
-from headway.data.bookkeeping import derived_columns, row_naming
+from headway.data.bookkeeping import A_ROW_NUMBER, AN_ID, derived_columns, row_naming
+from headway.data.dataset import Dataset, Layout
 from headway.data.errors import InputError, counted, listing
-from headway.data.features import typed
-from headway.data.numbers import as_text
+from headway.data.features import kind_of, typed
+from headway.data.header import key
+from headway.data.numbers import as_text, to_numbers
 from headway.data.ordering import in_content_order
 from headway.data.predictions import Predictions
-from headway.data.roles import Choices, Roles, assign_roles
+from headway.data.roles import Choices, Roles, assign_data_roles, assign_roles
 from headway.data.rows import Rows, join
 from headway.data.sources import Sources, read_sources
 from headway.data.splits import SPLITS
@@ -31,25 +34,11 @@ def load_predictions(sources: Any, choices: Choices) -> Predictions:
     _check_complete(read, roles)
     table, splits = read.table, read.splits
     answers = read_answers(table, roles, splits, choices)
-    notes = [*table.notes, *answers.notes]
-
-    weight = _weights(table, roles.weight, answers.labelled)
-    counts = answers.labelled & (weight > 0)
-    if not counts.any():
-        raise InputError(f"{table.name}: no row has a label{' and a weight above 0' if roles.weight else ''}.")
-    if not answers.labelled.all():
-        first = table.place(int(answers.labelled.argmin()))
-        notes.append(f"Left out {counted(int((~answers.labelled).sum()), 'row')} with no label ({first} is the first).")
-
-    features, ignored = _features(read, roles, notes)
-    everything = Rows(
-        answers.labels, answers.prediction, answers.proba, weight, features,
-        _groups(table, roles.group, counts), _identities(table, roles.id, splits), np.arange(len(splits)),
-    )  # fmt: skip
-    places = _places(table, roles.id)
+    everything, counts, ignored, notes = _rows(read, roles, answers)
+    places, others, declared = _places(table, roles.id), _others(table, roles, ignored), read.declared
     del read, table  # frees the text of a large file
     parts = {SPLITS[s]: _with_whole_proba(everything.take(counts & (splits == s))) for s in np.unique(splits[counts])}
-    del everything, features
+    del everything
 
     # Columns are judged on samples that must not depend on the order of rows, nor on the test rows.
     judged = [rows for split, rows in parts.items() if split != "test" or len(parts) == 1]
@@ -58,7 +47,65 @@ def load_predictions(sources: Any, choices: Choices) -> Predictions:
     kept = [name for name in sample.features.columns if name not in ignored]
     for split, rows in parts.items():
         parts[split] = in_content_order(rows.with_features(kept))
-    return Predictions(answers.task, parts, {**roles.taken(), "feature": kept}, ignored, places, tuple(notes))
+    taken = {**roles.taken(), "feature": kept}
+    return Predictions(answers.task, parts, taken, ignored, places, tuple(notes), *others, declared)
+
+
+def load_dataset(sources: Any, choices: Choices) -> tuple[Dataset, Table]:
+    """Read labelled rows, which need no split yet. Return also the table, which `Rows.origin` indexes."""
+    read = read_sources(sources, choices, blanks=True)
+    table = read.table
+    roles = assign_data_roles(table.frame.columns, choices, table.name)
+    _check_complete(read, roles)
+    answers = read_labels(table, roles, read.splits, choices)
+    fold_column, fold = _folds(table, roles)
+    barred = {fold_column: "numbers the folds"} if fold_column else {}
+    rows, counts, ignored, notes = _rows(read, roles, answers, barred)
+    kinds = {cells.name: kind_of(table.frame[cells.name], cells) for cells in rows.features}
+    layout = Layout({**roles.taken(), "feature": list(kinds)}, ignored, kinds, tuple(notes))
+    others = _others(table, roles, ignored)
+    whole = Dataset(answers.task, replace(rows, proba=None), read.splits, fold, *others, _places(table, None), layout)
+    return whole.take(counts), table
+
+
+def _rows(
+    read: Sources, roles: Roles, answers: Answers, barred: Mapping[str, str] = {}
+) -> tuple[Rows, Booleans, dict[str, str], list[str]]:
+    """Return every row, which of them count, the columns that are no features, and notes."""
+    table, splits = read.table, read.splits
+    notes = [*table.notes, *answers.notes]
+    weight = _weights(table, roles.weight, answers.labelled)
+    counts = answers.labelled & (weight > 0)
+    if not counts.any():
+        raise InputError(f"{table.name}: no row has a label{' and a weight above 0' if roles.weight else ''}.")
+    if not answers.labelled.all():
+        first = table.place(int(answers.labelled.argmin()))
+        notes.append(f"Left out {counted(int((~answers.labelled).sum()), 'row')} with no label ({first} is the first).")
+
+    features, ignored = _features(read, roles, barred, notes)
+    everything = Rows(
+        answers.labels, answers.prediction, answers.proba, weight, features,
+        _groups(table, roles.group, counts), _identities(table, roles.id, splits), np.arange(len(splits)),
+    )  # fmt: skip
+    return everything, counts, ignored, notes
+
+
+def _folds(table: Table, roles: Roles) -> tuple[str | None, Integers]:
+    """Beside a split column, one called `fold` with a few whole numbers is what `headway split` writes."""
+    column = next((name for name in table.frame.columns if roles.split and key(name) == "fold"), None)
+    if column is not None and column not in roles.ignored and column not in roles.taken()["label"]:
+        numbers = to_numbers(table.frame[column])
+        if numbers.count() == table.frame[column].count() and numbers.drop_nulls().is_in(np.arange(21.0)).all():
+            return column, numbers.fill_null(-1).cast(pl.Int64).to_numpy()
+    return None, np.full(table.frame.height, -1)
+
+
+def _others(table: Table, roles: Roles, ignored: Mapping[str, str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the columns that name rows, and those that the user set aside."""
+    columns = [roles.id, *(name for name, reason in ignored.items() if reason in (AN_ID, A_ROW_NUMBER))]
+    aside, written = dict.fromkeys([roles.group, *roles.ignored]), table.written()
+    names = pl.DataFrame([as_text(written[name]) for name in columns if name])
+    return names, pl.DataFrame([typed(table.frame[name])[0] for name in aside if name])
 
 
 def _check_complete(read: Sources, roles: Roles) -> None:
@@ -102,9 +149,11 @@ def _identities(table: Table, column: str | None, splits: Integers) -> Integers 
     return None if afresh > 1 else cells.hash().to_numpy()
 
 
-def _features(read: Sources, roles: Roles, notes: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
+def _features(
+    read: Sources, roles: Roles, barred: Mapping[str, str], notes: list[str]
+) -> tuple[pl.DataFrame, dict[str, str]]:
     taken = {column for columns in roles.taken().values() for column in columns}
-    ignored = dict.fromkeys(roles.ignored, "named by --ignore")
+    ignored = dict.fromkeys(roles.ignored, "named by --ignore") | dict(barred)
     lacking = _lacking(read)
     features = []
     for name in sorted(set(read.table.frame.columns) - taken - set(ignored), key=lambda n: (n.casefold(), n)):

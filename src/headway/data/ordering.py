@@ -23,6 +23,11 @@ def row_hashes(features: pl.DataFrame, rows: int) -> Integers:
     return hashes
 
 
+def mixed_hashes(hashes: Integers, *arrays: Array) -> Integers:
+    """Return hashes that are equal where these hashes and all the arrays are."""
+    return reduce(_mixed, arrays, hashes)
+
+
 def in_content_order(rows: Rows, limit: int | None = None) -> Rows:
     # The inputs lead, so that two models of the same rows meet the same challenger.
     outputs = [rows.prediction, rows.proba, rows.weight, rows.group, rows.identity]
@@ -33,7 +38,7 @@ def in_content_order(rows: Rows, limit: int | None = None) -> Rows:
 def content_order(*keys: Sequence[Array]) -> Integers:
     """Sort rows by a hash of each key's arrays, and then shuffle them with a fixed seed."""
     start: Integers = np.zeros(len(keys[0][0]), dtype=np.uint64)
-    hashes = [reduce(_mixed, arrays, start) for arrays in keys]
+    hashes = [mixed_hashes(start, *arrays) for arrays in keys]
     if len(hashes) == 1:
         order = np.argsort(hashes[0])
     else:
@@ -43,10 +48,18 @@ def content_order(*keys: Sequence[Array]) -> Integers:
 
 
 def _mixed(hashes: Integers, values: Array) -> Integers:
-    for column in values.reshape(len(hashes), -1).T:
+    for column in values.T if values.ndim > 1 else [values]:
         if column.dtype.kind == "f":
             with np.errstate(over="ignore"):  # adding 0 turns -0.0 into 0.0
                 column = np.nan_to_num(column.astype(np.float32) + np.float32(0), nan=np.inf).view(np.uint32)
         hashes = (hashes ^ column.astype(np.uint64)) * _MIX + _MIX
         hashes ^= hashes >> np.uint64(29)
     return hashes
+
+
+def independent_units(rows: Rows) -> Integers:
+    """Keep groups together, and repeated rows too, unless there are only a few different ones."""
+    if rows.group is not None and len(np.unique(rows.group)) >= 5:
+        return rows.group
+    hashes = row_hashes(rows.features, len(rows))
+    return hashes if len(np.unique(hashes)) > 0.2 * len(rows) else np.arange(len(rows))

@@ -1,7 +1,7 @@
 """Labels and a model's outputs, by split."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -17,3 +17,7 @@ class Predictions:
     ignored: Mapping[str, str]  # column to the reason
     places: pl.DataFrame | None = None  # by `Rows.origin`: file, line or row, and id if there is one
     notes: tuple[str, ...] = ()  # decisions taken while reading
+    names: pl.DataFrame = field(default_factory=pl.DataFrame)  # by `Rows.origin`, as in `Dataset`
+    aside: pl.DataFrame = field(default_factory=pl.DataFrame)
+    declared: bool = True  # the table said which split its rows are in
+    folded: bool = False  # dev is the train rows in the same order, each answered by a model that never saw it

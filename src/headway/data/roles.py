@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from headway.data.errors import InputError, listing
 from headway.data.header import key
@@ -26,11 +27,24 @@ class Choices:
     task: str | None = None
     positive: str | None = None
     encoding: str | None = None
+    usual: Mapping[str, Any] = field(default_factory=dict)  # a project's columns by role, taken if the table has them
 
     def is_key(self, name: str) -> bool:
         """Tell whether a cell could be the name of the label column, or of one of them."""
-        wanted = (key(self.label),) if self.label else _LABELS
-        return key(name) in wanted or key(name).startswith("label_")
+        wanted = [key(part) for part in (self.label, *self.label.split(","))] if self.label else _LABELS
+        is_family = self.label is not None and self.label.endswith("*") and key(name).startswith(key(self.label[:-1]))
+        return (
+            key(name) in (*wanted, key(self.usual.get("label", "label"))) or key(name).startswith("label_") or is_family
+        )
+
+    def completed(self, columns: Sequence[str]) -> "Choices":
+        keys = set(map(key, columns))
+        roles = [role for role in ("label", "id", "group", "weight") if key(self.usual.get(role, "")) in keys]
+        found = {
+            role: getattr(self, role) or self.usual[role] for role in roles if role != "label" or "label" not in keys
+        }
+        ignore = self.ignore or [name for name in self.usual.get("ignore", ()) if key(name) in keys]
+        return replace(self, **found, ignore=ignore)
 
 
 @dataclass(frozen=True)
@@ -65,14 +79,15 @@ class Roles:
 
 def assign_roles(columns: Sequence[str], choices: Choices, source: str) -> Roles:
     """Give each role its column: the one that the user named, else the one with the usual name."""
+    choices = choices.completed(columns)
     named = {
-        role: _named(columns, name, f"--{role}", source)
+        role: named_column(columns, name, f"--{role}", source)
         for role in ("label", "prediction", "id", "group", "weight")
         if (name := getattr(choices, role))
     }
     if "label" in named and named["label"] == named.get("prediction"):
         raise InputError(f"--label and --prediction both name {named['label']}. They need a column each.")
-    ignored = [_named(columns, name, "--ignore", source) for name in choices.ignore]
+    ignored = [named_column(columns, name, "--ignore", source) for name in choices.ignore]
     free = [name for name in columns if name not in ignored and name not in named.values()]
 
     labels, predictions = _prefixed(free, ["label"]), _prefixed(free, ["prediction", "pred"])
@@ -108,7 +123,44 @@ def assign_roles(columns: Sequence[str], choices: Choices, source: str) -> Roles
     )  # fmt: skip
 
 
-def _named(columns: Sequence[str], name: str, option: str, source: str) -> str:
+def assign_data_roles(columns: Sequence[str], choices: Choices, source: str) -> Roles:
+    """The same for a table with no predictions. Several labels are named `a,b,c` or `tag_*`, or called label_<name>."""
+    named = {
+        role: named_column(columns, name, f"--{role}", source)
+        for role in ("id", "group", "weight")
+        if (name := getattr(choices, role))
+    }
+    ignored = [named_column(columns, name, "--ignore", source) for name in choices.ignore]
+    free = [name for name in columns if name not in ignored and name not in named.values()]
+    found = _label_columns(free, choices.label, source)
+    several = len(found) > 1 or choices.task == "multilabel"
+    labels = {re.sub(r"(?i)^label[_ ]\s*(?=.)", "", column): column for column in found} if several else {}
+    rest = [name for name in free if name not in found]
+    return Roles(
+        _usual(rest, ["split"], source), None if several else found[0], None, None,
+        named.get("id") or _usual(rest, ["id"], source), named.get("group"), named.get("weight"),
+        labels, ignored=ignored,
+    )  # fmt: skip
+
+
+def _label_columns(columns: Sequence[str], wanted: str | None, source: str) -> list[str]:
+    if wanted is None:
+        several = list(_prefixed(columns, ["label"]).values())
+        one = _usual(columns, _LABELS[:1] if len(several) > 1 else _LABELS, source)
+        if one is None and len(several) < 2:
+            raise InputError(
+                f"{source} has no label column. Its columns are {listing(columns, 12)}. Name it with --label COLUMN."
+            )
+        return [one] if one else several
+    if key(wanted) not in map(key, columns):
+        if wanted.endswith("*") and (starting := [c for c in columns if key(c).startswith(key(wanted[:-1]))]):
+            return starting
+        if "," in wanted:
+            return [named_column(columns, part.strip(), "--label", source) for part in wanted.split(",")]
+    return [named_column(columns, wanted, "--label", source)]
+
+
+def named_column(columns: Sequence[str], name: str, option: str, source: str) -> str:
     found = name if name in columns else _usual(columns, [key(name)], source)
     if not found:
         raise InputError(f'{source} has no column "{name}" for {option}. Its columns are {listing(columns, 12)}.')

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from headway.data.errors import InputError, listing
 from headway.data.files import read_table
 from headway.data.header import key
 from headway.data.roles import Choices
-from headway.data.splits import SPLITS, read_splits, split_named
+from headway.data.splits import BLANK, DEV, SPLITS, read_splits, split_named
 from headway.data.table import Table, stack
 
 
@@ -21,50 +22,68 @@ class Sources:
     table: Table
     splits: Integers  # (rows,) index into SPLITS
     columns: list[set[str]]  # those that each source had
+    declared: bool  # some source says which split its rows are in
 
 
-def read_sources(sources: Any, choices: Choices) -> Sources:
-    """Read a path or frame, a mapping from split to one, or a list of them and of (split, source) pairs."""
+def listed(sources: Any) -> list[tuple[Any, Any]]:
+    """Return (split or None, source) pairs."""
     items = list(sources.items()) if isinstance(sources, Mapping) else sources
     items = items if isinstance(items, list | tuple) else [items]
+    return [item if isinstance(item, tuple) else (None, item) for item in items]
+
+
+def source_named(argument: str, folder: Path) -> str | tuple[str, str]:
+    """Read `train=a.csv` as a split and a file, unless the folder has a file of just that name."""
+    split, equals, path = argument.partition("=")
+    is_pair = equals and split.replace("-", "_").isidentifier() and not (folder / argument).exists()
+    return (split, path) if is_pair else argument
+
+
+def read_sources(sources: Any, choices: Choices, blanks: bool = False) -> Sources:
+    """Read a path or frame, a mapping from split to one, or a list of them and of (split, source) pairs.
+
+    With `blanks`, a row may have no split yet.
+    """
+    items = listed(sources)
     if not items:
-        raise InputError("There is nothing to read. Give a table of labels and predictions.")
+        raise InputError("There is nothing to read. Give a table.")
     tables, splits = [], []
     spelling: dict[str, str] = {}
-    for item in items:
-        name, source = item if isinstance(item, tuple) else (None, item)
+    for name, source in items:
         split = None if name is None else split_named(str(name))
         if name is not None and split is None:
             raise InputError(f'"{name}" is not a split. The splits are {listing(SPLITS)}.')
         table = read_table(source, choices.is_key, choices.encoding, f"the {name} table" if name else "the table")
         tables.append(_spelt_alike(table, spelling))
-        splits.append(_splits(table, split, choices, alone=len(items) == 1))
-    return Sources(stack(tables), np.concatenate(splits), [set(table.frame.columns) for table in tables])
+        splits.append(_splits(table, split, choices, blanks, alone=len(items) == 1))
+    found = np.concatenate(splits)
+    columns = [set(table.frame.columns) for table in tables]
+    return Sources(stack(tables), found if blanks else np.where(found < 0, DEV, found), columns, found.max() >= 0)
 
 
 def _spelt_alike(table: Table, spelling: dict[str, str]) -> Table:
     """Spell each name as the first file did, unless this file tells two names apart by their case."""
     keys = Counter(map(key, table.frame.columns))
     names = {name: spelling.setdefault(key(name), name) for name in table.frame.columns if keys[key(name)] == 1}
-    return replace(table, frame=table.frame.rename(names))
+    return replace(table, frame=table.frame.rename(names), as_typed=table.as_typed.rename(names, strict=False))
 
 
-def _splits(table: Table, named: str | None, choices: Choices, alone: bool) -> Integers:
+def _splits(table: Table, named: str | None, choices: Choices, blanks: bool, alone: bool) -> Integers:
     usable = "split" not in map(key, choices.ignore)
     column = next((name for name in table.frame.columns if usable and key(name) == "split"), None)
-    own = None if column is None else read_splits(table, column)
+    own = None if column is None else read_splits(table, column, blanks)
     if named is None and own is not None:
         return own
-    if named is None and not alone:
+    if named is None and not (alone or blanks):
         raise InputError(f"{table.name} has no split column. Say which split it is, as in dev={table.name}.")
-    if own is not None and len(found := np.unique(own)) > 1:
+    if own is not None and len(found := np.unique(own[own >= 0])) > 1:
         raise InputError(
             f"{table.name} was given as {named}, but its {column} column holds "
             f"{listing(SPLITS[split] for split in found)}. Give the file without {named}=."
         )
     if named is None:
         _check_no_hidden_splits(table, choices)
-    return np.full(table.frame.height, SPLITS.index(named or "dev"))
+    return np.full(table.frame.height, SPLITS.index(named) if named else BLANK)
 
 
 def _check_no_hidden_splits(table: Table, choices: Choices) -> None:
@@ -77,5 +96,5 @@ def _check_no_hidden_splits(table: Table, choices: Choices) -> None:
         if None not in found and "train" in found and len(found) > 1:
             raise InputError(
                 f"{table.name}: {cells.name} seems to hold the splits. Call it split, "
-                f"or pass --ignore {cells.name} to score every row as dev."
+                f"or pass --ignore {cells.name} if it does not."
             )

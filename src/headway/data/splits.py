@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Integers
-from headway.data.numbers import as_text
+from headway.data.numbers import as_text, is_missing
 from headway.data.table import Table
 
 SPLITS = ("train", "train_dev", "dev", "test", "live")
+TRAIN, TRAIN_DEV, DEV, TEST, LIVE = range(len(SPLITS))
+BLANK = -1
 _SPELLINGS = {
     "train": "train training trn tr",
     "train_dev": "traindev trainingdev trainval trainvalid trainvalidation",
@@ -29,11 +31,12 @@ def split_title(split: str) -> str:
     return split.replace("_", "-")
 
 
-def read_splits(table: Table, column: str) -> Integers:
-    """Return each row's index into `SPLITS`."""
+def read_splits(table: Table, column: str, blanks: bool = False) -> Integers:
+    """Return each row's index into `SPLITS`; with `blanks`, `BLANK` for an empty cell."""
     cells = as_text(table.frame[column])
     found = {cell: split_named(cell) for cell in cells.drop_nulls().unique()}
     codes = {cell: SPLITS.index(split) for cell, split in found.items() if split}
     splits = cells.replace_strict(codes, default=-1, return_dtype=pl.Int8).fill_null(-1).to_numpy()
-    table.refuse(splits < 0, column, "is not a split. Use train, train_dev, dev, test or live.")
+    bad = (splits < 0) & ~is_missing(cells).to_numpy() if blanks else splits < 0
+    table.refuse(bad, column, "is not a split. Use train, train_dev, dev, test or live.")
     return splits.astype(np.int64)

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
+from headway.data.features import is_free_text
 from headway.data.numbers import share_of_numbers, to_numbers
 from headway.data.table import Table
 
@@ -91,7 +92,10 @@ def _holds_sums(columns: list[pl.Series], at_least: int) -> bool:
 
 
 def _is_footnote(frame: pl.DataFrame) -> bool:
-    """The last row has several words in its first cell, and nothing else."""
+    """The last row has several words in its first cell and nothing else, which is unlike the rows above it."""
     first, *others = frame.row(-1)
     is_remark = isinstance(first, str) and " " in first and _is_alone(frame.to_series(), -1)
-    return is_remark and all(cell is None for cell in others)
+    if not is_remark or any(cell is not None for cell in others):
+        return False
+    filled = sum(cells.count() > len(cells) / 2 for cells in frame[:, 1:]) if others else 0
+    return filled > is_free_text(frame.to_series())

@@ -1,7 +1,7 @@
 """Cells together with the place that each row came from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,7 @@ class Table:
     source: Integers  # (rows,) index into `sources`
     position: Integers  # (rows,) the line or row, from 1
     notes: tuple[str, ...] = ()
+    as_typed: pl.DataFrame = field(default_factory=pl.DataFrame)  # the columns whose numbers were made plain
 
     @staticmethod
     def of(frame: pl.DataFrame, name: str, unit: str = "row", position: Integers | None = None) -> "Table":
@@ -38,8 +39,12 @@ class Table:
     def keep(self, rows: Booleans) -> "Table":
         if rows.all():
             return self
-        frame = self.frame.filter(pl.Series(rows))
-        return replace(self, frame=frame, source=self.source[rows], position=self.position[rows])
+        frame, as_typed = (part.filter(pl.Series(rows)) if part.width else part for part in (self.frame, self.as_typed))
+        return replace(self, frame=frame, source=self.source[rows], position=self.position[rows], as_typed=as_typed)
+
+    def written(self, numbers: Collection[str] = ()) -> pl.DataFrame:
+        """Return the cells as they were typed. Only columns known to be `numbers` stay in plain notation."""
+        return self.frame.with_columns(cells for cells in self.as_typed if cells.name not in numbers)
 
     def noting(self, note: str) -> "Table":
         return replace(self, notes=(*self.notes, note))
@@ -72,6 +77,8 @@ def stack(tables: Sequence[Table]) -> Table:
             types.setdefault(name, set()).add(dtype)
     mixed = {name for name, found in types.items() if len(found) > 1}
     frames = [t.frame.with_columns(as_text(c) for c in t.frame if c.name in mixed) for t in tables]
+    altered = [name for name in types if any(name in table.as_typed for table in tables)]
+    as_typed = [[_text_in(table.written(), name) for name in altered] for table in tables]
     return Table(
         pl.concat(frames, how="diagonal"),
         tuple(table.name for table in tables),
@@ -79,4 +86,9 @@ def stack(tables: Sequence[Table]) -> Table:
         np.repeat(np.arange(len(tables)), [frame.height for frame in frames]),
         np.concatenate([table.position for table in tables]),
         tuple(note for table in tables for note in table.notes),
+        pl.concat(map(pl.DataFrame, as_typed)),
     )
+
+
+def _text_in(frame: pl.DataFrame, name: str) -> pl.Series:
+    return as_text(frame[name]) if name in frame else pl.Series(name, [None] * frame.height, pl.String)

@@ -9,6 +9,7 @@ from headway.data.rows import Rows
 from headway.diagnosis.calibration import Calibration, check_calibration, foretold_loss
 from headway.diagnosis.case import Case, Pair, Report, skipping
 from headway.diagnosis.confusions import Confusion, commonest_confusions
+from headway.diagnosis.labels.confirmed import as_summary
 from headway.diagnosis.labels.errors import LabelSummary, label_errors
 from headway.diagnosis.labels.judge import better_judge
 from headway.diagnosis.slices.conditions import all_met
@@ -50,6 +51,8 @@ def analyse_errors(case: Case, pairs: dict[str, Pair], dev_differs: bool, suspec
         if judge and len(judge) >= _FEWEST
         else None
     )
+    if case.audit is not None and case.audit.split != "train":
+        errors = as_summary(case, case.audit, errors)
     return Analysis(
         report, split, _slices(case, pairs[split]), commonest_confusions(case.scorer, rows), calibration, errors
     )

@@ -8,6 +8,7 @@ from headway.data.errors import listing
 from headway.data.rows import Rows, join
 from headway.data.tasks.base import Task
 from headway.diagnosis.causes import knobs
+from headway.diagnosis.labels.audit import Audit
 from headway.diagnosis.result import Caution, Finding, Need, Skip
 from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import Scorer
@@ -46,6 +47,8 @@ class Case:
     min_cost: float
     large: float  # a gain of this size must be ruled out before the verdict is "none"
     progress: Callable[[str], None]
+    folded: bool = False  # as in `Predictions`
+    audit: Audit | None = None
 
     @property
     def task(self) -> Task:
@@ -79,13 +82,18 @@ class Lead:
     kind: str | None = None
     rate: float | None = None
     proven: bool = False  # clear on other evidence than the interval of its cost
+    measured: bool = False  # wrong labels that a person has counted
 
     def as_finding(self) -> Finding:
         cost, steps = (
             self.cost.at_least(0),
-            knobs(self.cause, self.kind, listing(self.columns[:2] if self.kind == "inputs" else self.columns, 2)),
+            knobs(
+                self.cause,
+                "measured" if self.measured else self.kind,
+                listing(self.columns[:2] if self.kind == "inputs" else self.columns, 2),
+            ),
         )
-        suspected = self.cause == "label_noise" or None
+        suspected = not self.measured if self.cause == "label_noise" else None
         return Finding(
             self.cause, cost.value, cost.low, cost.high, self.summary,
             self.evidence, self.columns, steps, self.kind, suspected, self.rate,

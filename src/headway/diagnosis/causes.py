@@ -67,6 +67,10 @@ KNOBS = {
         "Have a person review about 100 rows of the classes named, and check the labelling guide for them.",
         "If labels are wrong, fix every split: a model learns systematic errors.",
     ),
+    "label_noise/measured": (
+        "Correct dev and test by one process: the third queue of headway review.",
+        "Train tolerates random errors. For systematic ones, fix the labelling guide and relabel.",
+    ),
     "leakage": (
         "Remove the copies from train, then train and diagnose again.",
         "Split before any oversampling or augmentation.",

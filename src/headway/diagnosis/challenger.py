@@ -3,10 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from headway.data.arrays import Booleans, Integers
-from headway.data.ordering import row_hashes
+from headway.data.arrays import Booleans
+from headway.data.ordering import independent_units
 from headway.data.rows import Rows, join
 from headway.diagnosis.case import HELD_OUT, Case, Pair
 from headway.diagnosis.leakage.neighbours import neighbourhoods
@@ -29,14 +27,6 @@ class Challenger:
         return Pair(rows, self.answers.get(split))
 
 
-def independent_units(rows: Rows) -> Integers:
-    """Keep groups together, and repeated rows too, unless there are only a few different ones."""
-    if rows.group is not None and len(np.unique(rows.group)) >= 5:
-        return rows.group
-    hashes = row_hashes(rows.features, len(rows))
-    return hashes if len(np.unique(hashes)) > 0.2 * len(rows) else np.arange(len(rows))
-
-
 def train_challenger(
     case: Case, held: Mapping[str, Rows], hidden: Booleans | None, barred: Collection[str]
 ) -> Challenger | None:
@@ -54,9 +44,14 @@ def train_challenger(
         return None
     case.progress("Training a challenger on the features")
     usable = replace(rows, features=rows.features.drop(barred))
-    model = fit_quick(case.task, usable, spread_over_folds(independent_units(usable)))
+    model = fit_quick(case.task, usable, spread_over_folds(independent_units(usable)), every_fold=case.folded)
     if model is None:
         return None
+    if case.folded:  # dev is these same rows, so only the answers from the folds are honest
+        unseen = replace(model.held_out, features=rows.features)
+        if case.scorer.metric.follows_threshold:
+            unseen = case.task.as_eager_as(unseen, unseen, held["dev"])
+        return Challenger(model, home, Pair(rows, unseen), {"dev": unseen})
     if outside := [part for split, part in held.items() if split != home and not borrowed]:
         model = _without_self_flattery(case, model, usable, outside[0].head(5000))
 

@@ -10,6 +10,7 @@ from headway.diagnosis.case import HELD_OUT, Case, Pair, Report, join_pairs, not
 from headway.diagnosis.challenger import Challenger, is_informative, train_challenger
 from headway.diagnosis.floor.check import check_floor, unseen_loss
 from headway.diagnosis.floor.gaps import Floor
+from headway.diagnosis.labels.confirmed import audited, without_suspicion
 from headway.diagnosis.labels.noise import check_noise, suspected_rates
 from headway.diagnosis.later_rungs import check_later_rungs
 from headway.diagnosis.leakage.check import ENOUGH, check_test_copies, judge_overlap
@@ -39,7 +40,9 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
     report = Report(cautions=tuple(giveaway.as_caution() for giveaway in giveaways[:3]))
 
     overlap = None
-    if "train" not in case.splits or not held:
+    if case.folded:
+        report += skipping("leakage", "The folds keep groups and copies together.")
+    elif "train" not in case.splits or not held:
         report += skipping("leakage", "It needs train rows, and dev or train-dev rows.")
     elif not searchable[0].features.width and searchable[0].group is None and searchable[0].identity is None:
         report += skipping("leakage", "It needs features, ids or --group.")
@@ -61,6 +64,9 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
     if noise.leads and (in_dev := [lead for lead in mismatch.report.leads if lead.cause == "label_noise"]):
         noise = Report((replace(noise.leads[0], cost=noise_cost + in_dev[0].cost),))
         mismatch = replace(mismatch, report=Report())
+    if case.audit is not None:
+        mismatch = replace(mismatch, report=without_suspicion(mismatch.report, case.audit))
+        noise, noise_cost = audited(case, case.audit, noise, noise_cost)
     floor = check_floor(case, pairs, challenger, informative is not None, mismatch, noise_cost)
     report += floor.report + mismatch.report + noise + check_later_rungs(case, informative) + check_test_copies(case)
     dev_differs = mismatch.found and any(lead.cause == "data_mismatch" for lead in mismatch.report.leads)
@@ -101,7 +107,7 @@ def _noise(
 ) -> tuple[Report, Estimate]:
     """Return the report, and what suspected noise adds to the loss on rows like train's."""
     general = [pairs["train_dev"]] if "train_dev" in pairs else []
-    if challenger is not None:
+    if challenger is not None and not case.folded:
         general.insert(0, challenger.own)
     report = check_noise(case, general, pairs.get("dev"), mismatch.found, challenger is not None, bool(mismatch.moves))
     unseen = unseen_loss(case, mismatch)

@@ -129,7 +129,7 @@ class Diagnosis:
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `headway diagnose --json` prints."""
-        whole = _listed(asdict(replace(self, human=None, suspects=None))) | {
+        whole = listed(asdict(replace(self, human=None, suspects=None))) | {
             "human": self.human and self.human.to_dict()
         }
         del whole["suspects"]
@@ -140,7 +140,7 @@ class Diagnosis:
         return {"format": FORMAT, **whole}
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _listed(item) for name, item in value.items()}
-    return [_listed(item) for item in value] if isinstance(value, list | tuple) else value
+        return {name: listed(item) for name, item in value.items()}
+    return [listed(item) for item in value] if isinstance(value, list | tuple) else value

@@ -11,6 +11,7 @@ from headway.diagnosis.case import Z_CLEAR, Case, Lead, Report, noting, skipping
 from headway.diagnosis.causes import TITLES
 from headway.diagnosis.checks import Results, run_checks
 from headway.diagnosis.humans.ladder import Humans, two_by_three
+from headway.diagnosis.labels.audit import Audit
 from headway.diagnosis.labels.listing import list_suspects
 from headway.diagnosis.labels.noise import suspected_rates
 from headway.diagnosis.later_rungs import later_gaps
@@ -35,9 +36,11 @@ def diagnose_predictions(
     min_cost: float | None = None,
     suspects: bool = False,
     progress: Callable[[str], None] = lambda step: None,
+    audit: Audit | None = None,
 ) -> Diagnosis:
     """`min_cost` is a difference between two values of the metric."""
-    case, report = _open_case(predictions, metric, humans, min_cost, progress)
+    case, report = open_case(predictions, metric, humans, min_cost, progress)
+    case = replace(case, folded=predictions.folded, audit=audit)
     try:
         results = run_checks(case)
     except UndefinedError as error:  # on the part of a split that the challenger was judged on
@@ -89,7 +92,7 @@ def diagnose_predictions(
     )
 
 
-def _open_case(
+def open_case(
     predictions: Predictions, metric: Metric, humans: Humans,
     min_cost: float | None, progress: Callable[[str], None],
 ) -> tuple[Case, Report]:  # fmt: skip
@@ -155,6 +158,8 @@ def _summary(case: Case, findings: Sequence[Finding], needs: Sequence[Need], res
             return f"Leakage makes this model look better than it is, by {amount}."
         if first.suspected:
             return f"Wrong labels are suspected, and may account for {amount}."
+        if first.cause == "label_noise":
+            return f"Wrong labels, counted in a review, account for {amount}."
         return f"{TITLES[first.cause].capitalize()} holds this model back most: it costs {amount}."
     if needs:
         lack = {

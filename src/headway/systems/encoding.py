@@ -8,7 +8,7 @@ import polars as pl
 from headway.data.arrays import Floats
 from headway.data.features import as_numbers, is_free_text
 
-_MOST_CATEGORIES = 250
+MOST_CATEGORIES = 250
 
 
 @dataclass(frozen=True)
@@ -44,4 +44,4 @@ class Encoder:
 
 def _commonest(cells: pl.Series) -> list[str]:
     counts = cells.drop_nulls().alias("value").value_counts().sort("count", "value", descending=[True, False])
-    return counts["value"].head(_MOST_CATEGORIES).to_list()
+    return counts["value"].head(MOST_CATEGORIES).to_list()

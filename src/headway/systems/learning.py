@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from headway.data.tasks.base import Target
 class Lesson:
     """Rows to learn from. A row in fold `k` is hidden from model `k`; one in fold -1 from none."""
 
-    matrix: Floats
+    matrix: Any  # dense, unless the learner takes a sparse matrix or a frame
     sizes: Sequence[int]  # of each column's codes; 0 for numbers
     target: Target
     weight: Floats
@@ -24,6 +25,19 @@ class Lesson:
         known = ~np.isnan(self.target.values)
         for k in range(self.fold.max() + 1):
             yield np.flatnonzero(known & (self.fold != k)), np.flatnonzero(known & (self.fold == k))
+
+    def take(self, rows: Integers) -> "Lesson":
+        target = Target(self.target.values[rows], self.target.classes)
+        return Lesson(self.matrix[rows], self.sizes, target, self.weight[rows], self.fold[rows])
+
+    def held_out(self, models: Sequence[Callable[[Any], Floats]]) -> Floats:
+        """Return the scores of the rows in folds, each from the model that never saw it."""
+        held = np.flatnonzero(self.fold >= 0)
+        scores = np.empty((len(held), self.width))
+        for k, model in enumerate(models):
+            if (own := self.fold[held] == k).any():
+                scores[own] = model(self.matrix[held[own]])
+        return scores
 
     @property
     def width(self) -> int:
@@ -54,13 +68,7 @@ class Fit:
         return np.mean([model(matrix) for model in self.models], axis=0)
 
     def held_out(self, lesson: Lesson) -> Floats:
-        """Return the scores of the rows in folds, each from the model that never saw it."""
-        fold, matrix = lesson.fold[lesson.fold >= 0], lesson.matrix[lesson.fold >= 0]
-        scores = np.empty((len(fold), lesson.width))
-        for k, model in enumerate(self.models):
-            if (fold == k).any():
-                scores[fold == k] = model(matrix[fold == k])
-        return scores
+        return lesson.held_out(self.models)
 
 
 def shares(amounts: Floats) -> Floats:

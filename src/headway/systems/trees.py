@@ -13,13 +13,22 @@ _PARALLEL_FROM = 2_000_000  # cells; below this, threads only wait for each othe
 
 
 def fit_trees(lesson: Lesson, rounds: int = 400, leaves: int = 31, rate: float = 0.12) -> Fit:
-    import lightgbm  # takes most of a second, and a table with no features never needs it
+    settings = tree_settings(lesson, leaves, rate)
+    data, centre, scale = tree_data(lesson, settings)
+    boosters, best = stopped_early(lesson, settings, data, rounds, patience=8)
 
-    rows, columns = lesson.matrix.shape
-    classes, values = lesson.target.classes, lesson.target.values
-    centre, scale = (0.0, 1.0) if classes else (float(np.nanmean(values)), float(np.nanstd(values)) or 1.0)
+    def predict(booster: Any, matrix: Floats) -> Floats:
+        scores = booster.predict(matrix, num_iteration=best, num_threads=0)
+        return scores.reshape(len(matrix), -1) * scale + centre
+
+    gains = np.sum([booster.feature_importance("gain", iteration=best) for booster in boosters], axis=0)
+    return Fit([partial(predict, booster) for booster in boosters], shares(gains))
+
+
+def tree_settings(lesson: Lesson, leaves: int, rate: float) -> dict[str, Any]:
+    (rows, columns), classes = lesson.matrix.shape, lesson.target.classes
     threads = 0 if rows * columns >= _PARALLEL_FROM else 1
-    settings = {
+    return {
         "objective": {0: "regression", 2: "binary"}.get(classes, "multiclass"),
         "num_class": lesson.width,
         "learning_rate": rate * (1.5 if classes > 2 else 1),
@@ -38,6 +47,16 @@ def fit_trees(lesson: Lesson, rounds: int = 400, leaves: int = 31, rate: float =
         "seed": 0,
         "verbosity": -1,
     }
+
+
+def tree_data(lesson: Lesson, settings: dict[str, Any]) -> tuple[Any, float, float]:
+    """Return LightGBM's data set, and the centre and the scale that were taken out of the labels."""
+    import lightgbm  # takes most of a second, and a table with no features never needs it
+
+    values = lesson.target.values
+    centre, scale = (
+        (0.0, 1.0) if lesson.target.classes else (float(np.nanmean(values)), float(np.nanstd(values)) or 1.0)
+    )
     data = lightgbm.Dataset(
         lesson.matrix,
         np.nan_to_num((values - centre) / scale),
@@ -45,15 +64,17 @@ def fit_trees(lesson: Lesson, rounds: int = 400, leaves: int = 31, rate: float =
         categorical_feature=[j for j, size in enumerate(lesson.sizes) if size],
         params=settings,
     )
-    # One stopping round for all folds: a round picked for each would flatter a small fold.
-    stop = lightgbm.early_stopping(8, verbose=False, min_delta=1e-4)
-    folds = list(lesson.splits())
-    result: Any = lightgbm.cv(settings, data, rounds, folds=folds, callbacks=[stop], return_cvbooster=True)
-    boosters, best = result["cvbooster"].boosters, result["cvbooster"].best_iteration
+    return data, centre, scale
 
-    def predict(booster: Any, matrix: Floats) -> Floats:
-        scores = booster.predict(matrix, num_iteration=best, num_threads=0)
-        return scores.reshape(len(matrix), -1) * scale + centre
 
-    gains = np.sum([booster.feature_importance("gain", iteration=best) for booster in boosters], axis=0)
-    return Fit([partial(predict, booster) for booster in boosters], shares(gains))
+def stopped_early(
+    lesson: Lesson, settings: dict[str, Any], data: Any, rounds: int, patience: int
+) -> tuple[list[Any], int]:
+    """Return a booster for each fold, and one round for all: a round picked for each would flatter a small fold."""
+    import lightgbm
+
+    stop = lightgbm.early_stopping(patience, verbose=False, min_delta=1e-4)
+    result: Any = lightgbm.cv(
+        settings, data, rounds, folds=list(lesson.splits()), callbacks=[stop], return_cvbooster=True
+    )
+    return result["cvbooster"].boosters, result["cvbooster"].best_iteration

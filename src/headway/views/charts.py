@@ -8,9 +8,10 @@ from typing import Any, cast
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator
 
 from headway.diagnosis.calibration import Calibration
+from headway.diagnosis.curves.run_curve import RunCurve
 from headway.diagnosis.result import Diagnosis
 from headway.metrics.units import show_gap
 from headway.views import words
@@ -31,6 +32,10 @@ def ladder_svg(diagnosis: Diagnosis) -> str:
 
 def calibration_svg(calibration: Calibration) -> str:
     return _svg(lambda: _reliability(calibration))
+
+
+def curve_svg(curve: RunCurve) -> str:
+    return _svg(lambda: _learning(curve))
 
 
 def _svg(draw: Callable[[], Axes]) -> str:
@@ -55,6 +60,32 @@ def _reliability(calibration: Calibration) -> Axes:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
         axis.label.set_color(_MUTED)
+    axes.grid(color=_GRID)
+    axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1.03, 0.5), labelcolor=_INK)
+    return axes
+
+
+def _learning(curve: RunCurve) -> Axes:
+    axes, sizes, scores = (
+        Figure(figsize=(8, 3.6)).add_axes((0.11, 0.16, 0.66, 0.8)),
+        list(curve.points),
+        curve.points.values(),
+    )
+    axes.fill_between(sizes, [s.low for s in scores], [s.high for s in scores], color=_FINDING, alpha=0.15, linewidth=0)
+    axes.plot(sizes, [score.value for score in scores], "o-", color=_FINDING, markersize=4, label="dev")
+    on_train = [float("nan") if value is None else value for value in curve.on_train]
+    axes.plot(sizes, on_train, "o-", color=_BAR, markersize=4, label="train")
+    if curve.can_tell:
+        later = [curve.forecast(times) for times in (sizes[-1] / curve.rows, 1.5, 2, 3, 5, 7, 10)]
+        rows, ends = [f.rows for f in later], ([f.score.low for f in later], [f.score.high for f in later])
+        axes.fill_between(rows, *ends, color=_MUTED, alpha=0.12, linewidth=0)
+        axes.plot(rows, [f.score.value for f in later], "--", color=_MUTED, linewidth=1, label="forecast")
+    axes.set(xscale="log", xlabel="Training rows")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda rows, _: f"{rows:,.0f}"))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:g}%" if curve.measure.is_rate else f"{y:,g}"))
+    axes.minorticks_off()
+    axes.xaxis.label.set_color(_MUTED)
     axes.grid(color=_GRID)
     axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1.03, 0.5), labelcolor=_INK)
     return axes

@@ -1,19 +1,33 @@
 """A diagnosis as one offline HTML file."""
 
 from functools import partial
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from headway.data.errors import listing
+from headway.diagnosis.curves.run_curve import RunCurve
 from headway.diagnosis.result import Diagnosis
 from headway.metrics.units import show, show_gap, show_range
 from headway.views import words
-from headway.views.charts import calibration_svg, ladder_svg
+from headway.views.charts import calibration_svg, curve_svg, ladder_svg
 
 
 def render(diagnosis: Diagnosis, whole_page: bool = True) -> str:
     """Return the page, or just its styled body for a notebook."""
+    reliability = calibration_svg(diagnosis.calibration) if diagnosis.calibration else ""
+    charts = {"chart": Markup(ladder_svg(diagnosis)), "reliability": Markup(reliability)}
+    title = f"Model diagnosis: {diagnosis.summary}"
+    return _page("diagnosis.html", title, whole_page, diagnosis.is_rate, diagnosis=diagnosis, **charts)
+
+
+def render_curve(curve: RunCurve, whole_page: bool = True) -> str:
+    title, chart = f"Learning curve of {curve.run}", Markup(curve_svg(curve))
+    return _page("curve.html", title, whole_page, curve.measure.is_rate, curve=curve, chart=chart)
+
+
+def _page(body: str, title: str, whole_page: bool, is_rate: bool, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("headway.views"),
         autoescape=True,
@@ -22,14 +36,14 @@ def render(diagnosis: Diagnosis, whole_page: bool = True) -> str:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else words.printable(value),
     )
-    return environment.get_template("page.html" if whole_page else "diagnosis.html").render(
-        diagnosis=diagnosis,
-        chart=Markup(ladder_svg(diagnosis)),
-        reliability=Markup(calibration_svg(diagnosis.calibration) if diagnosis.calibration else ""),
-        show=partial(show, is_rate=diagnosis.is_rate),
+    return environment.get_template("page.html" if whole_page else body).render(
+        body=body,
+        title=title,
+        show=partial(show, is_rate=is_rate),
         words=words,
         listing=listing,
         percent=partial(show, is_rate=True),
-        gap=partial(show_gap, is_rate=diagnosis.is_rate),
-        between=partial(show_range, is_rate=diagnosis.is_rate),
+        gap=partial(show_gap, is_rate=is_rate),
+        between=partial(show_range, is_rate=is_rate),
+        **values,
     )

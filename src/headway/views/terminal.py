@@ -18,8 +18,8 @@ _BLOCKS, _PLAIN = "█▒", "#-"
 
 def render(diagnosis: Diagnosis, width: int = 80, verbose: bool = False, ascii_only: bool = False) -> Text:
     """Colour only repeats what the words say."""
-    width = min(max(width, 60), 100)
-    lines = [*_wrapped(diagnosis.summary, width, style="bold"), Text()]
+    width = fitting(width)
+    lines = [*wrapped(diagnosis.summary, width, style="bold"), Text()]
     lines += [*_ladder(diagnosis, width, _PLAIN if ascii_only else _BLOCKS), Text()]
     for number, finding in enumerate(diagnosis.findings, 1):
         lines += _finding(diagnosis, finding, number, width, verbose)
@@ -37,22 +37,22 @@ def render(diagnosis: Diagnosis, width: int = 80, verbose: bool = False, ascii_o
             ("Skipped: ", f"{listing((s.check.replace('_', ' ') for s in diagnosis.skipped), 8)} (see --verbose).")
         )
     for label, text in [*remarks, ("Read as: ", words.reading(diagnosis))]:
-        for line in _wrapped(label + text, width, hanging=2):
+        for line in wrapped(label + text, width, hanging=2):
             line.highlight_regex(f"^{label}", "yellow" if label == "Caution: " else "bold")
             lines.append(line)
     return Text("\n").join(lines)
 
 
 def render_human_level(level: HumanLevel, width: int = 80) -> Text:
-    width = min(max(width, 60), 100)
-    lines = _wrapped(level.summary, width, style="bold")
+    width = fitting(width)
+    lines = wrapped(level.summary, width, style="bold")
     for source, part in level.by_source.items():
         figure = f"{show(part.value, True)} ({show_range(part.low, part.high, True)})"
-        lines += _wrapped(f"{shorten(source)}: {figure}, for {part.who} on {part.n:,} items", width, indent=2)
+        lines += wrapped(f"{shorten(source)}: {figure}, for {part.who} on {part.n:,} items", width, indent=2)
     lines += [Text(), Text(f"The best of {counted(len(level.annotators), 'annotator')} (--json has all)", "dim")]
     for person in level.annotators[:10]:
         error = "not judged" if person.error is None else f"{show(person.error, True)} wrong of {person.judged:,}"
-        lines += _wrapped(f"{shorten(person.name)}: {error}", width, indent=2)
+        lines += wrapped(f"{shorten(person.name)}: {error}", width, indent=2)
     return Text("\n").join(lines)
 
 
@@ -74,7 +74,7 @@ def _errors(diagnosis: Diagnosis, width: int, verbose: bool) -> list[Text]:
     if labels and (verbose or diagnosis.suspects is not None or (labels.worth_fixing and not suspected)):
         shown.append(labels.summary)
     lines = [Text(f"Where the errors are in {split_title(diagnosis.analysed or '')}", "bold")] if shown else []
-    lines += [line for text in shown for line in _wrapped(text, width, indent=2, hanging=2)]
+    lines += [line for text in shown for line in wrapped(text, width, indent=2, hanging=2)]
     if verbose or diagnosis.human:
         lines += _two_by_three(diagnosis)
     return [*lines, Text()] if lines else []
@@ -87,17 +87,21 @@ def _two_by_three(diagnosis: Diagnosis) -> Iterator[Text]:
         yield Text(f"  {name:16}{cells[0] or '-':>10}{cells[1] or '-':>10}")
 
 
-def _wrapped(text: str, width: int, indent: int = 0, hanging: int = 0, style: str = "") -> list[Text]:
+def fitting(width: int) -> int:
+    return min(max(width, 60), 100)
+
+
+def wrapped(text: str, width: int, indent: int = 0, hanging: int = 0, style: str = "") -> list[Text]:
     first, rest = " " * indent, " " * (indent + hanging)
-    wrapped = textwrap.wrap(
+    lines = textwrap.wrap(
         words.printable(text), width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
     )
-    return [Text(line, style) for line in wrapped]
+    return [Text(line, style) for line in lines]
 
 
 def _ladder(diagnosis: Diagnosis, width: int, marks: str) -> Iterator[Text]:
     steps = words.ladder(diagnosis)
-    yield from _wrapped(f"{words.direction(diagnosis)} ({marks[1]} is the 95% interval)", width, style="dim")
+    yield from wrapped(f"{words.direction(diagnosis)} ({marks[1]} is the 95% interval)", width, style="dim")
     name, value, interval, basis = (
         max(len(getattr(s, part)) for s in steps) for part in ("name", "value", "interval", "basis")
     )
@@ -115,12 +119,12 @@ def _ladder(diagnosis: Diagnosis, width: int, marks: str) -> Iterator[Text]:
 
 
 def _finding(diagnosis: Diagnosis, finding: Finding, number: int, width: int, verbose: bool) -> Iterator[Text]:
-    yield from _wrapped(f"{number}. {words.title(finding)}: {words.cost(finding, diagnosis)}", width, style="bold")
+    yield from wrapped(f"{number}. {words.title(finding)}: {words.cost(finding, diagnosis)}", width, style="bold")
     if verbose or number <= _IN_FULL:
         brief = 3 if number == 1 and len(diagnosis.findings) == 1 else 2 if number == 1 else 0
-        yield from _wrapped(finding.summary, width, indent=3)
+        yield from wrapped(finding.summary, width, indent=3)
         for evidence in finding.evidence if verbose else finding.evidence[:brief]:
-            yield from _wrapped(evidence, width, indent=3, hanging=2)
+            yield from wrapped(evidence, width, indent=3, hanging=2)
     for step in finding.next if verbose or number == 1 else finding.next[:1]:
-        yield from _wrapped(f"-> {step}", width, indent=3, hanging=3, style="green")
+        yield from wrapped(f"-> {step}", width, indent=3, hanging=3, style="green")
     yield Text()

@@ -8,6 +8,7 @@ from headway.data.splits import split_title
 from headway.diagnosis.causes import TITLES
 from headway.diagnosis.confusions import Confusion
 from headway.diagnosis.result import Diagnosis, Finding, Rung
+from headway.diagnosis.runs.results import Scored
 from headway.metrics.units import show, show_gap, show_range
 
 # Control characters, and the marks that reverse the direction of text.
@@ -88,7 +89,7 @@ def two_by_three(diagnosis: Diagnosis) -> list[tuple[str, list[str]]]:
     ]
 
 
-def direction(diagnosis: Diagnosis) -> str:
+def direction(diagnosis: Diagnosis | Scored) -> str:
     name = diagnosis.metric_title
     return f"{name[0].upper()}{name[1:]}, {'higher' if diagnosis.higher_is_better else 'lower'} is better"
 

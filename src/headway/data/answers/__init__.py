@@ -1,7 +1,9 @@
 """Reading the labels and a model's outputs out of a table: one reader for each task."""
 
-from headway.data.answers.classification import read_classification
-from headway.data.answers.inference import infer_task
+from dataclasses import replace
+
+from headway.data.answers.classification import read_class_labels, read_classification
+from headway.data.answers.inference import infer_task, infer_task_of_labels
 from headway.data.answers.multilabel import read_multilabel
 from headway.data.answers.regression import read_regression
 from headway.data.answers.result import Answers
@@ -14,7 +16,19 @@ _READERS = {"classification": read_classification, "multilabel": read_multilabel
 
 
 def read_answers(table: Table, roles: Roles, splits: Integers, choices: Choices) -> Answers:
-    task = choices.task or infer_task(table, roles, splits)
+    task = _checked(choices.task or infer_task(table, roles, splits), table, roles, choices)
+    return _READERS[task](table, roles, splits, choices.positive)
+
+
+def read_labels(table: Table, roles: Roles, splits: Integers, choices: Choices) -> Answers:
+    """Read a table that has no predictions. The labels stand in for them."""
+    task = _checked(choices.task or infer_task_of_labels(table, roles), table, roles, choices)
+    if task == "classification":
+        return read_class_labels(table, roles, choices.positive)
+    return _READERS[task](table, replace(roles, prediction=roles.label, predictions=roles.labels), splits, None)
+
+
+def _checked(task: str, table: Table, roles: Roles, choices: Choices) -> str:
     if task not in _READERS:
         raise InputError(f'"{task}" is not a task. The tasks are {listing(_READERS)}.')
     if (task == "multilabel") != bool(roles.labels):
@@ -24,4 +38,4 @@ def read_answers(table: Table, roles: Roles, splits: Integers, choices: Choices)
         )
     if choices.positive is not None and task != "classification":
         raise InputError(f"--positive names a class, but {table.name} is read as {task}. Leave it out, or set --task.")
-    return _READERS[task](table, roles, splits, choices.positive)
+    return task

@@ -28,12 +28,7 @@ def read_classification(table: Table, roles: Roles, splits: Integers, positive: 
         roles = replace(roles, prediction=None, proba=roles.prediction)
     guesses = as_text(table.frame[roles.prediction]) if roles.prediction else None
     truths = _without_placeholders(as_text(table.frame[label]), guesses, roles)
-    for cells in (truths, guesses):
-        if cells is not None and (distinct := cells.n_unique()) > MOST_CLASSES:
-            raise InputError(
-                f"{table.name}: {cells.name} has {distinct:,} different values, past the limit of {MOST_CLASSES:,} "
-                "classes. Check --label and --prediction, or pass --task regression."
-            )
+    _check_count(table, truths, guesses)
     roles = _by_class_name(roles, truths, notes)
     classes = gather_classes(truths, guesses, roles.probas)
     labels = classes.codes(truths)
@@ -60,6 +55,37 @@ def read_classification(table: Table, roles: Roles, splits: Integers, positive: 
     column = roles.prediction or roles.proba or next(iter(roles.probas.values()))
     table.refuse(np.logical_and(labelled, prediction < 0), column, NO_ANSWER)
     return Answers(Classification(classes.names, chosen), labelled, labels, prediction, proba, tuple(notes))
+
+
+def read_class_labels(table: Table, roles: Roles, positive: str | None) -> Answers:
+    assert roles.label is not None
+    truths = _without_placeholders(as_text(table.frame[roles.label]), None, roles)
+    _check_count(table, truths)
+    # With no model to tell them apart, `a` and `A` are two classes only among many such pairs: an alphabet.
+    letters = [spelling for spelling in truths.drop_nulls().unique() if len(spelling) == 1]
+    is_alphabet = len(letters) - len({letter.casefold() for letter in letters}) >= 8
+    classes = gather_classes(truths, None, letters if is_alphabet else ())
+    labels = classes.codes(truths)
+    if len(classes.names) == 1:
+        raise InputError(f'{table.name}: {roles.label} is "{classes.names[0]}" on every row. Check --label.')
+    if len(classes.names) > max(20, 0.5 * truths.count()):
+        raise InputError(
+            f"{table.name}: {roles.label} has {len(classes.names):,} different values in {truths.count():,} rows, "
+            "too many for classes. Check --label."
+        )
+    chosen = None if positive is None else _named_class(table, classes, positive)
+    if chosen is None and len(classes.names) == 2:
+        chosen = usual_positive(classes.names, labels[labels >= 0])
+    return Answers(Classification(classes.names, chosen), labels >= 0, labels, labels)
+
+
+def _check_count(table: Table, *columns: pl.Series | None) -> None:
+    for cells in columns:
+        if cells is not None and (distinct := cells.n_unique()) > MOST_CLASSES:
+            raise InputError(
+                f"{table.name}: {cells.name} has {distinct:,} different values, past the limit of {MOST_CLASSES:,} "
+                "classes. Check that it is the right column, or pass --task regression."
+            )
 
 
 def _holds_probabilities(table: Table, roles: Roles) -> bool:

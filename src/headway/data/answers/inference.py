@@ -1,8 +1,10 @@
 """Telling the task from the columns."""
 
 import numpy as np
+import polars as pl
 
 from headway.data.arrays import Floats, Integers
+from headway.data.features import are_codes
 from headway.data.numbers import share_of_numbers, to_numbers
 from headway.data.roles import Roles
 from headway.data.table import Table
@@ -21,6 +23,23 @@ def infer_task(table: Table, roles: Roles, splits: Integers) -> str:
     labels, predictions = (to_numbers(cells).to_numpy() for cells in columns)
     known = np.isfinite(labels) & np.isfinite(predictions)
     amounts = known.any() and _are_amounts(labels[known], predictions[known], splits[known])
+    return "regression" if amounts else "classification"
+
+
+def infer_task_of_labels(table: Table, roles: Roles) -> str:
+    """With no predictions to go by: many numbers are amounts, unless they count up from 0 or 1 with none rare."""
+    if roles.label is None:
+        return "multilabel"
+    cells = table.frame[roles.label]
+    if share_of_numbers(cells) < 0.9 or (cells.dtype == pl.String and are_codes(cells)):
+        return "classification"
+    values, counts = np.unique(to_numbers(cells).drop_nulls().to_numpy(), return_counts=True)
+    whole = (np.floor(values) == values).all()
+    if len(values) <= _FEW_CLASSES:
+        amounts = len(values) > 2 and (len(values) > 0.5 * counts.sum() or (not whole and len(values) > 5))
+    else:
+        numbered = whole and values[0] in (0, 1) and np.ptp(values) < len(values)
+        amounts = not (numbered and counts.min() >= max(0.1 * counts.mean(), 3))
     return "regression" if amounts else "classification"
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -39,6 +39,13 @@ class Target:
 
     values: Floats
     classes: int
+
+    @property
+    def indicators(self) -> Floats:
+        """The scores of a perfect learner: one column, or one for each of three or more classes."""
+        if self.classes > 2:
+            return (self.values[:, None] == np.arange(self.classes)).astype(np.float32)
+        return self.values[:, None]
 
 
 class Task(ABC):
@@ -93,6 +100,38 @@ class Task(ABC):
     def written(self, values: Array) -> pl.Series:
         """Return labels or predictions as a person reads them."""
 
+    @abstractmethod
+    def read_label(self, text: str) -> Array:
+        """Return one row's label from what `written` gives, or a person types."""
+
+    @abstractmethod
+    def output_columns(self, rows: Rows) -> list[pl.Series]:
+        """Return the outputs as the columns of a prediction table."""
+
+    @property
+    def label_choices(self) -> tuple[str, ...]:
+        """What a person may pick a label from; nothing for a number."""
+        return self.class_names
+
+    def merged(self, other: Self) -> Self:
+        """Return a task that knows the classes of both."""
+        return self
+
+    def recoded(self, values: Array, source: Self) -> Array:
+        """Return labels or predictions of a task that was merged into this one, as this one numbers them."""
+        return values
+
+    def recoded_proba(self, proba: Floats, source: Self) -> Floats:
+        return proba
+
+    def kinds_of_row(self, labels: Array) -> Integers:
+        """The strata that every split should hold in the same shares."""
+        return self.strata(labels, labels)
+
+    def presence(self, labels: Array) -> dict[str, int]:
+        """Count the rows of each class, or with each label."""
+        return {}
+
     def as_typed(self, values: Array) -> Array:
         """Return labels or predictions as a user's own function expects them."""
         return values
@@ -100,8 +139,11 @@ class Task(ABC):
     def proba_as_typed(self, proba: Floats) -> Floats:
         return proba
 
+    def perfect_scores(self, labels: Array) -> Floats:
+        return np.hstack([target.indicators for target in self.targets(labels)])
+
     def perfect(self, rows: Rows) -> Rows:
-        return self.answered(rows, np.hstack([_indicators(target) for target in self.targets(rows.labels)]))
+        return self.answered(rows, self.perfect_scores(rows.labels))
 
     def mended(self, rows: Rows, where: Booleans) -> Rows:
         """Return the rows with perfect outputs on some of them, or on some of their labels."""
@@ -118,7 +160,7 @@ class Task(ABC):
 
     def constant(self, rows: Rows) -> Rows:
         """Return the rows as a model that knows only the average label would answer them."""
-        means = [np.nanmean(_indicators(target), axis=0) for target in self.targets(rows.labels)]
+        means = [np.nanmean(target.indicators, axis=0) for target in self.targets(rows.labels)]
         mean = np.concatenate(means)
         return self.answered(rows, np.broadcast_to(mean, (len(rows), len(mean))))
 
@@ -176,10 +218,3 @@ class DecisionTask(Task):
         tilts = sorted(np.arange(-1.5, 2.01, 0.05), key=abs)
         tilt = min(tilts, key=lambda t: int(np.abs(answers(self.tilted(proba, mean, t)) - wanted).sum()))
         return replace(rows, prediction=self.tilted(rows.proba, mean, tilt))
-
-
-def _indicators(target: Target) -> Floats:
-    """Return the scores of a perfect learner: one column, or one for each of three or more classes."""
-    if target.classes > 2:
-        return (target.values[:, None] == np.arange(target.classes)).astype(np.float32)
-    return target.values[:, None]

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
-from headway.data.classes import class_number
-from headway.data.errors import shorten
+from headway.data.classes import class_number, find_class, in_class_order
+from headway.data.errors import InputError, listing, shorten
 from headway.data.rows import Rows
 from headway.data.tasks.base import Cells, Claims, DecisionTask, Target
 
@@ -64,6 +64,35 @@ class Classification(DecisionTask):
 
     def written(self, values: Array) -> pl.Series:
         return pl.Series(self.classes).gather(values)
+
+    def read_label(self, text: str) -> Array:
+        if (code := find_class(text.strip(), self.classes)) is None:
+            raise InputError(f'"{shorten(text)}" is not a class. The classes are {listing(self.classes, 12)}.')
+        return np.array(code)
+
+    def output_columns(self, rows: Rows) -> list[pl.Series]:
+        chances = [] if rows.proba is None else zip(self.classes, rows.proba.T, strict=True)
+        return [self.written(rows.prediction).alias("prediction"), *(pl.Series(f"proba_{c}", p) for c, p in chances)]
+
+    def merged(self, other: Self) -> Self:
+        new = [name for name in other.classes if find_class(name, self.classes) is None]
+        classes = in_class_order([*self.classes, *new])
+        keeps_positive = self.positive_name is not None and (not new or len(self.classes) > 2)
+        return replace(self, classes=classes, positive=classes.index(self.positive_name) if keeps_positive else None)
+
+    def recoded(self, values: Array, source: Self) -> Array:
+        return values if source.classes == self.classes else self._codes_of(source)[values]
+
+    def recoded_proba(self, proba: Floats, source: Self) -> Floats:
+        if source.classes == self.classes:
+            return proba
+        return proba @ (self._codes_of(source)[:, None] == np.arange(len(self.classes)))
+
+    def _codes_of(self, source: Self) -> Integers:
+        return np.array([self.read_label(name) for name in source.classes])
+
+    def presence(self, labels: Array) -> dict[str, int]:
+        return dict(zip(self.classes, np.bincount(labels, minlength=len(self.classes)).tolist(), strict=True))
 
     def as_typed(self, values: Array) -> Array:
         numbers = [class_number(name) for name in self.classes]

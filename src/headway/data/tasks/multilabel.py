@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
+from headway.data.classes import find_class
+from headway.data.errors import InputError, listing, shorten
 from headway.data.rows import Rows
 from headway.data.tasks.base import Cells, Claims, DecisionTask, Target
 
@@ -59,6 +61,41 @@ class Multilabel(DecisionTask):
             for name, column in zip(self.labels, values.T, strict=True)
         ]
         return pl.select(pl.concat_str(present, separator="; ", ignore_nulls=True)).to_series()
+
+    def read_label(self, text: str) -> Array:
+        label = np.zeros(len(self.labels))
+        for name in filter(None, map(str.strip, text.split(";"))):
+            if (code := find_class(name, self.labels)) is None:
+                raise InputError(f'"{shorten(name)}" is not a label. The labels are {listing(self.labels, 12)}.')
+            label[code] = 1
+        return label
+
+    def output_columns(self, rows: Rows) -> list[pl.Series]:
+        columns = [self.written(rows.prediction).alias("prediction")]
+        for role, values in (("prediction", rows.prediction.astype(np.int8)), ("proba", rows.proba)):
+            if values is not None:
+                columns += [pl.Series(f"{role}_{name}", v) for name, v in zip(self.labels, values.T, strict=True)]
+        return columns
+
+    @property
+    def label_choices(self) -> tuple[str, ...]:
+        return self.labels
+
+    def merged(self, other: Self) -> Self:
+        if other.labels != self.labels:
+            raise InputError(
+                f"This project has the labels {listing(self.labels, 12)}, not {listing(other.labels, 12)}. "
+                "Start another project in another folder."
+            )
+        return self
+
+    def kinds_of_row(self, labels: Array) -> Integers:
+        """A row goes with its rarest label."""
+        rarity = np.where(labels == 1, (labels == 1).sum(axis=0), len(labels) + 1)
+        return np.where((labels == 1).any(axis=1), rarity.argmin(axis=1), len(self.labels))
+
+    def presence(self, labels: Array) -> dict[str, int]:
+        return dict(zip(self.labels, (labels == 1).sum(axis=0).tolist(), strict=True))
 
     def cell_names(self) -> tuple[str, ...]:
         return tuple(name for label in self.labels for name in (f"not {label}", label))

@@ -7,6 +7,9 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Array, Floats, Integers
+from headway.data.errors import InputError, shorten
+from headway.data.features import LARGEST
+from headway.data.numbers import to_numbers
 from headway.data.rows import Rows
 from headway.data.tasks.base import Claims, Target, Task
 
@@ -46,6 +49,15 @@ class Regression(Task):
 
     def written(self, values: Array) -> pl.Series:
         return pl.Series(values)
+
+    def read_label(self, text: str) -> Array:
+        number = to_numbers(pl.Series([text.strip()]))[0]
+        if number is None or abs(number) > LARGEST:
+            raise InputError(f'"{shorten(text)}" is not a number.')
+        return np.array(number)
+
+    def output_columns(self, rows: Rows) -> list[pl.Series]:
+        return [pl.Series("prediction", rows.prediction)]
 
     def scrambled(self, labels: Array, rng: np.random.Generator) -> Array:
         return rng.permutation(labels)

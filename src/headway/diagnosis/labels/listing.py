@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import polars as pl
 
 from headway.data.errors import InputError
+from headway.data.ordering import independent_units
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows
-from headway.diagnosis.challenger import Challenger, independent_units
+from headway.diagnosis.challenger import Challenger
 from headway.diagnosis.labels.errors import label_errors
 from headway.diagnosis.labels.judge import better_judge
 from headway.systems.quick import fit_quick, spread_over_folds

@@ -63,7 +63,11 @@ def check_noise(
 def suspected_rates(report: Report) -> dict[str, float]:
     """Return the rate of wrong labels in each split that a suspicion covers."""
     leads = [lead for lead in report.leads if lead.cause == "label_noise"]
-    return {split: lead.rate for lead in leads for split in _WHERE[lead.kind][1] if lead.rate}
+    return {split: lead.rate for lead in leads for split in covered_splits(lead) if lead.rate}
+
+
+def covered_splits(lead: Lead) -> tuple[str, ...]:
+    return _WHERE[lead.kind][1]
 
 
 def _only_in_train(case: Case, train: Rows, held: Rows) -> Lead | None:

@@ -15,6 +15,8 @@ from headway.metrics.estimate import Estimate
 
 def check_mismatch(case: Case, pairs: dict[str, Pair], challenger: Challenger | None) -> Mismatch:
     """`challenger` is None unless it is informative."""
+    if case.folded:
+        return Mismatch(skipping("data_mismatch", "Train and dev are the same rows, taking turns."))
     home = next((split for split in ("train", "train_dev") if split in case.splits), None)
     if home is None or "dev" not in case.splits:
         return Mismatch(skipping("data_mismatch", "It needs dev rows, and train or train-dev rows."))

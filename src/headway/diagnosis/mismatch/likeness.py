@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Floats, Integers
+from headway.data.ordering import independent_units
 from headway.data.rows import Rows, join
 from headway.data.tasks.base import Target, Task
 from headway.diagnosis.case import Pair
-from headway.diagnosis.challenger import independent_units
 from headway.systems.quick import sketch, spread_over_folds
 
 _FOLDS = 3

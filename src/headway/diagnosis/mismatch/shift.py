@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from headway.data.ordering import independent_units
 from headway.data.rows import Rows, join
 from headway.diagnosis.case import Z_CLEAR, Case, Pair
-from headway.diagnosis.challenger import Challenger, independent_units
+from headway.diagnosis.challenger import Challenger
 from headway.diagnosis.mismatch.column_costs import MOST_COLUMNS, column_costs, cost_of_losing
 from headway.diagnosis.mismatch.drift import EMPTY, shares_differ
 from headway.diagnosis.mismatch.likeness import Likeness, difficulty, like_target, matching_shares, measure_likeness

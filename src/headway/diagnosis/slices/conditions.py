@@ -15,7 +15,7 @@ from headway.data.errors import InputError
 from headway.data.numbers import as_text
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "<=": operator.le, ">": operator.gt, "==": operator.eq, "!=": operator.ne,
+    "<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt, "==": operator.eq, "!=": operator.ne,
 }  # fmt: skip
 _MEASURES: dict[str, Callable[[pl.Series], pl.Series]] = {
     "value": lambda cells: cells,
@@ -24,7 +24,7 @@ _MEASURES: dict[str, Callable[[pl.Series], pl.Series]] = {
     "hour": lambda cells: cells.dt.hour(),
     "words": lambda cells: cells.str.count_matches(r"\S+"),
 }
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Condition:
             return json.dumps(value, ensure_ascii=False)
         if self.measure == "date":
             return (datetime(1970, 1, 1) + timedelta(value)).date().isoformat()
-        return _WEEKDAYS[int(value) - 1] if self.measure == "weekday" else f"{value:.12g}"
+        return WEEKDAYS[int(value) - 1] if self.measure == "weekday" else f"{value:.12g}"
 
 
 def measured(cells: pl.Series, measure: str) -> Floats:

@@ -1,0 +1,75 @@
+"""Writing a table for the user, and never over something else."""
+
+import gzip
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from headway.data.errors import InputError
+from headway.data.header import key
+from headway.data.sources import listed
+from headway.data.writing import write_whole
+from headway.views.spreadsheet import defuse
+
+_ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
+
+
+def check_table_output(out: str | os.PathLike[str], column: str, inputs: Any = ()) -> Path:
+    """Refuse, before any work, a place that is an input, or holds anything but a table with this column."""
+    path = Path(out).expanduser()
+    if _ending(path) not in _ENDINGS:
+        raise InputError(f"{path} cannot be written: its name must end in .csv, .tsv, .parquet or .jsonl.")
+    if not path.parent.is_dir() or path.is_dir():
+        raise InputError(
+            f"{path} cannot be written: "
+            + ("it is a folder." if path.is_dir() else f"there is no folder {path.parent}.")
+        )
+    if path.is_file() and path.stat().st_size:
+        files = [Path(source) for _, source in listed(inputs) if isinstance(source, str | os.PathLike)]
+        if any(file.exists() and file.samefile(path) for file in files):
+            raise InputError(f"{path} is the input, which is never changed. Give a new name.")
+        if column not in map(key, _columns(path)):
+            raise InputError(f"{path} holds something else, and would be overwritten. Give a new name.")
+    return path
+
+
+def write_table(frame: pl.DataFrame, path: Path) -> list[str]:
+    """Return notes on what had to change."""
+    buffer, ending, notes = io.BytesIO(), _ending(path), []
+    if ending == ".parquet":
+        frame.write_parquet(buffer)
+    elif ending in (".jsonl", ".ndjson"):
+        frame.write_ndjson(buffer)
+    else:
+        safe = defuse(frame)
+        safe.write_csv(buffer, separator="\t" if ending == ".tsv" else ",")
+        if not safe.equals(frame):
+            notes.append(
+                "Text that a spreadsheet would run as a formula has an apostrophe in front, which Headway takes off "
+                "again. Write Parquet to keep it as it is."
+            )
+    data = buffer.getvalue()
+    write_whole(path, gzip.compress(data, 3) if path.suffix.lower() == ".gz" else data)
+    return notes
+
+
+def _ending(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _columns(path: Path) -> list[str]:
+    ending = _ending(path)
+    try:
+        data = path.read_bytes()
+        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+        if ending == ".parquet":
+            return list(pl.read_parquet_schema(io.BytesIO(data)))
+        line = io.BytesIO(data).readline()
+        if ending in (".jsonl", ".ndjson"):
+            return pl.read_ndjson(line).columns
+        return pl.read_csv(line, separator="\t" if ending == ".tsv" else ",").columns
+    except (OSError, EOFError, pl.exceptions.PolarsError):
+        return []

@@ -1,0 +1,197 @@
+"""`headway.Project`."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from headway.api import results
+from headway.api.output import check_table_output, write_table
+from headway.api.projects.home import Home
+from headway.api.projects.intake import files_of
+from headway.api.projects.ranking import chosen_run, rank
+from headway.api.split import Split, joined, several, split, written_out
+from headway.data.errors import InputError
+from headway.data.splits import SPLITS
+from headway.store.consent import Consent
+
+if TYPE_CHECKING:
+    from headway.api.projects.reviewing import Review
+
+PathLike = str | os.PathLike[str]
+Names = str | Sequence[str]
+
+
+class Project:
+    """A folder that keeps an honest record of every try. Each method is the command of the same name.
+
+    Args:
+        folder: The first `fit` or `add` makes it a project.
+        trust: Modules whose code the project may import.
+        progress: Called with a few words as each step begins.
+
+    Attributes:
+        last_run: The run that the latest `predict` used.
+    """
+
+    def __init__(
+        self, folder: PathLike = ".", *, trust: Names = (), progress: Callable[[str], None] | None = None
+    ) -> None:
+        self.folder = Path(folder).expanduser().resolve()
+        self.last_run: str | None = None
+        self._home = Home(self.folder, Consent(self.folder, several(trust)), progress or (lambda step: None))
+
+    @property
+    def notes(self) -> list[str]:
+        """What the latest call chose or noticed."""
+        return self._home.notes
+
+    def __repr__(self) -> str:
+        return f"Project({str(self.folder)!r})"
+
+    def split(self, data: Any = None, label: Names | None = None, out: PathLike | None = None, **options: Any) -> Split:
+        """With `data`, the same as `headway.split`. Without, the project's rows and splits, to train elsewhere."""
+        if data is not None:
+            return split(data, label, out, **options)
+        if label or any(options.values()):
+            raise InputError("With no data, split only writes out the project's own. Give the data with these options.")
+        with self._home.opened() as work:
+            if (number := work.store.fact("data")) is None:
+                raise InputError("This project has only added runs, and no data of its own. Give the data to split.")
+            dataset = work.corrected(work.tables[number], SPLITS)
+            inputs = [path for _, path in files_of(work.settings.data, self.folder)]
+            return written_out(dataset, None if out is None else check_table_output(out, "split", inputs))
+
+    def fit(
+        self, data: Any = None, label: Names | None = None, *, model: Any = None,
+        settings: Mapping[str, Any] | None = None, name: str | None = None, seed: int | None = None,
+        run: str | None = None, metric: Any = None, human: float | str | None = None,
+        human_target: float | str | None = None, positive: object = None, target: str | None = None,
+        group: str | None = None, time: str | None = None, stratify: Names = (), test: bool | None = None,
+        id: str | None = None, weight: str | None = None, ignore: Names | None = None, task: str | None = None,
+        encoding: str | None = None,
+    ) -> results.RunDiagnosis:  # fmt: skip
+        """Train a system, record it as a run, and diagnose it.
+
+        Args:
+            data: A path or a frame, several, or a mapping from split to one. By default, the project's.
+            model: A built-in's name, `module:factory`, a function that makes an estimator, or an estimator.
+            settings: The model's own, such as `{"num_leaves": 63}`.
+            run: Start from this run's recipe.
+
+        The rest are as for `headway.split` and `headway.diagnose`, and are remembered in `headway.toml`.
+        """
+        from headway.api.projects.options import Wish
+        from headway.api.projects.starting import fit
+
+        reading = {
+            "label": joined(label), "id": id, "group": group, "weight": weight, "task": task, "encoding": encoding,
+            "ignore": None if ignore is None else several(ignore), "target": target, "time": time,
+            "stratify": several(stratify) or None, "test": test,
+        }  # fmt: skip
+        scoring = self._scoring(metric, human, human_target, positive)
+        return fit(self._home, data, reading, scoring, Wish(self._named(model), settings or {}, seed, run), name)
+
+    def add(
+        self, predictions: Any, name: str | None = None, *, latency_ms: float | None = None,
+        size_mb: float | None = None, new_dev: bool = False, metric: Any = None, human: float | str | None = None,
+        human_target: float | str | None = None, positive: object = None, label: str | None = None,
+        prediction: str | None = None, id: str | None = None, group: str | None = None, weight: str | None = None,
+        ignore: Names | None = None, task: str | None = None, encoding: str | None = None,
+    ) -> results.RunDiagnosis:  # fmt: skip
+        """Record the predictions of a model trained elsewhere, seal their test rows, and diagnose the rest.
+
+        Args:
+            predictions: What `headway.diagnose` takes.
+            latency_ms, size_mb: The model's own figures, for the project's limits.
+            new_dev: Rank the project on this table's dev rows from now on.
+        """
+        from headway.api.projects.starting import add
+
+        reading = {
+            "label": label, "prediction": prediction, "id": id, "group": group, "weight": weight, "task": task,
+            "ignore": None if ignore is None else several(ignore), "encoding": encoding,
+        }  # fmt: skip
+        scoring, figures = (
+            self._scoring(metric, human, human_target, positive),
+            {"latency_ms": latency_ms, "size_mb": size_mb},
+        )
+        return add(self._home, predictions, reading, scoring, figures, name, new_dev)
+
+    def diagnose(self, run: str | None = None, *, suspects: bool = False, **scoring: Any) -> results.RunDiagnosis:
+        """Diagnose a run, by default the best. `metric`, `human`, `human_target` and `min_cost` hold for this call."""
+        from headway.api.projects.diagnosing import diagnose_run
+
+        given = {name: value for name, value in scoring.items() if value is not None}
+        given |= {"metric": self._named(given["metric"])} if "metric" in given else {}
+        with self._home.opened() as work:
+            chosen = chosen_run(work, run)
+            work.settings = replace(work.settings, **given)
+            work.reload()
+            diagnosis = diagnose_run(work, chosen, suspects)
+            return results.RunDiagnosis(**vars(diagnosis), run=chosen.name, about=tuple(work.notes))
+
+    def runs(self) -> results.Ranking:
+        """Rank every run by today's metric, limits, weights and labels."""
+        with self._home.opened() as work:
+            return results.Ranking(**vars(rank(work)))
+
+    def compare(self, first: str, second: str) -> results.Comparison:
+        """Say what the second run gains over the first, on which rows and slices, and by which knobs."""
+        from headway.api.projects.comparing import compare_runs
+
+        with self._home.opened() as work:
+            return results.Comparison(**vars(compare_runs(work, work.run_named(first), work.run_named(second))))
+
+    def curve(self, run: str | None = None) -> results.RunCurve:
+        """Train a run's recipe on growing parts of the data, and say what more would buy."""
+        from headway.api.projects.growth import curve_of
+
+        with self._home.opened() as work:
+            return results.RunCurve(**vars(curve_of(work, chosen_run(work, run, "recipe"))))
+
+    def test(self, run: str | None = None) -> results.FinalCheck:
+        """Score a run on the sealed test rows. Every use is counted."""
+        from headway.api.projects.testing import final_check
+
+        with self._home.opened() as work:
+            return results.FinalCheck(**vars(final_check(work, chosen_run(work, run, "can_be_tested"))))
+
+    def predict(
+        self, data: Any, out: PathLike | None = None, *, run: str | None = None, encoding: str | None = None
+    ) -> pl.DataFrame:
+        """Return the rows in order with a `prediction` column, and probabilities where there are any."""
+        from headway.api.projects.predicting import predict_rows
+
+        with self._home.opened() as work:
+            path = None if out is None else check_table_output(out, "prediction", data)
+            chosen = chosen_run(work, run, "has_model")
+            rows, answers = predict_rows(work, chosen, data, encoding)
+            frame, self.last_run = rows.with_columns(answers), chosen.name
+            if path is not None:
+                work.progress("Writing the predictions")
+                work.notes += write_table(frame, path)
+            return frame
+
+    def review(self, run: str | None = None, *, size: int = 100, audit: str = "dev") -> "Review":
+        """Open a run's errors and the project's labels for review. Use it in a `with`, or close it when done.
+
+        Args:
+            size: The rows in each queue.
+            audit: The split whose labels the second queue measures, `dev` or `train`.
+        """
+        from headway.api.projects.reviewing import Review
+
+        return Review(self._home, run, size, audit)
+
+    def _named(self, given: Any) -> str | None:
+        from headway.api.projects.options import named_code
+
+        return named_code(given, self._home.consent, self._home.code)
+
+    def _scoring(self, metric: Any, human: Any, human_target: Any, positive: object) -> dict[str, Any]:
+        positive = None if positive is None else str(positive)
+        return {"metric": self._named(metric), "human": human, "human_target": human_target, "positive": positive}

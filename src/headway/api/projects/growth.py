@@ -1,0 +1,63 @@
+"""A run's learning curve."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from headway.api.projects.recording import open_course
+from headway.api.projects.workspace import Workspace
+from headway.data.errors import InputError
+from headway.data.ordering import independent_units
+from headway.data.rows import Rows, join
+from headway.diagnosis.curves.curve import fit_curve
+from headway.diagnosis.curves.run_curve import RunCurve
+from headway.metrics.estimate import Estimate
+from headway.metrics.scorer import Scorer, UndefinedError
+from headway.store.records import Run
+from headway.systems.course import Course
+from headway.systems.quick import spread_over_folds
+from headway.systems.recipe import Recipe
+from headway.systems.training import train
+
+_SIZES, _DRAWS = 6, 3
+_FEWEST = 40
+
+
+def curve_of(work: Workspace, run: Run) -> RunCurve:
+    """Each size is trained three times on different rows, and each model answers a third of dev."""
+    assert run.recipe is not None
+    course = open_course(work, work.tables[run.table], run.recipe)
+    folds = 0 if course.fold is None else int(course.fold.max()) + 1
+    most = len(course.train) + (len(course.dev) * (folds - 1) // folds if folds else 0)
+    if most < _FEWEST:
+        raise InputError(f"A learning curve needs at least {_FEWEST} training rows.")
+    smallest = min(max(most / 12, 3 * len(course.task.class_names), 30), most / 3)
+    sizes = np.unique(np.geomspace(smallest, most, _SIZES).round().astype(int)).tolist()
+    part = spread_over_folds(independent_units(course.dev), _DRAWS) if course.fold is None else course.fold
+    draws = 1 if folds else int(part.max()) + 1
+    recipe = replace(run.recipe, model=run.chosen["model"]) if run.recipe.model == "auto" else run.recipe
+
+    scorer, answers, on_train = work.scorer(course.dev), [], []
+    for size in sizes:
+        work.progress(f"Training on {size:,} rows")
+        results = [grown(course, recipe, size / most, draw) for draw in range(draws)]
+        pieces = [dev.take(part == draw) if draws > 1 else dev for draw, (dev, _) in enumerate(results)]
+        answers.append(join(pieces).take(np.argsort(np.argsort(part, kind="stable"))) if draws > 1 else pieces[0])
+        on_train.append(_score(scorer, join([own for _, own in results])))
+    try:
+        curve = fit_curve(scorer, sizes, answers, part, len(course.train) + len(course.dev) * bool(folds))
+    except UndefinedError as error:
+        raise InputError(f"{run.name} cannot be scored: {error}.") from error
+    return RunCurve(**vars(curve), run=run.name, on_train=tuple(on_train), notes=tuple(work.notes))
+
+
+def grown(course: Course, recipe: Recipe, share: float, draw: int) -> tuple[Rows, Rows]:
+    """Train on a share of the rows. Return the answers for dev, and for some of the rows trained on."""
+    course = replace(course, share=share, draw=draw)
+    trained = train(course, replace(recipe, seed=recipe.seed + draw))
+    own = course.sampled(course.train if len(course.train) else course.dev).head(3000)
+    return trained.dev.with_features(()), trained.system.answer(own).with_features(())
+
+
+def _score(scorer: Scorer, rows: Rows) -> float | None:
+    return scorer.metric.from_loss(Estimate.exactly(scorer.value(rows))).value if scorer.is_defined(rows) else None

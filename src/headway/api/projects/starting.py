@@ -1,0 +1,150 @@
+"""`fit` and `add` from start to end. The input is read first, so that a bad one leaves no project behind."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from headway.api.projects import intake
+from headway.api.projects.diagnosing import diagnose_run
+from headway.api.projects.home import Home
+from headway.api.projects.options import Wish, recipe_of
+from headway.api.projects.ranking import rank
+from headway.api.projects.recording import add_run, check_scoring, fit_run
+from headway.api.projects.workspace import Workspace
+from headway.api.results import RunDiagnosis
+from headway.data.errors import InputError
+from headway.data.header import key
+from headway.data.loading import load_dataset, load_predictions
+from headway.data.roles import Choices
+from headway.data.sources import listed
+from headway.data.splits import SPLITS
+from headway.data.splitting.summary import SplitSummary, summarise
+from headway.store.records import Run, StoredTable
+from headway.store.settings import FILE, Settings, read_settings, update_settings
+from headway.store.store import is_project
+
+Given = Mapping[str, Any]  # None where the caller said nothing
+
+
+def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, name: str | None) -> RunDiagnosis:
+    folder = home.folder
+    before, reading, scoring = read_settings(folder), _said(reading), _said(scoring)
+    if sources is not None:
+        reading["files"] = intake.file_names(sources, folder)
+    data = {option: value for option, value in {**before.data, **reading}.items() if value not in ("", [])}
+    recipe = recipe_of(wish, None) if wish.run is None else None
+    state, loaded = intake.state_of(data, folder), None
+    if sources is not None or state is not None:
+        home.progress("Reading the data")
+        files = [(split, _short(path)) for split, path in intake.files_of(data, folder)]
+        loaded = load_dataset(files if sources is None else sources, intake.choices_of(data))
+    elif not is_project(folder):
+        raise InputError("Give the data to learn from, as in: headway fit data.csv --label churn.")
+
+    with home.opened(replace(before, **scoring, data=data), notice_changes=False) as work:
+        if name is not None:
+            work.store.check_name(name)
+        if recipe is None:
+            recipe = recipe_of(wish, work.run_named(wish.run or ""))
+        if loaded is None:
+            table = _stored_table(work, reading)
+        else:
+            _check_label(work, before, loaded[1].frame.columns, data)
+            home.progress("Splitting the rows")
+            table = intake.take_data(work, *loaded, data, state)
+            work.notes[:0], loaded = table.layout.notes, None
+        check_scoring(work, table)
+        run = fit_run(work, table, recipe, name)
+        with work.store.database.writing():
+            was = work.store.fact("reference")
+            work.store.set_fact("data", table.id)
+            work.store.set_fact("reference", table.id)
+            label = {} if "label" in data else {"label": ",".join(table.layout.roles["label"])}
+            _remember(work, before, scoring, {option: data.get(option) for option in reading} | label)
+        work.reload()
+        if was is not None and work.tables[was].dev_rows != table.dev_rows:
+            work.note(
+                "Dev has changed, so earlier runs are no longer ranked. Train one again with headway fit --run NAME."
+            )
+        return _diagnosed(work, run, summarise(work.store.dataset(table, SPLITS)))
+
+
+def add(
+    home: Home, sources: Any, reading: Given, scoring: Given, figures: Given, name: str | None, new_dev: bool
+) -> RunDiagnosis:
+    folder = home.folder
+    before, reading, scoring = read_settings(folder), _said(reading), _said(scoring)
+    if odd := [figure for figure, value in _said(figures).items() if not 0 <= value < math.inf]:
+        raise InputError(f"{odd[0]} must be a number, 0 or more.")
+    settings = replace(before, **scoring)
+    if is_project(folder) and "task" not in reading:
+        with home.opened(settings, notice_changes=False) as work:
+            if work.store.runs() and work.task.name != "multilabel":
+                reading = {**reading, "task": work.task.name}
+    home.progress("Reading the predictions")
+    positive = None if settings.positive is None else str(settings.positive)
+    predictions = load_predictions(sources, Choices(**reading, positive=positive, usual=before.data))
+
+    with home.opened(settings) as work:
+        if name is not None:
+            work.store.check_name(name)
+        files = [Path(source).name for _, source in listed(sources) if isinstance(source, str | os.PathLike)]
+        stem = "".join(filter(str.isprintable, files[0].partition(".")[0]))[:80].strip() if len(files) == 1 else ""
+        run = add_run(work, predictions, name or stem or "added", figures, new_dev)
+        with work.store.database.writing():
+            roles = ("id", "group", "weight", "label") if work.store.fact("data") is None else ()
+            _remember(work, before, scoring, {role: reading[role] for role in roles if role in reading})
+        return _diagnosed(work, run, None)
+
+
+def _said(options: Given) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _short(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _stored_table(work: Workspace, reading: Given) -> StoredTable:
+    if (number := work.store.fact("data")) is None:
+        raise InputError(
+            "This project has only added runs. Give the data to learn from: headway fit DATA --label COLUMN."
+        )
+    if reading:
+        raise InputError(f"--{next(iter(reading))} changes how the data is read. Give the data again with it.")
+    if files := work.settings.data.get("files"):
+        work.note(f"{', '.join(files)} is not there, so the project's own copy of it was used.")
+    return work.tables[number]
+
+
+def _check_label(work: Workspace, before: Settings, columns: list[str], data: Given) -> None:
+    """Another label is another problem, unless the old column is gone and so may have been renamed."""
+    old, new = before.data.get("label"), data.get("label")
+    if old and new and key(old) != key(new) and key(old) in map(key, columns) and work.store.runs():
+        raise InputError(f"This project predicts {old} (see {FILE}). To predict {new}, start one in another folder.")
+
+
+def _remember(work: Workspace, before: Settings, scoring: Given, data: Given) -> None:
+    default = {} if before.metric or before.costs else {"metric": work.task.metrics[0]}
+    storable = {name: value for name, value in scoring.items() if name != "metric" or "<" not in value}
+    if storable != scoring:
+        work.note("A metric that cannot be imported holds for this call alone. Put it in a module to rank by it.")
+    update_settings(work.folder, default | storable, data)
+
+
+def _diagnosed(work: Workspace, run: Run, split: SplitSummary | None) -> RunDiagnosis:
+    try:
+        standings = rank(work).runs
+        diagnosis = diagnose_run(work, run)
+    except InputError as error:
+        raise InputError(f"{run.name} was saved, but cannot be diagnosed. {error}") from error
+    own, ranked = next(one for one in standings if one.name == run.name), sum(one.rank is not None for one in standings)
+    chosen = ", ".join(f"{name} {value}" for name, value in run.chosen.items() if name != "model")
+    what = f": {run.chosen['model']}{f' ({chosen})' if chosen else ''}" if run.chosen else ""
+    place = f" It ranks {own.rank:,} of {ranked:,}." if own.rank and ranked > 1 else ""
+    broken = "".join(f" It breaks the limit {check.limit}." for check in own.limits if check.met is False)
+    about = (f"Saved run {run.name}{what}.{place}{broken}", *work.notes)
+    return RunDiagnosis(**vars(diagnosis), run=run.name, about=about, split=split)

@@ -1,0 +1,55 @@
+"""What a project's methods return: plain data that can show itself."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from headway.api.display import Diagnosis, Reported, Shown
+from headway.data.splitting.summary import SplitSummary
+from headway.diagnosis.curves import run_curve
+from headway.diagnosis.runs import results
+from headway.views import projects
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class RunDiagnosis(Diagnosis):
+    """The diagnosis of one run of a project."""
+
+    run: str
+    about: tuple[str, ...]  # what was done to make it
+    split: SplitSummary | None = None
+
+    def text(self, width: int = 80, ascii_only: bool = False, verbose: bool = False) -> "Text":
+        return projects.with_preamble(self.about, self.split, super().text(width, ascii_only, verbose), width)
+
+
+class Ranking(Shown, results.Ranking):
+    def text(self, width: int = 80, ascii_only: bool = False, most: int | None = 20) -> "Text":
+        return projects.ranking(self, width, most)
+
+
+class Comparison(Shown, results.Comparison):
+    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+        return projects.comparison(self, width)
+
+
+class FinalCheck(Shown, results.FinalCheck):
+    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+        return projects.final_check(self, width)
+
+
+class ReviewSummary(Shown, results.ReviewSummary):
+    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+        return projects.review(self, width)
+
+
+class RunCurve(Reported, run_curve.RunCurve):
+    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+        return projects.curve(self, width, ascii_only)
+
+    def _html(self, whole_page: bool) -> str:
+        from headway.views import html
+
+        return html.render_curve(self, whole_page)

@@ -1,0 +1,57 @@
+"""`headway fit`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from headway.cli import options
+from headway.cli.output import check_report, json_option, print_reported, working
+
+
+def _settings(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
+    settings = {}
+    for value in values:
+        name, equals, text = (part.strip() for part in value.partition("="))
+        if not (name and equals):
+            raise click.BadParameter(f"write {value!r} as KEY=VALUE, such as num_leaves=63.")
+        try:
+            settings[name] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+        except ValueError:
+            settings[name] = float(text) if text.replace(".", "", 1).isdecimal() else text
+    return settings
+
+
+@click.command(short_help="Train a system, record it as a run, and diagnose it.")
+@click.argument("files", nargs=-1, metavar="[DATA...]")
+@options.splitting
+@options.weight
+@click.option(
+    "--model", metavar="NAME",
+    help="auto (the better of trees and linear), trees, linear, forest, kernel, constant, or your own module:factory.",
+)  # fmt: skip
+@click.option(
+    "--set", "settings", metavar="KEY=VALUE", multiple=True, callback=_settings, help="A setting of the model."
+)
+@click.option("--run", metavar="RUN", help="Start from this run's recipe.")
+@click.option("--seed", type=int, metavar="N", help="The model's seed. [default: 0]")
+@options.name
+@options.scoring
+@options.report
+@options.project
+@json_option
+def fit(
+    files: tuple[str, ...], label: tuple[str, ...], ignore: list[str], report: Path | None,
+    project: str, trust: list[str], as_json: bool, **given: Any,
+) -> None:  # fmt: skip
+    """Train on a table as it comes, and say what holds the result back.
+
+    The first fit makes this folder a project, and remembers DATA and its options in headway.toml. Later ones need
+    only what changes, as in: headway fit --model forest.
+    """
+    check_report(report)
+    with working() as progress:
+        opened = options.opened(project, trust, progress)
+        diagnosis = opened.fit(options.sources(files) or None, label or None, ignore=ignore or None, **given)
+    print_reported(diagnosis, report, as_json)

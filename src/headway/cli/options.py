@@ -1,0 +1,81 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from headway.api.project import Project
+
+Decorator = Callable[[Any], Any]
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+def split_commas(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [part.strip() for value in values for part in value.split(",") if part.strip()]
+
+
+def sources(files: Sequence[str]) -> list[str | tuple[str, str]]:
+    from headway.data.sources import source_named
+
+    return [source_named(file, Path()) for file in files]
+
+
+def opened(folder: str, trust: list[str], progress: Callable[[str], None]) -> "Project":
+    from headway.api.project import Project
+
+    return Project(folder, trust=trust, progress=progress)
+
+
+def _together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+report = click.option("--report", metavar="FILE.html", type=OUTPUT, help="Write an HTML report.")
+name = click.option("--name", metavar="NAME", help="What to call the run.")
+encoding = click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or cp1252.")
+weight = click.option("--weight", metavar="COLUMN", help="How much each row counts.")
+project = _together(
+    click.option("--project", "-C", metavar="DIR", default=".", help="The project's folder. [default: this one]"),
+    click.option(
+        "--trust", metavar="MODULE", multiple=True, callback=split_commas, help="Let the project import this code."
+    ),
+)
+scoring = _together(
+    click.option("--human", metavar="ERROR", help="The best person's score in the metric's units: 0.01 or 1%."),
+    click.option("--human-target", metavar="ERROR", help="The same on data like dev's, where that differs."),
+    click.option(
+        "--metric",
+        metavar="NAME",
+        help="error (the default for classes), accuracy, balanced_error, precision, recall, f1, each of the last "
+        "three with _micro or _macro, log_loss, roc_auc, average_precision, cost; rmse (the default for numbers), "
+        "mae, r2; or your own module:function.",
+    ),
+    click.option("--positive", metavar="CLASS", help="The class that precision, recall and F1 are about."),
+)
+_columns = _together(
+    click.option("--id", metavar="COLUMN", help="The column that names each row."),
+    click.option("--group", metavar="COLUMN", help="Rows with the same value are not independent."),
+    click.option("--ignore", metavar="COLUMN", multiple=True, callback=split_commas, help="Columns to leave out."),
+    click.option("--task", metavar="TASK", help="classification, multilabel or regression. [default: inferred]"),
+    encoding,
+)
+prediction_columns = _together(
+    click.option("--label", metavar="COLUMN", help="The column of true answers."),
+    click.option("--prediction", metavar="COLUMN", help="The column of the model's answers."),
+    weight,
+    _columns,
+)
+splitting = _together(
+    click.option(
+        "--label", metavar="COLUMN", multiple=True, help="The column to predict. For multilabel: a,b,c or 'tag_*'."
+    ),
+    _columns,
+    click.option("--target", metavar="COLUMN=VALUE", help="Draw dev and test from these rows alone."),
+    click.option("--time", metavar="COLUMN", help="The latest rows are test, and those before them dev."),
+    click.option("--stratify", metavar="COLUMN", multiple=True, callback=split_commas, help="Spread these evenly too."),
+    click.option("--test/--no-test", default=None, help="Whether to keep a test set apart from dev. [default: test]"),
+)

@@ -1,0 +1,1 @@
+"""Dealing rows out to train, train-dev, dev and test."""

@@ -1,0 +1,57 @@
+"""What must stay together, and what must be spread evenly."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from headway.data.arrays import Integers
+from headway.data.dataset import Dataset
+from headway.data.features import as_numbers, typed
+from headway.data.ordering import mixed_hashes, row_hashes
+from headway.data.splitting.dealing import Deck
+
+_DISTINCT = 0.2  # with fewer different rows than this share, repeats are chance and no copies
+_BINS = 5
+_MOST_VALUES = 200  # of a column to stratify by; rarer ones share a stratum
+
+
+def deck_of(dataset: Dataset, strata: Sequence[pl.Series], aside: Sequence[str]) -> Deck:
+    """`aside` names features that two copies may differ in, such as the source that each came from."""
+    rows = dataset.rows
+    content = row_hashes(rows.features.drop(aside, strict=False), len(rows))
+    kind = dataset.task.kinds_of_row(rows.labels)
+    stratum = kind
+    for cells in strata:
+        codes = _coarse(typed(cells)[0])
+        stratum = np.unique(stratum * (codes.max() + 1) + codes, return_inverse=True)[1]
+    key = mixed_hashes(content, rows.labels, row_hashes(dataset.names[:, :1], len(rows)))
+    return Deck(_units(content, rows.group), kind, stratum, key)
+
+
+def _units(content: Integers, group: Integers | None) -> Integers:
+    copies = np.unique(content, return_inverse=True)[1]
+    repeats_are_copies = copies.max() + 1 > max(_DISTINCT * len(copies), 10)
+    if group is None:
+        return copies if repeats_are_copies else np.arange(len(copies))
+    groups = np.unique(group, return_inverse=True)[1]
+    if not repeats_are_copies or copies.max() + 1 == len(copies):
+        return groups
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    nodes = groups.max() + copies.max() + 2
+    links = coo_array((np.ones(len(groups)), (groups, groups.max() + 1 + copies)), shape=(nodes, nodes))
+    joined = connected_components(links, directed=False)[1][groups]
+    # A few common rows can chain most groups into one, which could not be split at all.
+    return joined if np.bincount(joined).max() <= max(0.3 * len(groups), np.bincount(groups).max()) else groups
+
+
+def _coarse(cells: pl.Series) -> Integers:
+    if cells.dtype != pl.String and cells.n_unique() > 4 * _BINS:
+        values = as_numbers(cells).to_numpy()
+        edges = np.nanquantile(values, np.arange(1, _BINS) / _BINS)
+        return np.where(np.isnan(values), _BINS, np.searchsorted(edges, values))
+    codes = cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    common = np.argsort(-np.bincount(codes), kind="stable")[:_MOST_VALUES]
+    return np.where(np.isin(codes, common), codes + 1, 0)

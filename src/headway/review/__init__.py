@@ -1,0 +1,1 @@
+"""The local web page for tagging errors and fixing labels."""

@@ -1,0 +1,1 @@
+"""What a project keeps: settings, rows, runs, tags and corrections."""

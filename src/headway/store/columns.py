@@ -1,0 +1,78 @@
+"""Rows and outputs as Parquet."""
+
+import io
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from headway.data.arrays import Array
+from headway.data.dataset import Dataset, Layout
+from headway.data.errors import InputError
+from headway.data.rows import Rows
+from headway.data.tasks.base import Task
+
+
+def dataset_bytes(dataset: Dataset) -> bytes:
+    rows = dataset.rows
+    arrays = {"row": dataset.numbers, "split": dataset.split, "fold": dataset.fold, "label": rows.labels}
+    columns = [pl.Series(name, values) for name, values in (arrays | {"weight": rows.weight}).items()]
+    columns += [] if rows.group is None else [pl.Series("group", rows.units())]
+    frames = {"feature": rows.features, "name": dataset.names, "aside": dataset.aside, "place": dataset.places}
+    return _bytes([*columns, *(c.alias(f"{role}:{c.name}") for role, frame in frames.items() for c in frame)])
+
+
+def read_dataset(path: Path, task: Task, layout: Layout, splits: Collection[int], in_folds: bool = False) -> Dataset:
+    """Read the rows of these splits, and with `in_folds` every row that has a fold."""
+    frame = _read(path, pl.col("split").is_in(list(splits)) | ((pl.col("fold") >= 0) & in_folds))
+
+    def part(role: str) -> pl.DataFrame:
+        return pl.DataFrame([c.alias(c.name.partition(":")[2]) for c in frame if c.name.startswith(f"{role}:")])
+
+    labels, weight, numbers, split, fold = (_array(frame[name]) for name in ("label", "weight", "row", "split", "fold"))
+    group = _array(frame["group"]) if "group" in frame else None
+    rows = Rows(labels, labels, None, weight, part("feature"), group, origin=numbers)
+    return Dataset(task, rows, split, fold, part("name"), part("aside"), part("place"), layout)
+
+
+def output_bytes(rows: Rows, coarse: bool) -> bytes:
+    """`coarse` halves the size of the probabilities."""
+    assert rows.origin is not None
+    rows = rows.with_features(()).take(np.argsort(rows.origin))
+    proba = [] if rows.proba is None else [pl.Series("proba", rows.proba.astype(np.float32 if coarse else float))]
+    return _bytes([pl.Series("row", rows.origin), pl.Series("prediction", rows.prediction), *proba])
+
+
+def read_outputs(path: Path) -> Rows:
+    """Return rows that hold nothing but their numbers and the outputs."""
+    frame = _read(path)
+    prediction = _array(frame["prediction"])
+    rows = Rows(prediction, prediction, None, np.ones(frame.height), pl.DataFrame(), origin=_array(frame["row"]))
+    return replace(rows, proba=frame["proba"].to_numpy().astype(float)) if "proba" in frame else rows
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Restore it from a backup.") from error
+
+
+def _array(cells: pl.Series) -> Array:
+    return cells.to_numpy(writable=True)
+
+
+def _bytes(columns: list[pl.Series]) -> bytes:
+    buffer = io.BytesIO()
+    pl.DataFrame(columns).write_parquet(buffer, compression_level=1)
+    return buffer.getvalue()
+
+
+def _read(path: Path, wanted: pl.Expr | None = None) -> pl.DataFrame:
+    try:
+        scan = pl.scan_parquet(read_bytes(path))
+        return (scan if wanted is None else scan.filter(wanted)).collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"{path} is damaged. Restore it from a backup.") from error

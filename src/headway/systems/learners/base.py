@@ -1,0 +1,78 @@
+"""What every learner is given, and what it hands back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from headway.data.arrays import Floats, Integers
+from headway.systems.learning import Lesson
+
+
+class Learner(Protocol):
+    def scores(self, matrix: Any) -> Floats:
+        """Return (rows, width): probabilities, of the second class alone if there are two; or values."""
+
+
+@dataclass(frozen=True)
+class Taught:
+    learner: Learner
+    loss: float = float("inf")  # on the lesson's folds, if it used them to choose a setting
+    chosen: Mapping[str, Any] = field(default_factory=dict)  # the settings that it chose
+
+
+@dataclass(frozen=True)
+class Effort:
+    seed: int
+    threads: int
+    factory: Callable[..., Any] | None = None  # of a user's own estimator
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The values that a setting may take."""
+
+    kind: type
+    least: float = 0
+    most: float = float("inf")
+
+    def allows(self, value: Any) -> bool:
+        if self.kind is bool or isinstance(value, bool):
+            return self.kind is bool and isinstance(value, bool)
+        is_number = isinstance(value, int) or (self.kind is float and isinstance(value, float))
+        return is_number and self.least <= value <= self.most and value < float("inf")
+
+    def __str__(self) -> str:
+        upper = f" to {self.most:,g}" if self.most < float("inf") else " up"
+        number = "a whole number" if self.kind is int else "a number"
+        return "true or false" if self.kind is bool else f"{number} from {self.least:g}{upper}"
+
+
+@dataclass(frozen=True)
+class Model:
+    view: str  # the matrix that it takes: "codes", "dense" or "sparse"
+    fit: Callable[[Lesson, Mapping[str, Any], Effort], Taught]
+    settings: Mapping[str, Setting] | None  # None where the estimator checks them itself
+
+
+@dataclass(frozen=True)
+class Constant:
+    answer: Floats  # (width,)
+
+    def scores(self, matrix: Any) -> Floats:
+        return np.tile(self.answer, (matrix.shape[0], 1))
+
+
+@dataclass(frozen=True)
+class Widened:
+    """A learner of the classes that training had, answering for all of them."""
+
+    learner: Learner
+    present: Integers
+    classes: int
+
+    def scores(self, matrix: Any) -> Floats:
+        own, scores = self.learner.scores(matrix), np.zeros((matrix.shape[0], self.classes))
+        scores[:, self.present] = np.hstack([1 - own, own]) if len(self.present) == 2 else own
+        return scores

@@ -1,0 +1,67 @@
+"""The models by name."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from headway.data.arrays import Booleans
+from headway.data.errors import InputError, listing, shorten
+from headway.data.tasks.base import Target
+from headway.systems.learners import boosted, forest, kernel, linear, own
+from headway.systems.learners.base import Constant, Effort, Model, Taught, Widened
+from headway.systems.learning import Lesson
+
+
+def _fit_constant(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
+    return Taught(Constant(lesson.weight @ lesson.target.indicators / lesson.weight.sum()))
+
+
+MODELS = {
+    "trees": boosted.MODEL,
+    "linear": linear.MODEL,
+    "forest": forest.MODEL,
+    "kernel": kernel.MODEL,
+    "constant": Model("codes", _fit_constant, {}),
+}
+ALIASES = {
+    "boosted": "trees", "boosted-trees": "trees", "boosting": "trees", "lightgbm": "trees", "gbm": "trees",
+    "logistic": "linear", "ridge": "linear", "random-forest": "forest",
+}  # fmt: skip
+
+
+def model_named(name: str, settings: Mapping[str, Any]) -> Model:
+    if ":" in name:
+        return own.MODEL
+    if name not in MODELS:
+        raise InputError(
+            f'"{shorten(name)}" is not a model. Choose auto, {", ".join(MODELS)} or your own module:factory.'
+        )
+    allowed = MODELS[name].settings or {}
+    for key, value in settings.items():
+        if key not in allowed:
+            raise InputError(
+                f'The model {name} has no setting "{shorten(key)}". It has {listing(allowed, 20) or "none"}.'
+            )
+        if not allowed[key].allows(value):
+            raise InputError(f"{key} is {shorten(value)}, but must be {allowed[key]}.")
+    return MODELS[name]
+
+
+def teach(model: Model, lesson: Lesson, settings: Mapping[str, Any], effort: Effort) -> Taught:
+    """Spare the model unknown labels, classes with no rows, and lessons with nothing to learn."""
+    known: Booleans = ~np.isnan(lesson.target.values)
+    if not known.all():
+        lesson = lesson.take(np.flatnonzero(known))
+    values, classes = lesson.target.values, lesson.target.classes
+    present, codes = np.unique(values, return_inverse=True)
+    if len(present) < 2 or not lesson.matrix.shape[1]:
+        return _fit_constant(lesson, {}, effort)
+    # A fold can only judge if the other rows have something to teach.
+    if any(not len(judge) or len(np.unique(values[learn])) < 2 for learn, judge in lesson.splits()):
+        lesson = replace(lesson, fold=np.full(len(values), -1))
+    if not classes or len(present) == classes:
+        return model.fit(lesson, settings, effort)
+    taught = model.fit(replace(lesson, target=Target(codes.astype(float), len(present))), settings, effort)
+    return replace(taught, learner=Widened(taught.learner, present.astype(np.int64), classes))

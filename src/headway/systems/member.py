@@ -1,0 +1,85 @@
+"""Training one model on one set of rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import median_low
+from typing import Any
+
+import numpy as np
+
+from headway.data.arrays import Integers
+from headway.data.errors import InputError
+from headway.data.ordering import independent_units
+from headway.data.rows import Rows
+from headway.data.tasks.base import Task
+from headway.systems.features.featuriser import fit_featuriser
+from headway.systems.learners.base import Effort
+from headway.systems.learners.catalogue import model_named, teach
+from headway.systems.learning import Lesson
+from headway.systems.quick import FOLDS, spread_over_folds
+from headway.systems.recipe import Recipe
+from headway.systems.system import Member
+
+_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 500, 20_000  # training rows that a model chooses its own settings on
+_PROBE = 20_000  # rows on which `auto` tries a linear model
+_MOST_TREES = 40  # a round; with more classes or labels than this, `auto` is linear if there is text
+
+
+@dataclass(frozen=True)
+class Fitted:
+    member: Member
+    chosen: Mapping[str, Any]  # the model and the settings that it ended up with
+    loss: float  # on the training rows that it held out to choose them
+
+
+def check_recipe(recipe: Recipe) -> None:
+    if recipe.model != "auto":
+        model_named(recipe.model, {name: value for name, value in recipe.settings.items() if name != "inputs"})
+    elif recipe.settings:
+        raise InputError("Settings belong to one model. Name it too, as in --model trees.")
+    if "inputs" in recipe.settings and (not recipe.factories or recipe.settings["inputs"] not in ("matrix", "frame")):
+        raise InputError("inputs is a setting for your own module:factory, and must be matrix or frame.")
+
+
+def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
+    """`rows` must be in a random order."""
+    if recipe.model != "auto":
+        return _fit(task, rows, recipe, effort)
+    trees, linear = (Recipe(model, {}, recipe.steps, recipe.seed) for model in ("trees", "linear"))
+    probe = _fit(task, rows.head(_PROBE), linear, effort)
+    width = task.perfect_scores(rows.labels[:1]).shape[1]
+    if width <= _MOST_TREES * (1 if probe.member.featuriser.vocabularies else 3):
+        boosted = _fit(task, rows, trees, effort)
+        # Trees get their reading of a text from models that saw the held-out rows, which flatters them a little.
+        if boosted.loss * (1.03 if boosted.member.featuriser.vocabularies else 1) < probe.loss:
+            return boosted
+    return probe if len(rows) <= _PROBE else _fit(task, rows, linear, effort)
+
+
+def _fit(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
+    settings = dict(recipe.settings)
+    as_frame = settings.pop("inputs", None) == "frame"
+    model, units = model_named(recipe.model, settings), independent_units(rows)
+    featuriser, matrix = fit_featuriser(task, rows, units, "frame" if as_frame else model.view)
+    fold = _inner_folds(units)
+    taught = [
+        teach(model, Lesson(matrix, featuriser.sizes, target, rows.weight, fold), settings, effort)
+        for target in task.targets(rows.labels)
+    ]
+    losses = [one.loss for one in taught if np.isfinite(one.loss)]
+    chosen = {"model": recipe.model, **typical([one.chosen for one in taught])}
+    return Fitted(Member(featuriser, [one.learner for one in taught]), chosen, sum(losses) if losses else float("inf"))
+
+
+def typical(choices: list[Mapping[str, Any]]) -> dict[str, Any]:
+    """Sum up what was chosen for several targets, or in several folds."""
+    names = dict.fromkeys(name for chosen in choices for name in chosen)
+    return {name: median_low(chosen[name] for chosen in choices if name in chosen) for name in names}
+
+
+def _inner_folds(units: Integers) -> Integers:
+    """Hold out a fifth of the rows, or with few rows several fifths in turn."""
+    fold = spread_over_folds(units)
+    used = int(np.clip(np.ceil(_ENOUGH_HELD_OUT * FOLDS / len(units)), 1, FOLDS))
+    held = (fold < used) & ((fold < used).cumsum() <= _MOST_HELD_OUT)
+    return np.where(held, fold, -1) if fold.max() > 0 else np.full(len(units), -1)

@@ -1,0 +1,47 @@
+"""Plain data that describes one system."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str = "auto"  # a built-in's name, or module:factory
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the model's own
+    steps: Mapping[str, Any] = field(default_factory=dict)  # on the rows before it, and on its answers after it
+    seed: int = 0
+    blend: tuple[tuple[float, "Recipe"], ...] = ()  # for an ensemble: each member, with its share
+
+    @property
+    def factories(self) -> list[str]:
+        """The code that it names."""
+        own = [self.model] if ":" in self.model else []
+        return list(dict.fromkeys([*own, *(name for _, member in self.blend for name in member.factories)]))
+
+    @property
+    def key(self) -> str:
+        return json.dumps(self.to_dict(), sort_keys=True)
+
+    def setting(self, **settings: Any) -> "Recipe":
+        return replace(self, settings={**self.settings, **settings})
+
+    def stepping(self, **steps: Any) -> "Recipe":
+        """A step given as None is taken out."""
+        return replace(
+            self, steps={name: value for name, value in {**self.steps, **steps}.items() if value is not None}
+        )
+
+    def knobs(self) -> dict[str, Any]:
+        """Every choice by name, for telling two recipes apart."""
+        members = {"members": [f"{share:.0%} {member.model}" for share, member in self.blend]} if self.blend else {}
+        return {"model": self.model, **members, **self.settings, **self.steps, "seed": self.seed}
+
+    def to_dict(self) -> dict[str, Any]:
+        return json.loads(json.dumps(asdict(self)))
+
+    @staticmethod
+    def from_dict(record: Mapping[str, Any]) -> "Recipe":
+        blend = tuple((share, Recipe.from_dict(member)) for share, member in record["blend"])
+        return Recipe(record["model"], record["settings"], record["steps"], record["seed"], blend)

@@ -1,0 +1,132 @@
+"""A system as bytes, without pickle: one safetensors file, with its structure as JSON."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from headway.data.arrays import Array
+from headway.data.errors import InputError
+from headway.data.tasks.catalogue import TASKS
+from headway.systems.encoding import Encoder
+from headway.systems.features.bag import Vocabulary
+from headway.systems.features.featuriser import Featuriser
+from headway.systems.features.scaling import Scaling
+from headway.systems.learners.base import Constant, Widened
+from headway.systems.learners.boosted import Boosted
+from headway.systems.learners.forest import Forest
+from headway.systems.learners.kernel import Kernel
+from headway.systems.learners.linear import Linear
+from headway.systems.learners.own import Own
+from headway.systems.system import Member, System
+
+# Only these can be built from a file. Their names and fields are part of the stored format.
+_PARTS: dict[str, Any] = {
+    part.__name__: part
+    for part in (
+        *TASKS.values(), System, Member, Featuriser, Encoder, Vocabulary, Scaling,
+        Constant, Widened, Boosted, Linear, Forest, Kernel, Own,
+    )
+}  # fmt: skip
+Vet = Callable[[Sequence[str]], None]  # given the types in a user's estimator that skops does not vouch for
+
+
+def to_bytes(system: System, vet: Vet = lambda types: None) -> bytes:
+    arrays: dict[str, Array] = {}
+
+    def stored(kind: str, array: Array) -> dict[str, str]:
+        arrays[str(len(arrays))] = np.ascontiguousarray(array)
+        return {kind: str(len(arrays) - 1)}
+
+    def packed(value: Any) -> Any:
+        if isinstance(value, Own):
+            estimator = stored("skops", np.frombuffer(_dumped(value.estimator, vet), np.uint8))
+            return {"part": "Own", "fields": {"estimator": estimator, "classes": value.classes}}
+        if type(value) in _PARTS.values():
+            return {
+                "part": type(value).__name__,
+                "fields": {f.name: packed(getattr(value, f.name)) for f in fields(value)},
+            }
+        if isinstance(value, np.ndarray | bytes):
+            return (
+                stored("bytes", np.frombuffer(value, np.uint8)) if isinstance(value, bytes) else stored("array", value)
+            )
+        if isinstance(value, dict):
+            return {"dict": {name: packed(item) for name, item in value.items()}}
+        if isinstance(value, list | tuple):
+            return {type(value).__name__: [packed(item) for item in value]}
+        return value
+
+    arrays["structure"] = np.frombuffer(json.dumps(packed(system)).encode(), np.uint8)
+    arrays["checksum"] = _checksum(arrays)
+    return safetensors.numpy.save(arrays)
+
+
+def from_bytes(data: bytes, vet: Vet) -> System:
+    """`vet` must raise an error, or else make the types importable."""
+
+    def unpacked(value: Any) -> Any:
+        match value:
+            case {"part": name, "fields": parts}:
+                return _PARTS[name](**{field: unpacked(part) for field, part in parts.items()})
+            case {"array": name}:
+                return arrays[name]
+            case {"bytes": name}:
+                return arrays[name].tobytes()
+            case {"skops": name}:
+                return _loaded(arrays[name].tobytes(), vet)
+            case {"dict": items}:
+                return {name: unpacked(item) for name, item in items.items()}
+            case {"list": items}:
+                return [unpacked(item) for item in items]
+            case {"tuple": items}:
+                return tuple(map(unpacked, items))
+        return value
+
+    try:
+        arrays = safetensors.numpy.load(data)
+        if not np.array_equal(arrays.pop("checksum"), _checksum(arrays)):
+            raise ValueError("its checksum is wrong")
+        system = unpacked(json.loads(arrays["structure"].tobytes()))
+        if not isinstance(system, System):
+            raise TypeError("it holds no system")
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"The saved model cannot be loaded: {error}. Train it again with headway fit --run."
+        ) from error
+    return system
+
+
+def _checksum(arrays: dict[str, Array]) -> Array:
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(arrays[name].tobytes())
+    return np.frombuffer(digest.digest(), np.uint8)
+
+
+def _dumped(estimator: Any, vet: Vet) -> bytes:
+    """Load it again at once, so that an estimator which skops cannot bring back is found out now."""
+    import skops.io
+
+    try:
+        data: bytes = skops.io.dumps(estimator)
+        types = skops.io.get_untrusted_types(data=data)
+        skops.io.loads(data, trusted=types)
+    except Exception as error:
+        raise InputError(f"The estimator cannot be saved without pickle ({type(error).__name__}: {error}).") from error
+    vet(types)
+    return data
+
+
+def _loaded(data: bytes, vet: Vet) -> Any:
+    import skops.io
+
+    types = skops.io.get_untrusted_types(data=data)
+    vet(types)
+    return skops.io.loads(data, trusted=types)

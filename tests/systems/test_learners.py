@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import ElasticNet, LogisticRegression
+
+from headway.data.tasks.base import Target
+from headway.systems.learners.base import Effort
+from headway.systems.learners.catalogue import MODELS, teach
+from headway.systems.learners.forest import Forest
+from headway.systems.learning import Lesson
+
+
+def lesson(classes, rows=400, sparse=False):
+    rng = np.random.default_rng(classes)
+    x = rng.normal(size=(rows, 5)).astype(np.float32)
+    signal = x[:, 0] + x[:, 1] ** 2 + rng.normal(size=rows)
+    y = np.searchsorted(np.quantile(signal, np.arange(1, classes) / classes), signal) if classes else signal
+    y = y.astype(float) if classes else (y - y.mean()) / y.std()
+    return Lesson(csr_array(x) if sparse else x, [0] * 5, Target(y, classes), np.ones(rows), np.full(rows, -1))
+
+
+def scores(name, given, **settings):
+    return teach(MODELS[name], given, settings, Effort(0, 1)).learner.scores(given.matrix)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_logistic_regression_equals_scikit_learns(classes, sparse):
+    given = lesson(classes, sparse=sparse)
+    peer = LogisticRegression(tol=1e-8).fit(given.matrix.astype(float), given.target.values)
+    assert scores("linear", given, l2=1.0) == pytest.approx(
+        peer.predict_proba(given.matrix)[:, -given.width :], abs=2e-3
+    )
+
+
+def test_l1_and_l2_together_equal_the_elastic_net():
+    given = lesson(0)
+    peer = ElasticNet(alpha=50 / 400, l1_ratio=0.8, tol=1e-9).fit(given.matrix.astype(float), given.target.values)
+    found = teach(MODELS["linear"], given, {"l1": 40.0, "l2": 10.0}, Effort(0, 1)).learner
+    assert found.slopes[:, 0] == pytest.approx(peer.coef_, abs=1e-3)
+    assert (found.slopes == 0).sum() == (peer.coef_ == 0).sum() > 0
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_a_forest_as_arrays_answers_as_scikit_learn_does(classes):
+    given, settings = lesson(classes), {"n_estimators": 15, "min_samples_leaf": 2, "max_features": 0.5}
+    peer = (RandomForestClassifier if classes else RandomForestRegressor)(random_state=0, **settings)
+    peer.fit(given.matrix, given.target.values)
+    expected = peer.predict_proba(given.matrix)[:, -given.width :] if classes else peer.predict(given.matrix)[:, None]
+    assert scores("forest", given, **settings) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("field", ["roots", "right", "starts", "columns"])
+@pytest.mark.parametrize("value", [-5, 30_000])
+def test_a_forest_that_would_be_walked_out_of_bounds_is_refused(field, value):
+    parts = vars(teach(MODELS["forest"], lesson(2), {"n_estimators": 2}, Effort(0, 1)).learner)
+    parts[field][0] = value
+    with pytest.raises(ValueError, match="do not hold together"):
+        Forest(**parts)
+
+
+def test_kernel_ridge_equals_scikit_learns():
+    given = lesson(0)
+    peer = KernelRidge(alpha=0.5, kernel="rbf", gamma=1.5 / (2 * given.matrix.var(axis=0).sum()))
+    expected = peer.fit(given.matrix.astype(float), given.target.values).predict(given.matrix.astype(float))
+    assert scores("kernel", given, gamma=1.5, l2=0.5)[:, 0] == pytest.approx(expected, abs=5e-3)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_class_that_training_lacks_gets_no_probability(name):
+    given = lesson(2)
+    proba = scores(
+        name, Lesson(given.matrix, given.sizes, Target(2 * given.target.values, 3), given.weight, given.fold)
+    )
+    assert proba.sum(axis=1) == pytest.approx(1) and not proba[:, 1].any()
