@@ -124,9 +124,7 @@ def large_project(folder: Path) -> None:
                 start = time.perf_counter()
                 row = ask(f"{queue}/{row['id']}", action="seen" if queue == "errors" else "label", value="1")["row"]
                 times.append(1000 * (time.perf_counter() - start))
-            print(
-                f"  the next row in {queue}, saving included: median {statistics.median(times):.1f} ms, worst {max(times):.1f}"
-            )
+            print(f"  next row in {queue}, saved: median {statistics.median(times):.1f} ms, worst {max(times):.1f}")
 
 
 def main() -> None:
