@@ -36,7 +36,9 @@ $(BIN)/python:
 .PHONY: peers
 peers: .venv/.dev
 	$(BIN)/python -m pip install --quiet cleanlab==2.9.0 crowd-kit==1.4.2 pyarrow
-	for peer in skore deepchecks pysubgroup; do $(PYTHON) -m venv .peers/$$peer; done
+	for peer in skore deepchecks pysubgroup flaml autogluon; do $(PYTHON) -m venv .peers/$$peer; done
 	.peers/skore/bin/pip install --quiet skore==0.28.0
 	.peers/deepchecks/bin/pip install --quiet deepchecks==0.19.1 "scikit-learn<1.6" "numpy<2" "pandas<2.2" "setuptools<80"
 	.peers/pysubgroup/bin/pip install --quiet pysubgroup==0.9.0 numba "numpy<2" "pandas<2.3" "pyarrow<19"
+	.peers/flaml/bin/pip install --quiet "flaml[automl]==2.8.0" pyarrow
+	.peers/autogluon/bin/pip install --quiet "autogluon.tabular[lightgbm,catboost,xgboost]==1.6.3" pyarrow

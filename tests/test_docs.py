@@ -30,6 +30,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_shows_the_demos_verdict(tmp_path):
-    shown = CliRunner().invoke(main, ["demo", str(tmp_path)]).stdout
+    shown = CliRunner().invoke(main, ["demo", str(tmp_path), "--budget", "1"]).stdout
     verdict = re.search(r"^(.* holds this model back most):", shown, re.MULTILINE)[1]
     assert verdict in PAGES[0].read_text(encoding="utf-8")

@@ -7,6 +7,7 @@ from pathlib import Path
 if sys.path and Path(sys.path[0]).resolve() == Path.cwd().resolve():
     del sys.path[0]
 
-from headway.cli.main import main
+if __name__ == "__main__":
+    from headway.cli.main import main
 
-main()
+    main()

@@ -199,3 +199,13 @@ def test_a_curve_of_a_run_falls_and_foretells_more_data(tmp_path):
     assert scores[0] > scores[-1] + 0.03 and max(curve.points) == 1800 and "<svg" in curve.to_html()
     larger = headway.Project(tmp_path / "larger").fit(table.head(6000), "churn", model=KNeighborsClassifier)
     assert curve.forecast(2).score.low - 0.02 < larger.rungs["dev"].value < curve.forecast(2).score.high + 0.02
+
+
+def test_predict_reads_numbers_as_training_did(tmp_path):
+    lines = [
+        f"{amount:,.2f};{amount / 10:.1f}".translate(str.maketrans(",.", ".,")) for amount in np.arange(900, 3000, 7.25)
+    ]
+    (tmp_path / "a.csv").write_text("price;label\n" + "\n".join(lines))
+    (tmp_path / "b.csv").write_text("price;shop\n1.234;a\n")
+    Project(tmp_path).fit(tmp_path / "a.csv", model="linear")
+    assert Project(tmp_path).predict(tmp_path / "b.csv")["prediction"][0] == pytest.approx(123.4, abs=1)

@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import ttest_rel
 from sklearn.metrics import f1_score
 
+import headway
 from headway import InputError, Project
 from headway.data.rows import Rows
 from headway.data.tasks.classification import Classification
@@ -205,3 +206,57 @@ def test_settings_keep_the_users_comments(project):
     project.fit(customers(200), "churn", model="linear", human="95%")
     text = (project.folder / "headway.toml").read_text()
     assert text.startswith('# agreed with sales\nmetric = "recall"  # for now\nhuman = "95%"')
+
+
+def test_a_refused_table_changes_no_label(project):
+    table, path = customers(1500), project.folder / "data.csv"
+    table.write_csv(path)
+    before = project.fit(path, "churn", model="linear").rungs["dev"].value
+    table.with_columns(pl.col("churn").reverse()).write_csv(project.folder / "bad.csv")
+    with pytest.raises(InputError, match="not a metric"):
+        project.fit(project.folder / "bad.csv", metric="nope")
+    assert project.runs().runs[0].dev == pytest.approx(before)
+    table.with_columns(churn=pl.col("churn").replace({"yes": "no", "no": "yes"})).write_csv(path)
+    assert project.runs().runs[0].dev == pytest.approx(1 - before)
+
+
+def test_a_class_that_was_a_slip_leaves_no_trace_in_the_metric_or_the_answers(project):
+    table = customers(1500)
+    slipped = table.with_columns(churn=pl.when(pl.int_range(1500) < 3).then(pl.lit("yse")).otherwise("churn"))
+    project.fit(slipped, "churn", model="constant", metric="f1")
+    project.fit(table, model="linear")
+    answers = project.predict(project.split().table.filter(split="dev"))
+    project.add(
+        answers.select(
+            "customer_id", "churn", prediction=pl.col("prediction").replace("no", "unsure").shift(1, fill_value="no")
+        )
+    )
+    assert "proba_yse" not in answers
+    assert project.runs().runs[0].dev == pytest.approx(
+        f1_score(answers["churn"], answers["prediction"], pos_label="yes")
+    )
+
+
+def test_the_projects_test_rows_are_known_by_their_labels_alone_and_left_out_of_a_diagnosis(project):
+    project.fit(customers(1500), "churn", model="linear")
+    answers = project.predict(project.split().table)
+    with pytest.raises(InputError, match="no dev rows"):
+        project.add(answers.filter(split="test").select("churn", "prediction"))
+    for table in (answers, answers.drop("split")):
+        rungs = headway.diagnose(table, label="churn", project=project.folder).rungs
+        assert "test" not in rungs and sum(rung.n or 0 for rung in rungs.values()) == 1200
+
+
+def test_under_folds_answers_in_sample_are_not_ranked_and_answers_out_of_fold_are(project):
+    project.fit(customers(500, noise=0.2), "churn", model="forest")
+    rows = project.split().table
+    assert "take turns as dev" in str(project.add(project.predict(rows.drop("split", "fold")), "in sample"))
+    project.add({"dev": rows.drop_nulls("fold").select("customer_id", "churn", prediction=pl.lit("no"))}, "out of fold")
+    assert [run.name for run in project.runs().runs if run.rank] == ["forest", "out of fold"]
+
+
+def test_an_added_run_that_was_trained_on_dev_is_not_the_best(project):
+    project.fit(customers(3000, noise=0.15), "churn", model="linear")
+    rows = project.split().table.with_columns(prediction="churn").drop("customer_id")
+    project.add(pl.concat([rows, rows.filter(split="dev").with_columns(split=pl.lit("train"))]), "cheat")
+    assert [(run.name, run.rank) for run in project.runs().runs] == [("linear", 1), ("cheat", None)]

@@ -53,7 +53,8 @@ def test_25_kills_at_random_moments_lose_nothing(project, seed):
     for kill in range(25):
         with writer(project, f"w{kill}", 10**6) as process:
             assert process.stdout.readline() == "ready\n"
-            time.sleep(rng.uniform(0, 0.04))
+            said += [process.stdout.readline().strip() for _ in range(rng.randrange(3))]
+            time.sleep(rng.uniform(0, 0.03))
             process.kill()
             said += process.stdout.read().split("\n")[:-1]
     assert len(said) > 5

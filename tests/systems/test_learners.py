@@ -75,3 +75,20 @@ def test_a_class_that_training_lacks_gets_no_probability(name):
         name, Lesson(given.matrix, given.sizes, Target(2 * given.target.values, 3), given.weight, given.fold)
     )
     assert proba.sum(axis=1) == pytest.approx(1) and not proba[:, 1].any()
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_boosted_trees_laid_flat_answer_as_lightgbm_does(classes):
+    from headway.systems.learners.boosted_walk import Flat
+
+    given, rng = lesson(classes, rows=1500), np.random.default_rng(0)
+    given.matrix[:, 1] = (given.matrix[:, 1] * 3).round() % 7
+    given.matrix[:, :2][rng.random((1500, 2)) < 0.1] = np.nan
+    mixed = Lesson(given.matrix, [0, 8, 0, 0, 0], given.target, given.weight, given.fold)
+    booster = teach(MODELS["trees"], mixed, {"n_estimators": 30}, Effort(0, 1)).learner._booster
+    fresh = np.where(rng.random((1500, 5)) < 0.1, rng.choice([np.nan, 0, 7, 250], (1500, 5)), given.matrix).astype(
+        np.float32
+    )
+    assert Flat.of(booster.dump_model()).scores(fresh) == pytest.approx(
+        booster.predict(fresh).reshape(1500, -1), abs=1e-12
+    )

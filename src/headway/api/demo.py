@@ -8,10 +8,9 @@ from headway.data.arrays import Floats
 HUMAN = 0.01  # an assumed figure, to show what `--human` does
 
 
-def demo_predictions() -> pl.DataFrame:
-    """Train a classifier on scikit-learn's bundled digits, and return its table of predictions."""
+def demo_table() -> pl.DataFrame:
+    """Return scikit-learn's bundled digits, with dev and test made to look photographed."""
     from sklearn.datasets import load_digits
-    from sklearn.linear_model import LogisticRegression
 
     rng = np.random.default_rng(0)
     digits = load_digits()
@@ -20,17 +19,12 @@ def demo_predictions() -> pl.DataFrame:
     split = np.repeat(["train", "train_dev", "dev", "test"], [900, 300, 300, len(labels) - 1500])
     is_photo = np.isin(split, ["dev", "test"])
     images[is_photo] = _photographed(images[is_photo], rng)
-
     pixels = images.reshape(len(images), -1).round(1)
-    model = LogisticRegression(solver="newton-cg").fit(pixels[split == "train"] / 10, labels[split == "train"])
-    proba = model.predict_proba(pixels / 10)
     return pl.DataFrame(
         {
             "id": order,
             "split": split,
             "label": labels,
-            "prediction": proba.argmax(axis=1),
-            **{f"proba_{digit}": proba[:, digit].round(5) for digit in range(10)},
             "source": np.where(is_photo, "phone photo", "scan"),
             **{f"pixel_{i // 8}_{i % 8}": pixels[:, i] for i in range(64)},
         }

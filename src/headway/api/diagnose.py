@@ -1,5 +1,6 @@
 """`headway.diagnose`."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,6 +36,7 @@ def diagnose(
     task: str | None = None,
     positive: object = None,
     encoding: str | None = None,
+    project: str | os.PathLike[str] | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Diagnosis:
     """Find what holds a model back, from its predictions.
@@ -53,6 +55,7 @@ def diagnose(
         task: `classification`, `multilabel` or `regression`, if the inferred one is wrong.
         positive: The class that precision, recall and F1 are about.
         encoding: That of a text file which is not in UTF-8, UTF-16 or cp1252.
+        project: A project's folder. Test rows, the table's own and the project's, are then left out.
         progress: Called with a few words as each step begins.
 
     Raises:
@@ -64,6 +67,10 @@ def diagnose(
     positive = None if positive is None else str(positive)
     choices = Choices(label, prediction, id, group, weight, ignored, task, positive, encoding)
     predictions = load_predictions(table, choices)
+    if project is not None:
+        from headway.api.projects.home import sealed_in
+
+        predictions = sealed_in(project, predictions)
     chosen = choose_metric(metric, predictions.task, predictions.splits[main_split(predictions)], costs, encoding)
     humans, least = amounts(chosen, human, human_target, min_cost)
     if annotations is not None:

@@ -11,10 +11,15 @@ import polars as pl
 from headway.data.errors import InputError
 from headway.data.header import key
 from headway.data.sources import listed
-from headway.data.writing import write_whole
+from headway.data.writing import whole_file
 from headway.views.spreadsheet import defuse
 
 _ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
+_BLOCK = 100_000  # rows of text that are in memory at one time
+_DEFUSED = (
+    "Text that a spreadsheet would run as a formula has an apostrophe in front, which Headway takes off again. "
+    "Write Parquet to keep it as it is."
+)
 
 
 def check_table_output(out: str | os.PathLike[str], column: str, inputs: Any = ()) -> Path:
@@ -38,22 +43,19 @@ def check_table_output(out: str | os.PathLike[str], column: str, inputs: Any = (
 
 def write_table(frame: pl.DataFrame, path: Path) -> list[str]:
     """Return notes on what had to change."""
-    buffer, ending, notes = io.BytesIO(), _ending(path), []
-    if ending == ".parquet":
-        frame.write_parquet(buffer)
-    elif ending in (".jsonl", ".ndjson"):
-        frame.write_ndjson(buffer)
-    else:
-        safe = defuse(frame)
-        safe.write_csv(buffer, separator="\t" if ending == ".tsv" else ",")
-        if not safe.equals(frame):
-            notes.append(
-                "Text that a spreadsheet would run as a formula has an apostrophe in front, which Headway takes off "
-                "again. Write Parquet to keep it as it is."
-            )
-    data = buffer.getvalue()
-    write_whole(path, gzip.compress(data, 3) if path.suffix.lower() == ".gz" else data)
-    return notes
+    ending = _ending(path)
+    safe = defuse(frame) if ending in (".csv", ".tsv") else frame
+    with whole_file(path) as file:
+        for start in range(0, frame.height or 1, frame.height or 1 if ending == ".parquet" else _BLOCK):
+            buffer, part = io.BytesIO(), safe.slice(start, _BLOCK)
+            if ending == ".parquet":
+                safe.write_parquet(buffer)
+            elif ending in (".jsonl", ".ndjson"):
+                part.write_ndjson(buffer)
+            else:
+                part.write_csv(buffer, separator="\t" if ending == ".tsv" else ",", include_header=not start)
+            file.write(gzip.compress(buffer.getbuffer(), 3) if path.suffix.lower() == ".gz" else buffer.getbuffer())
+    return [] if safe.equals(frame) else [_DEFUSED]
 
 
 def _ending(path: Path) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -134,6 +135,27 @@ class Project:
             diagnosis = diagnose_run(work, chosen, suspects)
             return results.RunDiagnosis(**vars(diagnosis), run=chosen.name, about=tuple(work.notes))
 
+    def improve(
+        self, budget: float = 60, *, run: str | None = None, cluster: str | None = None, keep_model: bool = False,
+        began: float | None = None,
+    ) -> results.Improvement:  # fmt: skip
+        """Turn the knobs of the dearest cause one at a time, and keep what dev confirms.
+
+        Args:
+            budget: The most seconds to take.
+            run: The run to start from. By default, the best that has a model.
+            cluster: The address of a Dask scheduler, or `local`.
+            keep_model: Try no other family of model.
+            began: When the budget started, by `time.monotonic`. By default, now.
+        """
+        began = monotonic() if began is None else began
+        from headway.api.projects.improving import improve
+
+        if not 0 < budget < float("inf"):
+            raise InputError("The budget must be a number of seconds above 0.")
+        with self._home.opened() as work:
+            return results.Improvement(**vars(improve(work, run, budget, began, cluster, keep_model)))
+
     def runs(self) -> results.Ranking:
         """Rank every run by today's metric, limits, weights and labels."""
         with self._home.opened() as work:
@@ -146,12 +168,12 @@ class Project:
         with self._home.opened() as work:
             return results.Comparison(**vars(compare_runs(work, work.run_named(first), work.run_named(second))))
 
-    def curve(self, run: str | None = None) -> results.RunCurve:
+    def curve(self, run: str | None = None, *, cluster: str | None = None) -> results.RunCurve:
         """Train a run's recipe on growing parts of the data, and say what more would buy."""
         from headway.api.projects.growth import curve_of
 
         with self._home.opened() as work:
-            return results.RunCurve(**vars(curve_of(work, chosen_run(work, run, "recipe"))))
+            return results.RunCurve(**vars(curve_of(work, chosen_run(work, run, "recipe"), cluster)))
 
     def test(self, run: str | None = None) -> results.FinalCheck:
         """Score a run on the sealed test rows. Every use is counted."""

@@ -7,7 +7,9 @@ from headway.api.display import Diagnosis, Reported, Shown
 from headway.data.splitting.summary import SplitSummary
 from headway.diagnosis.curves import run_curve
 from headway.diagnosis.runs import results
+from headway.remedies import story
 from headway.views import projects
+from headway.views.story import render as render_story
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -53,3 +55,13 @@ class RunCurve(Reported, run_curve.RunCurve):
         from headway.views import html
 
         return html.render_curve(self, whole_page)
+
+
+class Improvement(Reported, story.Improvement):
+    def text(self, width: int = 80, ascii_only: bool = False, verbose: bool = False) -> "Text":
+        return render_story(self, width, verbose)
+
+    def _html(self, whole_page: bool) -> str:
+        from headway.views import html
+
+        return html.render_story(self, whole_page)

@@ -129,7 +129,9 @@ def _earlier(path: Path, dataset: Dataset, choices: Choices) -> tuple[Integers, 
 def _with_splits(table: Table, dataset: Dataset, given: Integers) -> pl.DataFrame:
     """Rows with no label stay as they were, and a split that was given keeps its spelling."""
     layout = dataset.layout
-    frame = table.written([*(name for name, kind in layout.kinds.items() if kind == "number"), *layout.roles["label"]])
+    frame = table.written(
+        [*(name for name, kind in layout.kinds.items() if kind.startswith("number")), *layout.roles["label"]]
+    )
     column = layout.roles.get("split", ["split"])[0]
     before = frame[column].cast(pl.String) if column in frame else pl.Series(column, [None] * frame.height, pl.String)
     dealt = (given == BLANK) | before.is_null().to_numpy()[dataset.numbers]

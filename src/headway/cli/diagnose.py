@@ -13,13 +13,13 @@ from headway.cli.output import (
     BadInput,
     check_output,
     check_report,
-    hiding,
     json_option,
     print_human_level,
     print_result,
     working,
 )
 from headway.diagnosis.causes import TITLES
+from headway.systems.imports import hiding
 
 if TYPE_CHECKING:
     import polars as pl
@@ -80,12 +80,15 @@ def diagnose(
     if not files and given["annotations"] and not (report or suspects or fail_on or run):
         _annotations_alone(given["annotations"], given["encoding"], consensus, as_json)
         return
-    if not files and not Path(project, ".headway").is_dir():
+    in_project = Path(project, ".headway", "project.sqlite").is_file()
+    if not (files or in_project):
         raise BadInput("Give a file of predictions, as in: headway diagnose predictions.csv. Or try: headway demo.")
 
     with working() as progress:
         if files:
-            diagnosis = _of_files(files, metric, bool(suspects), progress, given)
+            diagnosis = _of_files(
+                files, metric, bool(suspects), progress, given | {"project": project if in_project else None}
+            )
         else:
             scoring = {name: given.pop(name) for name in ("human", "human_target", "min_cost", "positive")}
             if extra := [name for name, value in given.items() if value]:

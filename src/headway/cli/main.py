@@ -8,13 +8,14 @@ from headway.cli.curve import curve
 from headway.cli.demo import demo
 from headway.cli.diagnose import diagnose
 from headway.cli.fit import fit
+from headway.cli.improve import improve
 from headway.cli.predict import predict
 from headway.cli.review import review
 from headway.cli.runs import runs
 from headway.cli.split import split
 from headway.cli.test import test
 
-_COMMANDS = [demo, diagnose, split, fit, add, runs, compare, curve, review, test, predict]
+_COMMANDS = [demo, diagnose, split, fit, add, improve, runs, compare, curve, review, test, predict]
 
 
 @click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

@@ -38,6 +38,7 @@ report = click.option("--report", metavar="FILE.html", type=OUTPUT, help="Write 
 name = click.option("--name", metavar="NAME", help="What to call the run.")
 encoding = click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or cp1252.")
 weight = click.option("--weight", metavar="COLUMN", help="How much each row counts.")
+cluster = click.option("--cluster", metavar="ADDRESS", help="Train on Dask: a scheduler's address, or local.")
 project = _together(
     click.option("--project", "-C", metavar="DIR", default=".", help="The project's folder. [default: this one]"),
     click.option(

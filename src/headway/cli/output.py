@@ -38,12 +38,24 @@ def working() -> Iterator[Callable[[str], None]]:
     from headway.data.errors import InputError
 
     try:
-        with _progress() as progress, redirect_stdout(sys.stderr):
+        with _progress() as progress, redirect_stdout(sys.stderr), _native_output_aside():
             yield progress
     except InputError as error:
         from headway.views.words import printable
 
         raise BadInput(printable(error)) from error
+
+
+@contextmanager
+def _native_output_aside() -> Iterator[None]:
+    """A user's estimator may print from compiled code, which knows nothing of `sys.stdout`."""
+    own = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(own, 1)
+        os.close(own)
 
 
 @contextmanager
@@ -86,24 +98,12 @@ def check_report(path: Path | None) -> None:
     check_output("--report", path, ".html", "<!doctype html")
 
 
-@contextmanager
-def hiding(*packages: str) -> Iterator[None]:
-    """LightGBM imports its optional partners if it finds them, which takes longer than most diagnoses."""
-    hidden = [name for name in packages if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        for name in hidden:
-            del sys.modules[name]
-
-
 def print_result(result: Result, as_json: bool, **options: Any) -> None:
     _print(result.to_dict, lambda console: result.text(console.width, console.options.ascii_only, **options), as_json)
 
 
-def print_reported(result: Any, report: Path | None, as_json: bool) -> None:
-    print_result(result, as_json)
+def print_reported(result: Any, report: Path | None, as_json: bool, **options: Any) -> None:
+    print_result(result, as_json, **options)
     if report is not None:
         with working():
             result.save_report(report)

@@ -5,6 +5,7 @@ import polars as pl
 from headway.data.numbers import as_text, is_missing, to_numbers
 
 LARGEST = 1e30  # learners work in float32, and intervals take the sixth power
+DECIMAL_COMMA = "number with a decimal comma"
 _MOSTLY_NUMBERS = 0.95
 _DATE = r"^\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3})[-/. ]\d{2,4}"
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d-%b-%Y", "%d %b %Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y")
@@ -49,7 +50,7 @@ def typed_as(cells: pl.Series, kind: str) -> pl.Series:
     """Read new rows as the training rows were read, however few they are. What does not fit becomes null."""
     if kind == "text":
         return as_text(cells)
-    if kind == "number":
+    if kind.startswith("number"):
         numbers = _finite_numbers(as_text(cells) if cells.dtype.is_temporal() else cells)
         has_words = cells.dtype == pl.String and numbers.count() < cells.count()
         return numbers.fill_null(_truth_values(cells)) if has_words else numbers

@@ -26,11 +26,17 @@ _CELLS = "cells"  # what stands for the separator of a workbook
 
 
 def read_table(
-    source: Any, is_key: IsKey, encoding: str | None = None, name: str = "the table", every_row: bool = False
+    source: Any,
+    is_key: IsKey,
+    encoding: str | None = None,
+    name: str = "the table",
+    every_row: bool = False,
+    decimal_comma: bool = False,
 ) -> Table:
     """Read a path, a Polars frame or a pandas frame. `name` is what messages call a frame.
 
-    With `every_row`, a frame or a file that is no sheet keeps even rows that look blank or stray.
+    With `every_row`, a frame or a file that is no sheet keeps even rows that look blank or stray. `decimal_comma`
+    says that tables like this one had them.
     """
     separator = ""
     if isinstance(source, str | os.PathLike):
@@ -46,7 +52,7 @@ def read_table(
     table = without_blank_rows(table) if frame.width and not every_row else table
     if table.frame.is_empty():
         raise InputError(f"{table.name} has no rows of data.")
-    plain = plain_numbers(table.frame, prefer_comma=separator == ";")
+    plain = plain_numbers(table.frame, separator == ";", decimal_comma and separator not in ("", ","))
     altered = [] if plain is table.frame else [cells for cells in table.frame if not cells.equals(plain[cells.name])]
     table = replace(table, frame=plain, as_typed=pl.DataFrame(altered))
     return table if every_row else without_stray_rows(table)

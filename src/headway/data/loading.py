@@ -13,9 +13,9 @@ from headway.data.arrays import Booleans, Floats, Integers
 from headway.data.bookkeeping import A_ROW_NUMBER, AN_ID, derived_columns, row_naming
 from headway.data.dataset import Dataset, Layout
 from headway.data.errors import InputError, counted, listing
-from headway.data.features import kind_of, typed
+from headway.data.features import DECIMAL_COMMA, kind_of, typed
 from headway.data.header import key
-from headway.data.numbers import as_text, to_numbers
+from headway.data.numbers import as_text, has_decimal_commas, to_numbers
 from headway.data.ordering import in_content_order
 from headway.data.predictions import Predictions
 from headway.data.roles import Choices, Roles, assign_data_roles, assign_roles
@@ -62,6 +62,8 @@ def load_dataset(sources: Any, choices: Choices) -> tuple[Dataset, Table]:
     barred = {fold_column: "numbers the folds"} if fold_column else {}
     rows, counts, ignored, notes = _rows(read, roles, answers, barred)
     kinds = {cells.name: kind_of(table.frame[cells.name], cells) for cells in rows.features}
+    commas = [c.name for c in table.as_typed if kinds.get(c.name) == "number" and has_decimal_commas(c)]
+    kinds |= dict.fromkeys(commas, DECIMAL_COMMA)
     layout = Layout({**roles.taken(), "feature": list(kinds)}, ignored, kinds, tuple(notes))
     others = _others(table, roles, ignored)
     whole = Dataset(answers.task, replace(rows, proba=None), read.splits, fold, *others, _places(table, None), layout)

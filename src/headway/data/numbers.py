@@ -38,24 +38,28 @@ def share_of_numbers(cells: pl.Series) -> float:
     return numbers / max(numbers, len(cells) - int(is_missing(cells).sum()), 1)
 
 
-def plain_numbers(frame: pl.DataFrame, prefer_comma: bool) -> pl.DataFrame:
+def plain_numbers(frame: pl.DataFrame, prefer_comma: bool, expect_comma: bool = False) -> pl.DataFrame:
     """Rewrite the text columns that hold numbers in plain notation: `1.234,5` as `1234.5`.
 
     `1,234` alone could mean either. It follows the rest of its column, then the rest of the
-    file, then `prefer_comma`.
+    file, then `prefer_comma`. With `expect_comma`, `1.234` is a thousand even where no cell has a comma.
     """
     text = [cells for cells in frame if cells.dtype == pl.String]
     decorated = [cells for cells in text if _looks_numeric(cells) and cells.str.contains_any(_SIGNS).any()]
-    if not decorated:
+    if not (decorated or expect_comma):
         return frame
     bare = {cells.name: _undecorated(cells) for cells in decorated}
     votes = {cells.name: _comma_votes(bare.get(cells.name, cells.head(1000))) for cells in text}
-    file_vote = sum(votes.values()) or (1 if prefer_comma else -1)
+    file_vote = sum(votes.values()) or (1 if prefer_comma or expect_comma else -1)
     if file_vote > 0:  # 1.234 is then a thousand, in a column with no comma at all too
         bare |= {c.name: c for c in text if c.name not in bare and votes[c.name] >= 0 and _looks_numeric(c)}
     return frame.with_columns(
         _rewritten(frame[name], cells, comma=(votes[name] or file_vote) > 0) for name, cells in bare.items()
     )
+
+
+def has_decimal_commas(cells: pl.Series) -> bool:
+    return _comma_votes(_undecorated(cells.head(5000))) > 0
 
 
 def _undecorated(cells: pl.Series) -> pl.Series:

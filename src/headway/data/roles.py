@@ -94,6 +94,8 @@ def assign_roles(columns: Sequence[str], choices: Choices, source: str) -> Roles
     probas = _prefixed(free, ["proba", "prob", "probability"])
     answered = {key(name) for name in (*predictions, *probas)}
     plain_label = named.get("label") or _usual(free, _LABELS[:1], source)
+    if not (plain_label or labels) and "label" in choices.usual:  # a project's own names for its several labels
+        labels = {name: name for name in free if key(name) in answered}
     if not plain_label and any(key(name) in answered for name in labels):
         return Roles(
             _usual(free, ["split"], source), None, None, None,

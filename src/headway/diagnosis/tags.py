@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from math import exp, hypot, log
 
 import numpy as np
 
@@ -43,10 +44,12 @@ class Errors:
             mean = min(float(weight @ has), 1.0)
             share = loss_interval(mean, weight * (has - mean), weight, None, bounded=True)
             # Both the tag's share of the loss and the loss itself are uncertain.
-            by_share = Estimate(*(self._gain(end, self.loss.value) for end in (mean, share.low, share.high)))
-            by_loss = Estimate(*(self._gain(mean, end) for end in (self.loss.value, self.loss.low, self.loss.high)))
-            whole = (by_share + by_loss - Estimate.exactly(by_share.value)).at_least(0)
-            found.append(TagCeiling(tag, int(has.sum()), mean, whole.value, whole.low, whole.high))
+            low, high = (self._gain(end, self.loss.value) for end in (share.low, share.high))
+            value = self._gain(mean, self.loss.value)
+            if low > 0:  # a product's margins add in squares on the scale of logarithms
+                low = value * exp(-hypot(log(value / low), log(self.loss.value / max(self.loss.low, 1e-300))))
+                high = value * exp(hypot(log(high / value), log(self.loss.high / self.loss.value)))
+            found.append(TagCeiling(tag, int(has.sum()), mean, value, low, high))
         return found
 
     def _gain(self, share: float, loss: float) -> float:

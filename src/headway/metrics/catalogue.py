@@ -56,4 +56,5 @@ def choose_metric(wanted: Any, task: Task, rows: Rows, costs: Any = None, encodi
         raise InputError("--metric cost and --costs FILE go together. Give both, or --costs alone.")
     if costs is None:
         return METRICS[name]
-    return replace(METRICS[name], read=partial(means.cost, cost_matrix(costs, task.class_names, encoding)))
+    prices = cost_matrix(costs, task.class_names, encoding)
+    return replace(METRICS[name], read=partial(means.cost, prices), prices=prices)

@@ -1,7 +1,7 @@
 """What a metric is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ class Metric:
     power: int = 1  # `read` gives the loss to this power, as the mean squared error is for RMSE
     read_loss: Callable[[Any, Rows], float] | None = None  # the loss alone, where the pulls are slow to find
     follows_threshold: bool = False  # much changed by how readily a model answers a rare class
+    prices: Floats | None = field(default=None, compare=False)  # (true class, predicted class), for a cost
 
     def to_loss(self, value: Estimate) -> Estimate:
         above = value - Estimate.exactly(self.best)

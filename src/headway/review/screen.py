@@ -83,7 +83,7 @@ def _errors(desk: Desk) -> list[str]:
     score = show(metric.from_loss(errors.loss).value, metric.is_rate)
     return [
         f"Dev {metric.title} is {score}, with {counted(errors.sample.population, 'row')} wrong.",
-        "A tag's ceiling is the most that fixing all such errors could gain. Beside it is the 95% interval.",
+        "A tag's ceiling is the most that fixing all such errors could gain. Below it is the 95% interval.",
     ]
 
 

@@ -23,14 +23,18 @@ class Marks:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, origin: str, marks: Sequence[Mark]) -> None:
-        """Add marks as one action."""
+    def add(self, origin: str, marks: Sequence[Mark]) -> int:
+        """Add marks as one action, and return its id."""
         if not marks:
-            return
+            return 0
         with self._database.writing():
             action = self._database.insert("INSERT INTO actions VALUES (NULL, ?, ?, 0)", origin, now())
             rows = [(action, mark.kind, int(mark.row), mark.name, mark.value) for mark in marks]
             self._database.insert_all("INSERT INTO marks VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+        return action
+
+    def take_back(self, actions: Sequence[int]) -> None:
+        self._database.insert_all("UPDATE actions SET undone = 1 WHERE id = ?", [(action,) for action in actions])
 
     def values(self, kind: str) -> dict[int, str]:
         return {row: value for (row, _), value in self._current(kind).items() if value is not None}
@@ -52,7 +56,7 @@ class Marks:
             )
             if not found:
                 return None
-            self._database.query("UPDATE actions SET undone = 1 WHERE id = ?", found[0][0])
+            self.take_back([found[0][0]])
             return found[0][1], self._database.query("SELECT row FROM marks WHERE action = ?", found[0][0])[0][0]
 
     def labels_version(self) -> list[int]:

@@ -25,6 +25,7 @@ class StoredTable:
     layout: Layout
     sizes: Mapping[str, int]  # the rows that are scored as each split
     dev_rows: str  # their fingerprint
+    absent: tuple[str, ...] = ()  # classes of its task that none of its rows has
 
 
 @dataclass(frozen=True)

@@ -54,18 +54,22 @@ class Store:
             record = json.loads(text)
             layout = Layout(**record["layout"] | {"notes": tuple(record["layout"]["notes"])})
             task = task_from(record["task"])
-            found[number] = StoredTable(int(number), digest, task, layout, record["sizes"], record["dev_rows"])
+            found[number] = StoredTable(
+                int(number), digest, task, layout, record["sizes"], record["dev_rows"], tuple(record["absent"])
+            )
         return found
 
     def save_table(self, dataset: Dataset) -> int:
         """Return its id, which is an earlier table's if that holds the same."""
         digest, sizes = dataset.digest(), {split: int(dataset.marking(split).sum()) for split in SPLITS}
         dev_rows = fingerprint(dataset.numbers[dataset.marking("dev")])
+        counts = dataset.task.presence(dataset.rows.labels)
         record = {
             "task": task_record(dataset.task),
             "layout": asdict(dataset.layout),
             "sizes": sizes,
             "dev_rows": dev_rows,
+            "absent": [name for name in dataset.task.class_names if not counts[name]],
         }
         with self.database.writing():
             if found := self.database.query("SELECT id FROM tables WHERE digest = ?", digest):
@@ -88,6 +92,9 @@ class Store:
             record |= {"task": task_from(record["task"]), "outputs": tuple(record["outputs"])}
             found.append(Run(**record, name=name, id=int(number)))
         return found
+
+    def count_runs(self) -> int:
+        return int(self.database.query("SELECT COUNT(*) FROM runs")[0][0])
 
     def check_name(self, name: str) -> None:
         if not 0 < len(name.strip()) == len(name) <= 100 or not name.isprintable():

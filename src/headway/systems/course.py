@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from headway.data.arrays import Integers
+from headway.data.arrays import Booleans, Integers
 from headway.data.dataset import Dataset, positions
 from headway.data.ordering import in_content_order, independent_units, mixed_hashes
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
+from headway.metrics.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Course:
     fold: Integers | None  # of each dev row, under S-fold validation
     kinds: Mapping[str, str]
     factories: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    code: tuple[Callable[..., Any], ...] = ()  # all of the user's own, a metric's too
+    scorer: Scorer | None = None  # for a threshold
+    is_target: Booleans | None = None  # marks the train rows that are known to be like dev's
+    find_copies: Callable[[Rows, Rows], Booleans] | None = None  # marks the train rows that held-out rows are copies of
+    cache: dict[Any, Any] = field(default_factory=dict)  # of what several recipes need
     share: float = 1.0  # of the rows that may be learnt from, for a learning curve
     draw: int = 0  # which such share
 

@@ -33,6 +33,8 @@ class Fitted:
 
 
 def check_recipe(recipe: Recipe) -> None:
+    if recipe.blend:
+        return
     if recipe.model != "auto":
         model_named(recipe.model, {name: value for name, value in recipe.settings.items() if name != "inputs"})
     elif recipe.settings:
@@ -59,8 +61,11 @@ def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted
 def _fit(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
     settings = dict(recipe.settings)
     as_frame = settings.pop("inputs", None) == "frame"
+    settings |= {"early_stopping_rounds": 20} if "early_stopping" in recipe.steps else {}
     model, units = model_named(recipe.model, settings), independent_units(rows)
-    featuriser, matrix = fit_featuriser(task, rows, units, "frame" if as_frame else model.view)
+    featuriser, matrix = fit_featuriser(
+        task, rows, units, "frame" if as_frame else model.view, recipe.steps.get("features", "")
+    )
     fold = _inner_folds(units)
     taught = [
         teach(model, Lesson(matrix, featuriser.sizes, target, rows.weight, fold), settings, effort)

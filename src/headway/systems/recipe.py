@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 
@@ -12,20 +13,26 @@ class Recipe:
     settings: Mapping[str, Any] = field(default_factory=dict)  # the model's own
     steps: Mapping[str, Any] = field(default_factory=dict)  # on the rows before it, and on its answers after it
     seed: int = 0
-    blend: tuple[tuple[float, "Recipe"], ...] = ()  # for an ensemble: each member, with its share
+    blend: tuple["Recipe", ...] = ()  # the members of an ensemble
 
     @property
     def factories(self) -> list[str]:
         """The code that it names."""
         own = [self.model] if ":" in self.model else []
-        return list(dict.fromkeys([*own, *(name for _, member in self.blend for name in member.factories)]))
+        return list(dict.fromkeys([*own, *(name for member in self.blend for name in member.factories)]))
 
-    @property
+    def uses(self, step: str) -> bool:
+        return step in self.steps or any(member.uses(step) for member in self.blend)
+
+    @cached_property
     def key(self) -> str:
         return json.dumps(self.to_dict(), sort_keys=True)
 
     def setting(self, **settings: Any) -> "Recipe":
         return replace(self, settings={**self.settings, **settings})
+
+    def without(self, *settings: str) -> "Recipe":
+        return replace(self, settings={name: value for name, value in self.settings.items() if name not in settings})
 
     def stepping(self, **steps: Any) -> "Recipe":
         """A step given as None is taken out."""
@@ -35,7 +42,7 @@ class Recipe:
 
     def knobs(self) -> dict[str, Any]:
         """Every choice by name, for telling two recipes apart."""
-        members = {"members": [f"{share:.0%} {member.model}" for share, member in self.blend]} if self.blend else {}
+        members = {"members": [member.model for member in self.blend]} if self.blend else {}
         return {"model": self.model, **members, **self.settings, **self.steps, "seed": self.seed}
 
     def to_dict(self) -> dict[str, Any]:
@@ -43,5 +50,5 @@ class Recipe:
 
     @staticmethod
     def from_dict(record: Mapping[str, Any]) -> "Recipe":
-        blend = tuple((share, Recipe.from_dict(member)) for share, member in record["blend"])
+        blend = tuple(map(Recipe.from_dict, record["blend"]))
         return Recipe(record["model"], record["settings"], record["steps"], record["seed"], blend)

@@ -22,6 +22,9 @@ from headway.systems.learners.forest import Forest
 from headway.systems.learners.kernel import Kernel
 from headway.systems.learners.linear import Linear
 from headway.systems.learners.own import Own
+from headway.systems.steps.alignment import Alignment, Stretch
+from headway.systems.steps.deciding import Decision
+from headway.systems.steps.pooling import Pool
 from headway.systems.system import Member, System
 
 # Only these can be built from a file. Their names and fields are part of the stored format.
@@ -29,7 +32,7 @@ _PARTS: dict[str, Any] = {
     part.__name__: part
     for part in (
         *TASKS.values(), System, Member, Featuriser, Encoder, Vocabulary, Scaling,
-        Constant, Widened, Boosted, Linear, Forest, Kernel, Own,
+        Constant, Widened, Boosted, Linear, Forest, Kernel, Own, Alignment, Stretch, Pool, Decision,
     )
 }  # fmt: skip
 Vet = Callable[[Sequence[str]], None]  # given the types in a user's estimator that skops does not vouch for

@@ -1,29 +1,25 @@
-"""From a recipe to a system, with honest answers for dev."""
+"""From a recipe to a system, with honest answers for dev: whatever learns from dev is cross-fitted."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from headway.data.arrays import Floats, Integers
-from headway.data.ordering import content_order, row_hashes
-from headway.data.rows import Rows, join
+from headway.data.arrays import Booleans, Floats
+from headway.data.rows import Rows
 from headway.systems.course import Course
-from headway.systems.learners.base import Effort
-from headway.systems.member import Fitted, fit_member, typical
+from headway.systems.member import typical
+from headway.systems.pieces import Piece, count_pieces, dev_folds, fit_piece, latency, train_rows
 from headway.systems.recipe import Recipe
-from headway.systems.system import System
+from headway.systems.steps.confusion import flips_between
+from headway.systems.steps.deciding import fit_decision
+from headway.systems.steps.pooling import fit_pool
+from headway.systems.system import System, all_classes
 
-
-@dataclass(frozen=True)
-class Piece:
-    """One model, and its scores for the dev rows that it never saw."""
-
-    fitted: Fitted
-    held: Integers
-    scores: Floats
+_AFTERWARDS = ("threshold", "recalibrate")  # steps on the answers, the last applied first
+_FIT_ON = 4000  # dev rows are plenty for a few weights
 
 
 @dataclass(frozen=True)
@@ -33,29 +29,43 @@ class Trained:
     scores: Floats  # for dev
     dev: Rows  # answered
     chosen: Mapping[str, Any]
+    seconds: float  # that its slowest model took to train
+    latency_ms: float  # to answer one row, once loaded
+
+
+Known = dict[str, Trained]  # by the recipe's key
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def train(course: Course, recipe: Recipe, threads: int | None = None) -> Trained:
-    pieces = [fit_piece(course, recipe, k, threads or cores()) for k in range(count_pieces(course, recipe))]
-    return assembled(course, recipe, pieces)
+def train(course: Course, recipe: Recipe, known: Known | None = None, threads: int | None = None) -> Trained:
+    """What is `known` is not trained again, and what is trained is added to it."""
+    known = {} if known is None else known
+    if recipe.key not in known:
+        parts = [train(course, part, known, threads) for part in parts_of(recipe)]
+        if "threshold" in recipe.steps:
+            known[recipe.key] = _decided(course, recipe, parts[0])
+        elif parts:
+            known[recipe.key] = _pooled(course, recipe, parts)
+        else:
+            pieces = [fit_piece(course, recipe, k, threads or cores()) for k in range(count_pieces(course, recipe))]
+            known[recipe.key] = assembled(course, recipe, pieces)
+    return known[recipe.key]
 
 
-def count_pieces(course: Course, recipe: Recipe) -> int:
-    return 1 if course.fold is None else int(course.fold.max()) + 1
+def parts_of(recipe: Recipe) -> list[Recipe]:
+    """The recipes whose answers it works on. One that trains a model itself has none."""
+    last = next((step for step in _AFTERWARDS if step in recipe.steps), None)
+    return list(recipe.blend) if last is None else [recipe.stepping(**{last: None})]
 
 
-def fit_piece(course: Course, recipe: Recipe, k: int, threads: int) -> Piece:
-    held = np.ones(len(course.dev), dtype=bool) if course.fold is None else course.fold == k
-    rows = course.train if held.all() else _shuffled(join([course.train, course.dev.take(~held)]))
-    fitted = fit_member(
-        course.task, course.sampled(rows), recipe, Effort(recipe.seed, threads, course.factories.get(recipe.model))
-    )
-    judged = course.dev.take(held)
-    return Piece(fitted, np.flatnonzero(held), fitted.member.scores(judged.features, len(judged)))
+def untrained(recipe: Recipe, known: Known) -> list[Recipe]:
+    """The models that must be trained before the rest of a recipe can be, which is quick."""
+    if recipe.key in known:
+        return []
+    return [found for part in parts for found in untrained(part, known)] if (parts := parts_of(recipe)) else [recipe]
 
 
 def assembled(course: Course, recipe: Recipe, pieces: Sequence[Piece]) -> Trained:
@@ -63,12 +73,81 @@ def assembled(course: Course, recipe: Recipe, pieces: Sequence[Piece]) -> Traine
     scores = np.empty((len(course.dev), pieces[0].scores.shape[1]))
     for piece in pieces:
         scores[piece.held] = piece.scores
-    members = [piece.fitted.member for piece in pieces]
-    system = System(course.task, members, [1 / len(pieces)] * len(pieces), dict(course.kinds))
+    system = System(course.task, [piece.fitted.member for piece in pieces], dict(course.kinds))
     model = typical([{"model": piece.fitted.chosen["model"]} for piece in pieces])["model"]
     chosen = typical([piece.fitted.chosen for piece in pieces if piece.fitted.chosen["model"] == model])
-    return Trained(recipe, system, scores, system.decided(course.dev, scores), chosen)
+    return _trained(course, recipe, system, scores, chosen, pieces)
 
 
-def _shuffled(rows: Rows) -> Rows:
-    return rows.take(content_order([row_hashes(rows.features, len(rows)), rows.labels]))
+def seen_answers(course: Course, recipe: Recipe, system: System) -> dict[str, Rows]:
+    """Answer train and train-dev."""
+    own = course.train.take(train_rows(course, recipe)) if len(course.train) else course.dev
+    return {
+        split: system.answer(rows, source=True)
+        for split, rows in (("train", own), ("train_dev", course.train_dev))
+        if len(rows)
+    }
+
+
+def _pooled(course: Course, recipe: Recipe, parts: Sequence[Trained]) -> Trained:
+    task, dev, how = course.task, course.dev.with_features(()), recipe.steps.get("recalibrate")
+    classes, wanted = task.targets(dev.labels[:1])[0].classes, task.perfect_scores(dev.labels)
+
+    def fit(learn: Booleans) -> System:
+        rows = np.flatnonzero(learn)[:_FIT_ON]
+        system = System(task, [part.system for part in parts], dict(course.kinds))
+        scores = [part.scores[rows] for part in parts]
+        if how == "confusion":
+            targets = task.targets(dev.labels[rows])
+            columns = np.split(scores[0], len(targets), axis=1)
+            system = replace(
+                system, flips=[flips_between(t.values, all_classes(c)) for t, c in zip(targets, columns, strict=True)]
+            )
+            scores = [system.combined(scores)]
+        offsets = how == "shares" or (how == "confusion" and classes == 2)
+        return replace(system, pool=fit_pool(scores, wanted[rows], dev.weight[rows], classes, offsets))
+
+    scores = _cross_fitted(course, lambda learn, own: fit(learn).combined([part.scores[own] for part in parts]))
+    system, chosen = fit(np.ones(len(dev), dtype=bool)), parts[0].chosen
+    if how is None and system.pool is not None:
+        used = np.flatnonzero(system.pool.weights > 0).tolist() or [0]
+        pool = replace(system.pool, weights=system.pool.weights[used])
+        parts, shares = [parts[i] for i in used], pool.weights / (pool.weights.sum() or 1)
+        system = replace(system, members=[part.system for part in parts], pool=pool)
+        names = [f"{share:.0%} {part.chosen['model']}" for part, share in zip(parts, shares, strict=True)]
+        chosen = {"model": "ensemble", "shares": names}
+    return _trained(course, recipe, system, scores, chosen, parts)
+
+
+def _trained(
+    course: Course,
+    recipe: Recipe,
+    system: System,
+    scores: Floats,
+    chosen: Mapping[str, Any],
+    parts: Sequence[Piece | Trained],
+) -> Trained:
+    one, first = course.dev.head(1), [scores[:1]] * len(parts)
+    own = latency(lambda row: system.decided(one, system.combined(first)))
+    seconds, total = max(part.seconds for part in parts), own + sum(part.latency_ms for part in parts)
+    return Trained(recipe, system, scores, system.decided(course.dev, scores), chosen, seconds, total)
+
+
+def _decided(course: Course, recipe: Recipe, base: Trained) -> Trained:
+    assert course.scorer is not None
+    scorer, dev = course.scorer, course.dev.with_features(())
+    classes = course.task.targets(dev.labels[:1])[0].classes
+
+    def fit(learn: Booleans) -> System:
+        return replace(base.system, decision=fit_decision(scorer, dev.take(learn), base.scores[learn], classes))
+
+    answers = _cross_fitted(course, lambda learn, own: fit(learn).decided(dev.take(own), base.scores[own]).prediction)
+    system = fit(np.ones(len(dev), dtype=bool))
+    return replace(base, recipe=recipe, system=system, dev=replace(base.dev, prediction=answers))
+
+
+def _cross_fitted(course: Course, answer: Callable[[Booleans, Booleans], Floats]) -> Floats:
+    """`answer` learns from the first rows, and answers the second."""
+    fold = dev_folds(course)
+    parts = [answer(fold != k, fold == k) for k in range(fold.max() + 1)]
+    return np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]

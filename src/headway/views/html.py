@@ -10,12 +10,14 @@ from headway.data.errors import listing
 from headway.diagnosis.curves.run_curve import RunCurve
 from headway.diagnosis.result import Diagnosis
 from headway.metrics.units import show, show_gap, show_range
-from headway.views import words
-from headway.views.charts import calibration_svg, curve_svg, ladder_svg
+from headway.remedies.story import Improvement
+from headway.views import story, words
 
 
 def render(diagnosis: Diagnosis, whole_page: bool = True) -> str:
     """Return the page, or just its styled body for a notebook."""
+    from headway.views.charts import calibration_svg, ladder_svg  # matplotlib takes a third of a second
+
     reliability = calibration_svg(diagnosis.calibration) if diagnosis.calibration else ""
     charts = {"chart": Markup(ladder_svg(diagnosis)), "reliability": Markup(reliability)}
     title = f"Model diagnosis: {diagnosis.summary}"
@@ -23,8 +25,16 @@ def render(diagnosis: Diagnosis, whole_page: bool = True) -> str:
 
 
 def render_curve(curve: RunCurve, whole_page: bool = True) -> str:
+    from headway.views.charts import curve_svg
+
     title, chart = f"Learning curve of {curve.run}", Markup(curve_svg(curve))
     return _page("curve.html", title, whole_page, curve.measure.is_rate, curve=curve, chart=chart)
+
+
+def render_story(result: Improvement, whole_page: bool = True) -> str:
+    return _page(
+        "story.html", "What was tried, and what it gained", whole_page, result.is_rate, result=result, story=story
+    )
 
 
 def _page(body: str, title: str, whole_page: bool, is_rate: bool, **values: Any) -> str:

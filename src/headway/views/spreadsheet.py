@@ -2,16 +2,17 @@
 
 import polars as pl
 
+_SUSPECT = r"^(\s*([=@]|[-+][0-9.]*[^0-9.])|[\t\r])"
+
 
 def defuse(frame: pl.DataFrame) -> pl.DataFrame:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front. Numbers and lone signs do not."""
 
     def defused(cells: pl.Series) -> pl.Series:
-        formula = cells.str.contains(r"(?s)^\s*[-=+@].*[^-=+@\s]|^[\t\r]")
-        if not formula.any():
-            return cells
-        formula &= cells.cast(pl.Float64, strict=False).is_null()
-        return ("'" + cells).zip_with(formula.fill_null(False), cells).alias(cells.name)
+        rows = cells.str.contains(_SUSPECT).arg_true()
+        texts = cells.gather(rows)
+        formula = texts.cast(pl.Float64, strict=False).is_null() & texts.str.contains(r"[^-=+@\s]")
+        return cells.clone().scatter(rows.filter(formula), "'" + texts.filter(formula)) if formula.any() else cells
 
     safe = frame.with_columns(defused(cells) for cells in frame if cells.dtype == pl.String)
     safe.columns = defused(pl.Series(frame.columns, dtype=pl.String)).to_list()

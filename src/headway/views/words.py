@@ -39,6 +39,10 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
+def tries(count: int) -> str:
+    return f"{count:,} {'try' if count == 1 else 'tries'}"
+
+
 def ladder(diagnosis: Diagnosis) -> list[Step]:
     steps = []
     for split, rung in diagnosis.rungs.items():

@@ -1,52 +1,94 @@
 """The diagnosis of a run, with what the review has found."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from headway.api.diagnose import amounts
+from headway.api.projects.predicting import load_system
 from headway.api.projects.workspace import Workspace
 from headway.data.dataset import Dataset, positions
 from headway.data.ordering import in_content_order
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows
+from headway.diagnosis.humans.ladder import Humans
 from headway.diagnosis.labels.audit import ENOUGH, Audit
+from headway.diagnosis.leakage.copies import copied_rows
 from headway.diagnosis.result import Diagnosis
 from headway.diagnosis.verdict import diagnose_predictions
 from headway.metrics.scorer import Scorer
 from headway.review.audit import audit_so_far, stored_draw
 from headway.store.records import Run
+from headway.systems.course import Course, course_of
+from headway.systems.recipe import Recipe
+from headway.systems.system import System
+from headway.systems.training import seen_answers
 
 UNSEALED = ("train", "train_dev", "dev", "live")
 
 
-def answers_of(work: Workspace, run: Run, dataset: Dataset, split: str) -> Rows:
-    """Under S-fold validation with no other train rows, those in the folds are the train rows too."""
-    rows = dataset.marking("dev" if split == "train" and not dataset.marking("train").any() else split)
-    return work.answered(run, dataset.rows.take(rows), split)
+@dataclass(frozen=True)
+class Examiner:
+    """All that a diagnosis needs besides the answers, in a form that can go to a worker."""
+
+    scorer: Scorer
+    humans: Humans
+    min_cost: float | None
+    audit: Audit | None = None
+
+    def diagnose(
+        self, predictions: Predictions, suspects: bool = False, progress: Callable[[str], None] = lambda step: None
+    ) -> Diagnosis:
+        splits = {split: in_content_order(rows) for split, rows in predictions.splits.items()}
+        if predictions.folded:
+            train = predictions.splits["train"]
+            splits["train"] = train.take(positions(np.asarray(splits["dev"].origin), np.asarray(train.origin)))
+        predictions = replace(predictions, splits=splits)
+        return diagnose_predictions(
+            predictions, self.scorer.metric, self.humans, self.min_cost, suspects, progress, self.audit
+        )
+
+
+def examiner(work: Workspace, splits: dict[str, Rows]) -> Examiner:
+    scorer, settings = work.scorer(splits["dev"]), work.settings
+    humans, least = amounts(scorer.metric, settings.human, settings.human_target, settings.min_cost)
+    return Examiner(scorer, humans, least, latest_audit(work, scorer, splits))
+
+
+def diagnose_trained(
+    examiner: Examiner, course: Course, recipe: Recipe, system: System, dev: Rows, threads: int
+) -> Diagnosis:
+    """A job for a crew. `dev` is the answers, without the features."""
+    splits = seen_answers(course, recipe, system) | {"dev": replace(dev, features=course.dev.features)}
+    return examiner.diagnose(Predictions(course.task, splits, {}, {}, folded=not len(course.train)))
+
+
+def answers_of(work: Workspace, run: Run, dataset: Dataset) -> dict[str, Rows]:
+    """Return the answers for every open split. A try stores those for dev alone, and its model gives the rest."""
+    splits = {}
+    if run.has_model and run.recipe and "train" not in run.outputs:
+        course, system = replace(course_of(dataset), find_copies=copied_rows), load_system(work, run)
+        for split, rows in seen_answers(course, run.recipe, system).items():
+            splits[split] = work.adopted(rows, rows, system.task)
+    for split in (split for split in UNSEALED if split in run.outputs):
+        # Under S-fold validation with no other train rows, those in the folds are the train rows too.
+        marked = dataset.marking("dev" if split == "train" and not dataset.marking("train").any() else split)
+        splits[split] = work.answered(run, dataset.rows.take(marked), split)
+    return splits
 
 
 def diagnose_run(work: Workspace, run: Run, suspects: bool = False) -> Diagnosis:
     dataset = work.dataset(work.tables[run.table], UNSEALED)
-    splits = {split: answers_of(work, run, dataset, split) for split in UNSEALED if split in run.outputs}
-    return diagnose_answers(work, dataset, splits, suspects)
-
-
-def diagnose_answers(work: Workspace, dataset: Dataset, splits: dict[str, Rows], suspects: bool = False) -> Diagnosis:
-    scorer = work.scorer(splits["dev"])
-    audit = latest_audit(work, scorer, splits)
+    splits = answers_of(work, run, dataset)
+    judge, layout = examiner(work, splits), dataset.layout
     folded = dataset.folded and not dataset.marking("train").any() and "train" in splits
-    ordered = {split: in_content_order(rows) for split, rows in splits.items()}
-    if folded:
-        assert ordered["dev"].origin is not None and splits["train"].origin is not None
-        ordered["train"] = splits["train"].take(positions(ordered["dev"].origin, splits["train"].origin))
     if suspects:  # they are listed by their place in the table
-        ordered = {s: replace(r, origin=positions(np.asarray(r.origin), dataset.numbers)) for s, r in ordered.items()}
-    layout, settings = dataset.layout, work.settings
-    places = dataset.places.with_columns(row=dataset.numbers) if "row" not in dataset.places else dataset.places
-    predictions = Predictions(work.task, ordered, layout.roles, layout.ignored, places, folded=folded)
-    humans, least = amounts(scorer.metric, settings.human, settings.human_target, settings.min_cost)
-    return diagnose_predictions(predictions, scorer.metric, humans, least, suspects, work.progress, audit)
+        splits = {s: replace(r, origin=positions(np.asarray(r.origin), dataset.numbers)) for s, r in splits.items()}
+    places = dataset.places.with_columns(id=dataset.names.to_series()) if dataset.names.width else dataset.places
+    return judge.diagnose(
+        Predictions(work.task, splits, layout.roles, layout.ignored, places, folded=folded), suspects, work.progress
+    )
 
 
 def latest_audit(work: Workspace, scorer: Scorer, splits: dict[str, Rows]) -> Audit | None:

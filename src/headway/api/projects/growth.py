@@ -13,6 +13,7 @@ from headway.diagnosis.curves.curve import fit_curve
 from headway.diagnosis.curves.run_curve import RunCurve
 from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import Scorer, UndefinedError
+from headway.remedies.crew import open_crew
 from headway.store.records import Run
 from headway.systems.course import Course
 from headway.systems.quick import spread_over_folds
@@ -23,7 +24,7 @@ _SIZES, _DRAWS = 6, 3
 _FEWEST = 40
 
 
-def curve_of(work: Workspace, run: Run) -> RunCurve:
+def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
     """Each size is trained three times on different rows, and each model answers a third of dev."""
     assert run.recipe is not None
     course = open_course(work, work.tables[run.table], run.recipe)
@@ -38,9 +39,11 @@ def curve_of(work: Workspace, run: Run) -> RunCurve:
     recipe = replace(run.recipe, model=run.chosen["model"]) if run.recipe.model == "auto" else run.recipe
 
     scorer, answers, on_train = work.scorer(course.dev), [], []
-    for size in sizes:
-        work.progress(f"Training on {size:,} rows")
-        results = [grown(course, recipe, size / most, draw) for draw in range(draws)]
+    jobs = [(recipe, size / most, draw) for size in reversed(sizes) for draw in range(draws)]  # the slowest first
+    with open_crew(course, cluster) as crew:
+        done = crew.map(grown, jobs, lambda job: work.progress(f"Training on {sizes[-1 - job // draws]:,} rows"))
+    for first in reversed(range(0, len(jobs), draws)):
+        results = done[first : first + draws]
         pieces = [dev.take(part == draw) if draws > 1 else dev for draw, (dev, _) in enumerate(results)]
         answers.append(join(pieces).take(np.argsort(np.argsort(part, kind="stable"))) if draws > 1 else pieces[0])
         on_train.append(_score(scorer, join([own for _, own in results])))
@@ -51,12 +54,12 @@ def curve_of(work: Workspace, run: Run) -> RunCurve:
     return RunCurve(**vars(curve), run=run.name, on_train=tuple(on_train), notes=tuple(work.notes))
 
 
-def grown(course: Course, recipe: Recipe, share: float, draw: int) -> tuple[Rows, Rows]:
+def grown(course: Course, recipe: Recipe, share: float, draw: int, threads: int) -> tuple[Rows, Rows]:
     """Train on a share of the rows. Return the answers for dev, and for some of the rows trained on."""
     course = replace(course, share=share, draw=draw)
-    trained = train(course, replace(recipe, seed=recipe.seed + draw))
+    trained = train(course, replace(recipe, seed=recipe.seed + draw), threads=threads)
     own = course.sampled(course.train if len(course.train) else course.dev).head(3000)
-    return trained.dev.with_features(()), trained.system.answer(own).with_features(())
+    return trained.dev.with_features(()), trained.system.answer(own, source=True).with_features(())
 
 
 def _score(scorer: Scorer, rows: Rows) -> float | None:

@@ -6,7 +6,7 @@ import polars as pl
 
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError, counted, listing
-from headway.data.features import typed_as
+from headway.data.features import DECIMAL_COMMA, typed_as
 from headway.data.files import read_table
 from headway.data.header import key
 from headway.data.numbers import is_missing
@@ -25,7 +25,13 @@ def predict_rows(work: Workspace, run: Run, source: Any, encoding: str | None) -
     system = load_system(work, run)
     work.progress("Reading the rows")
     known = set(map(key, system.kinds))
-    table = read_table(source, lambda cell: key(cell) in known, encoding, every_row=True)
+    table = read_table(
+        source,
+        lambda cell: key(cell) in known,
+        encoding,
+        every_row=True,
+        decimal_comma=DECIMAL_COMMA in system.kinds.values(),
+    )
     work.notes += table.notes
     names = _matched(system.columns, table, run)
     features = pl.DataFrame(
@@ -40,7 +46,9 @@ def predict_rows(work: Workspace, run: Run, source: Any, encoding: str | None) -
         raise InputError(
             f"The model of {run.name} failed: {error}. Train it again: headway fit --run {run.name}."
         ) from error
-    frame = table.written([found for name, found in names.items() if system.kinds[name] == "number"])
+    gone = {f"proba_{name}" for name in work.tables[run.table].absent}  # classes that only other tables have
+    answers = [cells for cells in answers if cells.name not in gone]
+    frame = table.written([found for name, found in names.items() if system.kinds[name].startswith("number")])
     if replaced := [name for name in frame.columns if key(name) in {key(cells.name) for cells in answers}]:
         work.note(f"The input's own {listing(replaced)} was replaced.")
     return frame.drop(replaced), answers

@@ -105,7 +105,7 @@ def rank(work: Workspace) -> Ranking:
         )
     reference = work.reference()
     judges = {reference.id: Judge(work, reference)}
-    metric, rules, kept = judges[reference.id].scorer.metric, _rules(work), work.store.scores()
+    metric, rules, kept = judges[reference.id].scorer.metric, rules_digest(work), work.store.scores()
     fresh: dict[int, tuple[str, Any]] = {}
     yardsticks = {number: work.yardstick(work.tables[number], reference) for number in {run.table for run in scored}}
     for done, run in enumerate(scored):
@@ -118,7 +118,9 @@ def rank(work: Workspace) -> Ranking:
     if fresh:
         work.store.keep_scores(fresh)
 
-    leaky = set(work.store.fact("leaky") or ())
+    tables = work.store.fact("leaky tables") or ()
+    leaky = {run.id for run in scored if run.table in tables and not (run.recipe and run.recipe.uses("drop_copies"))}
+    leaky.update(work.store.fact("leaky runs") or ())
 
     def order(run: Run) -> tuple[Any, ...]:
         scores, table = kept[run.id][1], yardsticks[run.table]
@@ -132,7 +134,7 @@ def rank(work: Workspace) -> Ranking:
         scores, table = kept[run.id][1], work.tables[run.table]
         alike, checks = table.dev_rows == reference.dev_rows, tuple(LimitCheck(*check) for check in scores["limits"])
         score = astuple(metric.from_loss(Estimate(*scores["loss"]))) if scores["loss"] else (None, None, None)
-        remark = "flattered by copies of dev rows in train" if run.id in leaky else scores["remark"]
+        remark = "flattered by leakage from train" if run.id in leaky else scores["remark"]
         standings.append(
             Standing(
                 run.name, place if alike and not remark else None, score[0], score[1], score[2], table.sizes["dev"],
@@ -170,7 +172,7 @@ def _meets(checks: Sequence[LimitCheck]) -> bool | None:
     return False if False in results else None if None in results else True
 
 
-def _rules(work: Workspace) -> str:
+def rules_digest(work: Workspace) -> str:
     """A digest of everything but the rows that a score depends on."""
     settings = work.settings
     code = []

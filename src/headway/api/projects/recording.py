@@ -1,9 +1,8 @@
 """Making a run: from a recipe, or from someone else's predictions."""
 
-import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -14,17 +13,21 @@ from headway.api.projects.ranking import Judge
 from headway.api.projects.workspace import OPEN, Workspace
 from headway.data.dataset import dataset_of, positions
 from headway.data.errors import InputError, counted
+from headway.data.features import kind_of
+from headway.data.numbers import as_text
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows, join
 from headway.data.splits import BLANK, SPLITS
+from headway.data.splitting.assign import target_rows
+from headway.diagnosis.leakage.copies import copied_rows
 from headway.metrics.scorer import UndefinedError
 from headway.store.marks import CORRECTION
 from headway.store.records import Run, StoredTable, now, versions
+from headway.store.settings import FILE
 from headway.systems.course import Course, course_of
 from headway.systems.recipe import Recipe
 from headway.systems.saving import to_bytes
-from headway.systems.system import System
-from headway.systems.training import Trained, train
+from headway.systems.training import Trained, seen_answers, train
 
 
 def check_scoring(work: Workspace, table: StoredTable) -> None:
@@ -38,8 +41,21 @@ def check_scoring(work: Workspace, table: StoredTable) -> None:
 
 
 def open_course(work: Workspace, table: StoredTable, recipe: Recipe) -> Course:
-    factories = work.factories(recipe)
-    return replace(course_of(work.dataset(table, OPEN)), factories=factories)
+    factories, dataset = work.factories(recipe), work.dataset(table, OPEN)
+    course = course_of(dataset)
+    kinds = course.kinds or {cells.name: kind_of(cells, cells) for cells in course.dev.features}
+    is_target = None
+    if (target := work.settings.data.get("target")) and len(course.train):
+        column, _, value = (part.strip() for part in target.partition("="))
+        with suppress(InputError):  # a table from before there was a target may lack its column
+            marked = target_rows(as_text(work.column(column, dataset)), value, FILE)
+            is_target = marked[positions(np.asarray(course.train.origin), dataset.numbers)]
+    is_target = None if is_target is None or is_target.all() else is_target
+    scorer, metric = work.scorer(course.dev), work.settings.metric or ""
+    course = replace(course, code=(*factories.values(), *([work.load(metric)] if ":" in metric else [])))
+    return replace(
+        course, kinds=kinds, factories=factories, scorer=scorer, is_target=is_target, find_copies=copied_rows
+    )
 
 
 def fit_run(work: Workspace, table: StoredTable, recipe: Recipe, name: str | None) -> Run:
@@ -48,12 +64,11 @@ def fit_run(work: Workspace, table: StoredTable, recipe: Recipe, name: str | Non
         ignored = "".join(f" {column} was left out ({why})." for column, why in list(table.layout.ignored.items())[:3])
         raise InputError(f"The data has no features to learn from.{ignored}")
     work.progress(f"Training on {counted(len(course.train) + len(course.dev) * (course.fold is not None), 'row')}")
-    start = time.perf_counter()
     trained = train(course, recipe)
     run = new_run(work, table, name or str(trained.chosen["model"]).rpartition(":")[2].strip("<>"), "fit", recipe)
     work.progress("Saving the run")
-    run, model = measured(work, replace(run, seconds=time.perf_counter() - start), trained)
-    return work.store.save_run(run, all_outputs(course, trained), model)
+    run, model = measured(work, run, trained)
+    return work.store.save_run(run, seen_answers(course, recipe, trained.system) | {"dev": trained.dev}, model)
 
 
 def new_run(work: Workspace, table: StoredTable, name: str, source: str, recipe: Recipe | None) -> Run:
@@ -71,24 +86,9 @@ def measured(work: Workspace, run: Run, trained: Trained) -> tuple[Run, bytes | 
     except InputError as error:
         work.note(f"{error} The run is recorded, but has no model to predict with.")
     size = None if model is None else len(model) / 1e6
-    return replace(run, chosen=trained.chosen, latency_ms=_latency(trained.system, trained.dev), size_mb=size), model
-
-
-def all_outputs(course: Course, trained: Trained) -> dict[str, Rows]:
-    seen = {"train": course.train if len(course.train) else course.dev, "train_dev": course.train_dev}
-    return {split: trained.system.answer(rows) for split, rows in seen.items() if len(rows)} | {"dev": trained.dev}
-
-
-def _latency(system: System, rows: Rows) -> float:
-    """The median time to answer one row, in milliseconds, once the model is loaded."""
-    times = []
-    for row in range(min(len(rows), 7)):
-        one, start = rows.take(slice(row, row + 1)), time.perf_counter()
-        system.answer(one)
-        times.append(1000 * (time.perf_counter() - start))
-        if row >= 2 and sum(times) > 50:
-            break
-    return median(times)
+    return replace(
+        run, chosen=trained.chosen, seconds=trained.seconds, latency_ms=trained.latency_ms, size_mb=size
+    ), model
 
 
 def add_run(work: Workspace, predictions: Predictions, name: str, figures: Mapping[str, Any], new_dev: bool) -> Run:
@@ -111,11 +111,16 @@ def add_run(work: Workspace, predictions: Predictions, name: str, figures: Mappi
             work.store.set_fact("reference", table.id)
     if "test" in parts:
         work.note(f"Sealed {counted(table.sizes['test'], 'test row')}: only headway test scores them.")
-    if table.dev_rows != work.reference().dev_rows:
-        work.note(
-            f"{run.name} was scored on other dev rows than the project's, so it is not ranked with the other runs. "
+    if table.dev_rows != (reference := work.reference()).dev_rows:
+        way_out = (
             "If they are the same rows, give both tables an id column. To rank on these instead, add with --new-dev."
         )
+        if work.store.dataset(reference, ["dev"]).folded:
+            way_out = (
+                f"Here {reference.sizes['dev']:,} rows take turns as dev. To be ranked, answer each by a model that "
+                "never saw its fold (headway split --out writes the folds), and add those as dev=FILE."
+            )
+        work.note(f"{run.name} was scored on other dev rows than the project's, so it is not ranked. {way_out}")
     work.notes[:0] = table.layout.notes
     return run
 

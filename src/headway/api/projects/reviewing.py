@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Self
 
 from headway.api.output import check_table_output, write_table
-from headway.api.projects.diagnosing import answers_of
+from headway.api.projects.diagnosing import UNSEALED, answers_of
 from headway.api.projects.home import Home
 from headway.api.projects.ranking import about, chosen_run
 from headway.api.results import ReviewSummary
@@ -29,11 +29,13 @@ class Review:
         with ExitStack() as stack:
             self._work = work = stack.enter_context(home.opened())
             self._run = chosen_run(work, run)
-            if audit not in self._run.outputs:
-                raise InputError(f"{self._run.name} has no predictions for {audit}, which its audit needs.")
             table = work.tables[self._run.table]
-            dataset = work.dataset(table, {"dev", audit})
-            answers = {split: answers_of(work, self._run, dataset, split) for split in ("dev", audit)}
+            dataset = work.dataset(table, UNSEALED if audit == "train" else ["dev"])
+            answers = {"dev": work.answered(self._run, dataset.rows.take(dataset.marking("dev")), "dev")}
+            if audit == "train":
+                if (seen := answers_of(work, self._run, dataset).get("train")) is None:
+                    raise InputError(f"{self._run.name} has no predictions for train, which its audit needs.")
+                answers["train"] = seen
             given = work.stored(table, {"dev", "test", audit})
             self._desk = Desk(work.store, self._run.name, given, work.scorer(answers["dev"]), answers, size)
             self._closing = stack.pop_all()

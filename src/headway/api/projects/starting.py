@@ -49,20 +49,23 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
             work.store.check_name(name)
         if recipe is None:
             recipe = recipe_of(wish, work.run_named(wish.run or ""))
-        if loaded is None:
-            table = _stored_table(work, reading)
-        else:
-            _check_label(work, before, loaded[1].frame.columns, data)
-            home.progress("Splitting the rows")
-            table = intake.take_data(work, *loaded, data, state)
-            work.notes[:0], loaded = table.layout.notes, None
-        check_scoring(work, table)
-        run = fit_run(work, table, recipe, name)
+        with intake.provisionally(work):
+            if loaded is None:
+                table = _stored_table(work, reading)
+            else:
+                _check_label(work, before, loaded[1].frame.columns, data)
+                home.progress("Splitting the rows")
+                table = intake.take_data(work, *loaded, data)
+                work.notes[:0], loaded = table.layout.notes, None
+            check_scoring(work, table)
+            run = fit_run(work, table, recipe, name)
         with work.store.database.writing():
             was = work.store.fact("reference")
-            work.store.set_fact("data", table.id)
+            intake.adopt_data(work, table, data, state)
             work.store.set_fact("reference", table.id)
-            label = {} if "label" in data else {"label": ",".join(table.layout.roles["label"])}
+            label = (
+                {} if "label" in data or not table.layout.kinds else {"label": ",".join(table.layout.roles["label"])}
+            )
             _remember(work, before, scoring, {option: data.get(option) for option in reading} | label)
         work.reload()
         if was is not None and work.tables[was].dev_rows != table.dev_rows:
@@ -93,7 +96,8 @@ def add(
             work.store.check_name(name)
         files = [Path(source).name for _, source in listed(sources) if isinstance(source, str | os.PathLike)]
         stem = "".join(filter(str.isprintable, files[0].partition(".")[0]))[:80].strip() if len(files) == 1 else ""
-        run = add_run(work, predictions, name or stem or "added", figures, new_dev)
+        with intake.provisionally(work):
+            run = add_run(work, predictions, name or stem or "added", figures, new_dev)
         with work.store.database.writing():
             roles = ("id", "group", "weight", "label") if work.store.fact("data") is None else ()
             _remember(work, before, scoring, {role: reading[role] for role in roles if role in reading})
@@ -109,10 +113,9 @@ def _short(path: Path) -> Path:
 
 
 def _stored_table(work: Workspace, reading: Given) -> StoredTable:
-    if (number := work.store.fact("data")) is None:
-        raise InputError(
-            "This project has only added runs. Give the data to learn from: headway fit DATA --label COLUMN."
-        )
+    number = work.store.fact("data") or work.store.fact("reference")
+    if number is None or not (work.tables[number].sizes["train"] or work.tables[number].layout.kinds):
+        raise InputError("This project has no rows to train on. Give the data: headway fit DATA --label COLUMN.")
     if reading:
         raise InputError(f"--{next(iter(reading))} changes how the data is read. Give the data again with it.")
     if files := work.settings.data.get("files"):
@@ -137,8 +140,11 @@ def _remember(work: Workspace, before: Settings, scoring: Given, data: Given) ->
 
 def _diagnosed(work: Workspace, run: Run, split: SplitSummary | None) -> RunDiagnosis:
     try:
-        standings = rank(work).runs
         diagnosis = diagnose_run(work, run)
+        if diagnosis.verdict == "leakage" and run.source == "add":
+            with work.store.database.writing():
+                work.store.set_fact("leaky runs", [*(work.store.fact("leaky runs") or ()), run.id])
+        standings = rank(work).runs
     except InputError as error:
         raise InputError(f"{run.name} was saved, but cannot be diagnosed. {error}") from error
     own, ranked = next(one for one in standings if one.name == run.name), sum(one.rank is not None for one in standings)

@@ -40,6 +40,7 @@ class Workspace:
     code: dict[str, Callable[..., Any]]  # handed over by the calling program, under the names that runs record
     progress: Callable[[str], None]
     notes: list[str] = field(default_factory=list)
+    actions: list[int] = field(default_factory=list)  # by which this call changed labels
 
     @cached_property
     def tables(self) -> dict[int, StoredTable]:
@@ -115,7 +116,7 @@ class Workspace:
 
     def meeting(self, rule: str, dataset: Dataset) -> Booleans:
         try:
-            met = [meeting(condition, self._column(condition.column, dataset)) for condition in read_rule(rule)]
+            met = [meeting(condition, self.column(condition.column, dataset)) for condition in read_rule(rule)]
         except InputError as error:
             raise InputError(f"{FILE}: {error}") from error
         return np.logical_and.reduce(met)
@@ -156,7 +157,7 @@ class Workspace:
         proba = None if outputs.proba is None else self.task.recoded_proba(outputs.proba, source)
         return replace(rows, prediction=self.task.recoded(outputs.prediction, source), proba=proba)
 
-    def _column(self, name: str, dataset: Dataset) -> pl.Series:
+    def column(self, name: str, dataset: Dataset) -> pl.Series:
         """A table of added predictions may lack a column that another table has for the same rows."""
         labels, own = dataset.rows.labels, dataset.layout.roles.get("label", [])
         if (found := _column_of(name, dataset)) is not None:

@@ -20,6 +20,7 @@ from headway.data.splitting.units import deck_of
 from headway.data.table import Table
 
 _PILES = np.array([TRAIN, DEV, TEST])
+_A_NEW_RULE = 0.1  # share of the held-out rows; where fewer break a rule, some cells were merely mended
 _FEWEST_FOR_TRAIN_DEV = 100  # train rows
 
 
@@ -63,6 +64,9 @@ def assign_splits(
         dataset = dataset.noting("The data has no dev rows, so some of its train rows were made dev.")
     # Rows from elsewhere in a held-out group can be neither trained on nor scored as the target.
     split = np.where(fresh & ~plan.target & np.isin(split, (DEV, TEST)), TRAIN_DEV, split)
+    if plan.time is not None and (plan.target & (split == DEV)).any() and dataset.rows.group is None:
+        start = plan.time[split == DEV].min()  # nor can those from dev's time or later
+        split = np.where(fresh & (split == TRAIN) & ~plan.target & (plan.time >= start), TRAIN_DEV, split)
     for code in (TRAIN, DEV) if needs_dev or fresh.all() else ():
         if not (split == code).any() and not dataset.folded:
             raise InputError(
@@ -83,23 +87,31 @@ def _remembering(dataset: Dataset, split: Integers, fold: Integers, plan: _Plan,
     """The data's own split column comes first, except that rows once taken from its train to be dev stay so."""
     carved = needs_dev and not (dataset.split == DEV).any()
     taken = (dataset.split == BLANK) | (carved & (dataset.split == TRAIN) & np.isin(split, (TRAIN, TRAIN_DEV, DEV)))
-    if not _obeys(np.where(taken, split, BLANK), dataset.rows.group, plan):
+    offending = _offending(np.where(taken, split, BLANK), dataset.rows.group, plan)
+    if offending.sum() > _A_NEW_RULE * len(offending):
         return dataset.noting(
             "The earlier split does not fit --target, --time or --group, so the rows were split anew."
         )
+    if offending.any():
+        rows = counted(int(offending.sum()), "held-out row")
+        dataset = dataset.noting(f"Rows keep their splits, so --target, --time or --group no longer holds for {rows}.")
+    if not plan.test and (taken & (split == TEST)).any() and plan.target.sum() >= FEWEST_FOR_TEST:
+        dataset = dataset.noting("Rows keep their splits, so there is still a test set.")
     if moved := int((~taken & (split != BLANK) & (split != dataset.split)).sum()):
         dataset = dataset.noting(f"The data's split column moves {counted(moved, 'row')} to another split.")
     fold = np.where(taken & (dataset.fold < 0), fold, dataset.fold)
     return replace(dataset, split=np.where(taken, split, dataset.split), fold=fold)
 
 
-def _obeys(split: Integers, group: Integers | None, plan: _Plan) -> bool:
+def _offending(split: Integers, group: Integers | None, plan: _Plan) -> Booleans:
+    """Mark those of the dev and test rows that break a rule."""
     trained, held = split == TRAIN, np.isin(split, (DEV, TEST))
+    offending = ~plan.target[held]
     if group is not None:
-        apart = not len(np.intersect1d(group[trained], group[held]))
-    else:
-        apart = plan.time is None or plan.time[trained].max(initial=-np.inf) <= plan.time[held].min(initial=np.inf)
-    return bool(apart and plan.target[held].all())
+        offending |= np.isin(group[held], group[trained])
+    elif plan.time is not None and trained.any():
+        offending |= plan.time[held] < np.quantile(plan.time[trained], 0.98)
+    return offending
 
 
 def _plan(dataset: Dataset, table: Table, rules: SplitRules) -> _Plan:
@@ -114,7 +126,7 @@ def _plan(dataset: Dataset, table: Table, rules: SplitRules) -> _Plan:
         if not equals:
             raise InputError(f'--target is "{rules.target}". Write it as COLUMN=VALUE, such as source=mobile.')
         cells = as_text(column(name.strip(), "--target"))
-        target, aside = _marked(cells, value.strip(), table.name), [cells.name]
+        target, aside = target_rows(cells, value.strip(), table.name), [cells.name]
         each = each if target.all() else min(each, target.sum() / 4)
     time = _times(column(rules.time, "--time"), dataset, table) if rules.time else None
     deck = deck_of(dataset, strata, aside)
@@ -122,7 +134,7 @@ def _plan(dataset: Dataset, table: Table, rules: SplitRules) -> _Plan:
     return _Plan(deck, target, time, each, test and len(np.unique(deck.unit[target])) > 2, rules.seed)
 
 
-def _marked(cells: pl.Series, value: str, source: str) -> Booleans:
+def target_rows(cells: pl.Series, value: str, source: str) -> Booleans:
     values = cells.drop_nulls().unique().sort().to_list()
     if (found := find_class(value, values)) is None:
         raise InputError(f'{source}: no labelled row has "{value}" in {cells.name}. It holds {listing(values, 8)}.')

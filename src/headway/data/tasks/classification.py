@@ -77,8 +77,8 @@ class Classification(DecisionTask):
     def merged(self, other: Self) -> Self:
         new = [name for name in other.classes if find_class(name, self.classes) is None]
         classes = in_class_order([*self.classes, *new])
-        keeps_positive = self.positive_name is not None and (not new or len(self.classes) > 2)
-        return replace(self, classes=classes, positive=classes.index(self.positive_name) if keeps_positive else None)
+        positive = None if self.positive_name is None else classes.index(self.positive_name)
+        return replace(self, classes=classes, positive=positive)
 
     def recoded(self, values: Array, source: Self) -> Array:
         return values if source.classes == self.classes else self._codes_of(source)[values]

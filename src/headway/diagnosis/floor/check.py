@@ -94,7 +94,8 @@ def _without_floor(case: Case, unseen: Unseen | None, challenger: Challenger | N
         else "There are no features, or too few rows, to train a challenger on"
     )  # fmt: skip
     way_out = "the score of a better person or team" if passed else "a human figure"
-    needs = [Need("human", f"Give {way_out} with --human, or add all the model's features as columns, to set a floor.")]
+    advice = f"Give {way_out} with --human, or add the model's features as numbers or categories, to set a floor."
+    needs = [Need("human", advice)]
     report = skipping("avoidable_bias", f"{why}, and there is no human figure to use.")
     gaps = {}
     if train is None:

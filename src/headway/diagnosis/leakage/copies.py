@@ -187,3 +187,18 @@ def copied_share(train: Rows, other: Rows) -> float:
     train_keys, keys = (row_hashes(rows.features[:, columns], len(rows)) for rows in (train, other))
     linked, usual = _among(keys, train_keys), pl.Series(train_keys).is_duplicated().to_numpy()
     return float(linked.mean()) if _surplus(linked, usual) > 4 and linked.mean() > 2 * usual.mean() else 0.0
+
+
+def copied_rows(train: Rows, held: Rows) -> Booleans:
+    """Mark every train row that is a copy or a near copy of a held-out row, or shares its group."""
+    marked = np.zeros(len(train), dtype=bool)
+    if train.group is not None and held.group is not None:
+        marked |= _among(train.group, held.group)
+    columns = comparable_columns(train.features, held.features)
+    if columns and _copies(train, held, columns):
+        marked |= _among(*(row_hashes(rows.features[:, columns], len(rows)) for rows in (train, held)))
+    if columns and _near_copies(train, held, columns):
+        space = Space.fit(train.features[:, columns])
+        nearest, ratios = closeness(space.place(held.features[:, columns]), space.place(train.features[:, columns]))
+        marked[nearest[ratios < _RATIOS[2]]] = True
+    return marked

@@ -85,7 +85,7 @@ function renderCard() {
   const [done, count] = state.progress[state.queue];
   const end = count ? `End of the queue: ${done} of ${count} done. Everything is saved.` : "This queue is empty.";
   $("position").textContent = row
-    ? [`Row ${position + 1} of ${count}`, row.place, row.done && "done"].filter(Boolean).join(" · ")
+    ? [`Row ${position + 1} of ${count}`, row.place && `${row.place} of the data`, row.done && "done"].filter(Boolean).join(" · ")
     : end;
   const answers = row ? [answer("", "Label", row.label)] : [];
   if (row?.prediction !== undefined) {

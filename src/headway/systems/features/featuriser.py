@@ -12,6 +12,7 @@ from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 from headway.systems.encoding import MOST_CATEGORIES, Encoder
 from headway.systems.features.bag import Vocabulary, bag_matrix
+from headway.systems.features.derived import Pair, choose_pairs, with_pairs
 from headway.systems.features.scaling import LEVELS, Scaling
 from headway.systems.learners.linear import Linear, choose_penalty
 from headway.systems.learning import Lesson
@@ -34,6 +35,7 @@ class Featuriser:
     encoder: Encoder
     vocabularies: list[Vocabulary]
     readers: list[list[Linear]]  # for each target, one for each fold
+    pairs: list[Pair]
     scaling: Scaling | None = None
 
     @property
@@ -50,7 +52,11 @@ class Featuriser:
 
     def _codes(self, features: pl.DataFrame, rows: int, opinions: list[Floats]) -> Floats:
         texts = [vocabulary.column for vocabulary in self.vocabularies]
-        own = self.encoder.encode(_expanded(features[:, self.columns], texts)) if self.columns else np.empty((rows, 0))
+        own = (
+            self.encoder.encode(_expanded(features[:, self.columns], texts, self.pairs))
+            if self.columns
+            else np.empty((rows, 0))
+        )
         return np.hstack([own, *opinions], dtype=np.float32) if opinions else own
 
     def _finished(self, codes: Floats, bag: Any) -> Any:
@@ -62,10 +68,13 @@ class Featuriser:
         return hstack([csr_array(dense), bag * np.float32(_BAG_WEIGHT)], format="csr")
 
 
-def fit_featuriser(task: Task, rows: Rows, units: Integers, view: str, shared: bool = False) -> tuple[Featuriser, Any]:
-    """Return also the training matrix, in which no reader has seen the row that it speaks of."""
+def fit_featuriser(task: Task, rows: Rows, units: Integers, view: str, manner: str = "") -> tuple[Featuriser, Any]:
+    """Return also the training matrix, in which no reader has seen the row that it speaks of.
+
+    `manner` may ask for `pairs` of columns, or for `one scale` for all numbers.
+    """
     if view == "frame":
-        return Featuriser(view, rows.features.columns, Encoder((), {}), [], []), rows.features
+        return Featuriser(view, rows.features.columns, Encoder((), {}), [], [], []), rows.features
     sample = rows.features.head(_SAMPLE)
     columns = [cells.name for cells in sample if cells.n_unique() > 1]
     most = MOST_CATEGORIES if view == "codes" else LEVELS
@@ -73,8 +82,9 @@ def fit_featuriser(task: Task, rows: Rows, units: Integers, view: str, shared: b
         c for c in sample if c.dtype == pl.String and c.name in columns and (is_free_text(c) or c.n_unique() > most)
     ]
     vocabularies = [found for cells in wordy if (found := Vocabulary.fit(rows.features[cells.name])).tokens]
-    expanded = _expanded(sample[:, columns], [found.column for found in vocabularies]) if columns else pl.DataFrame()
-    featuriser = Featuriser(view, columns, Encoder.fit(expanded), vocabularies, [])
+    pairs, texts = choose_pairs(task, rows) if manner == "pairs" else [], [found.column for found in vocabularies]
+    expanded = _expanded(sample[:, columns], texts, pairs) if columns else pl.DataFrame()
+    featuriser = Featuriser(view, columns, Encoder.fit(expanded), vocabularies, [], pairs)
 
     bag, opinions = bag_matrix(vocabularies, rows.features) if vocabularies else None, []
     fold = spread_over_folds(units, _READER_FOLDS) if vocabularies else np.zeros(1, dtype=int)
@@ -87,12 +97,13 @@ def fit_featuriser(task: Task, rows: Rows, units: Integers, view: str, shared: b
                 opinions.append(lesson.held_out([reader.raw for reader in readers]))
     codes = featuriser._codes(rows.features, len(rows), opinions)
     if view != "codes":
-        featuriser = replace(featuriser, scaling=Scaling.fit(codes[:_SAMPLE], featuriser.sizes, shared))
+        featuriser = replace(featuriser, scaling=Scaling.fit(codes[:_SAMPLE], featuriser.sizes, manner == "one scale"))
     return featuriser, featuriser._finished(codes, bag)
 
 
-def _expanded(features: pl.DataFrame, texts: list[str]) -> pl.DataFrame:
+def _expanded(features: pl.DataFrame, texts: list[str], pairs: list[Pair]) -> pl.DataFrame:
     """Add the parts of dates that come round again, and the length of texts. No column read has a tab in its name."""
+    features = with_pairs(features, pairs)
     extra = {f"{name}\tlength": features[name].str.len_chars().log1p() for name in texts}
     for cells in features:
         if cells.dtype.is_temporal():

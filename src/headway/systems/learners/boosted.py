@@ -1,7 +1,7 @@
 """Boosted trees, by LightGBM."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from headway.systems.trees import stopped_early, tree_data, tree_settings
 
 _LARGE = 100_000  # rows: the few that are held out are not missed, so there is no second fit
 _MOST_ROUNDS = 2000
+_MANY_ROWS, _MUCH_WORK = 50_000, 20_000_000  # at one time; and rows by trees so far
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,22 @@ class Boosted:
 
         return lightgbm.Booster(model_str=self.text.decode())
 
+    @cached_property
+    def _flat(self) -> Any:
+        from headway.systems.learners.boosted_walk import Flat
+
+        return Flat.of(self._booster.dump_model())
+
     def scores(self, matrix: Floats) -> Floats:
+        # Laying the trees flat takes a second or so, which only very many rows repay.
+        vars(self)["_work"] = work = vars(self).get("_work", 0) + len(matrix) * self._booster.num_trees()
+        if len(matrix) >= _MANY_ROWS and work > _MUCH_WORK:
+            return self._flat.scores(matrix) * self.scale + self.centre
         threads = 0 if len(matrix) > 1000 else 1
         return self._booster.predict(matrix, num_threads=threads).reshape(len(matrix), -1) * self.scale + self.centre
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_booster"}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
 
 def fit_boosted(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
@@ -61,7 +72,7 @@ def fit_boosted(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Tau
         name: round(settings[_NATIVE.get(name, name)], 6)
         for name in ("learning_rate", "num_leaves", "min_child_samples")
     }
-    return Taught(replace(booster), loss, chosen | {"n_estimators": rounds or 50})
+    return Taught(booster, loss, chosen | {"n_estimators": rounds or 50})
 
 
 # Named as in LightGBM's scikit-learn classes. Only these pass: some of its other parameters name files and hosts.

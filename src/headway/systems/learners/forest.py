@@ -89,12 +89,16 @@ def fit_forest(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taug
     return Taught(forest, chosen=chosen)
 
 
+def float32_below(thresholds: Floats) -> Floats:
+    """Inputs are float32, so the largest float32 that is not above a threshold draws the same line."""
+    near = thresholds.astype(np.float32)
+    return np.where(near > thresholds, np.nextafter(near, np.float32(-np.inf)), near)
+
+
 def _as_arrays(tree: Any, width: int) -> tuple[Any, ...]:
     leaf = tree.children_left < 0
     values = tree.value[:, 0, -width:] * leaf[:, None]
-    # Inputs are float32, so the largest float32 that is not above a threshold draws the same line.
-    near = tree.threshold.astype(np.float32)
-    threshold = np.where(near > tree.threshold, np.nextafter(near, np.float32(-np.inf)), near)
+    threshold = float32_below(tree.threshold)
     node, column = np.nonzero(values)
     feature, right = np.where(leaf, -1, tree.feature).astype(np.int32), tree.children_right.astype(np.int32)
     counts = np.bincount(node, minlength=len(leaf))

@@ -25,10 +25,10 @@ class Linear:
         return np.asarray(matrix @ self.slopes + self.offsets, dtype=float)
 
     def scores(self, matrix: Any) -> Floats:
-        return _linked(self.raw(matrix), self.classes)
+        return linked(self.raw(matrix), self.classes)
 
 
-def _linked(raw: Floats, classes: int) -> Floats:
+def linked(raw: Floats, classes: int) -> Floats:
     return softmax(raw, axis=1) if classes > 2 else expit(raw) if classes else raw
 
 
@@ -106,7 +106,7 @@ class _Problem:
             losses = total - (self.wanted * raw).sum(axis=1, keepdims=True)
         else:
             losses = (raw - self.wanted) ** 2 / 2
-        self._point, self._scores = point.copy(), _linked(raw, self.classes)
+        self._point, self._scores = point.copy(), linked(raw, self.classes)
         value = float((self.weight * losses).sum() + self.l2 * (slopes @ slopes) / 2)
         return value, self._back(self._scores - self.wanted, point)
 

@@ -77,7 +77,7 @@ def fit_own(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
         known = estimator.get_params() if hasattr(estimator, "get_params") else {}
         if seeds := [name for name, value in known.items() if name.endswith("random_state") and value is None]:
             estimator.set_params(**dict.fromkeys(seeds, effort.seed))
-        (prefix, model), options = last_step(estimator), {}
+        (prefix, model), options = last_step(estimator), dict[str, Any]()
         if np.ptp(lesson.weight) > 0 and "sample_weight" in inspect.signature(model.fit).parameters:
             options[f"{prefix}sample_weight"] = lesson.weight / lesson.weight.mean()
         elif np.ptp(lesson.weight) > 0:  # repeat the rows in proportion instead, and keep one of every class
@@ -86,6 +86,11 @@ def fit_own(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
             copies[firsts] = np.maximum(copies[firsts], 1)
             rows = np.repeat(np.arange(len(labels)), copies)
             matrix, labels = matrix[rows], labels[rows]
+        if known.get("early_stopping_rounds") and model is estimator:  # LightGBM and XGBoost need rows to stop on
+            held = np.arange(len(labels)) % 8 == 7
+            options = {name: weight[~held] for name, weight in options.items()}
+            options |= {"eval_set": [(matrix[np.flatnonzero(held)], labels[held])]}
+            matrix, labels = matrix[np.flatnonzero(~held)], labels[~held]
         estimator.fit(matrix, labels, **options)
     return Taught(Own(estimator, classes))
 

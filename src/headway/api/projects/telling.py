@@ -1,0 +1,109 @@
+"""The story of a search, with no more claimed than dev shows."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from headway.api.projects.ranking import about
+from headway.api.projects.testing import selection
+from headway.api.projects.workspace import Workspace
+from headway.data.rows import Rows
+from headway.diagnosis.result import Diagnosis, Rung
+from headway.metrics.estimate import ZERO, Estimate
+from headway.metrics.scorer import Scorer
+from headway.metrics.units import show, show_gap, show_range
+from headway.remedies.advice import advise
+from headway.remedies.planner import PROBE
+from headway.remedies.search import Try
+from headway.remedies.story import Improvement, Step
+from headway.store.records import Run
+from headway.systems.course import Course
+
+
+def step_of(name: str, done: Try, scorer: Scorer) -> Step:
+    proposal, finding = done.proposal, done.proposal.finding
+    outcomes = {
+        "failed": done.failure is not None, "measured": proposal.knob.name == PROBE, "kept": done.kept,
+        "breaks a limit": done.breaks_limit, "built on": done.useful, "not kept": True,
+    }  # fmt: skip
+    dev = None if done.trained is None else _value(scorer, scorer.value(done.trained.dev))
+    return Step(
+        name, finding.cause if finding else None, finding.summary if finding else None, proposal.knob.text,
+        proposal.expected, done.gain, dev, done.kept, next(outcome for outcome, holds in outcomes.items() if holds),
+        done.failure.reason if done.failure else None,
+    )  # fmt: skip
+
+
+def tell(
+    work: Workspace, course: Course, start: Run, tries: Sequence[tuple[Run, Try]], diagnoses: Sequence[Diagnosis],
+    stopped: str, began: float,
+) -> Improvement:  # fmt: skip
+    assert course.scorer is not None
+    scorer, metric, dev = course.scorer, course.scorer.metric, course.dev.with_features(())
+    kept = [(run, done) for run, done in tries if done.kept]
+    best = kept[-1][0] if kept else start
+    # A leak's score was never real, so gains count from the first run without it.
+    base = next((run for run, done in kept if done.proposal.knob.name == "copies"), start)
+    if base is not start:
+        leaky = show(_value(scorer, scorer.value(work.answered(start, dev, "dev"))), metric.is_rate)
+        work.note(
+            f"{start.name} scored {leaky} only because train held copies of dev rows. "
+            f"Gains count from {base.name}, which is free of them."
+        )
+    before, after = (work.answered(run, dev, "dev") for run in (base, best))
+    rivals, flattery = selection(work, scorer, best, after)
+    constant = _best_constant(scorer, dev)
+    over_constant = scorer.excess(constant, after) - Estimate.exactly(flattery)
+    loss = scorer.value(after) + flattery
+    if not (beats := over_constant.low > 0):
+        loss = max(loss, scorer.value(constant))
+    measured = scorer.excess(before, after)
+    gain = (
+        ZERO if best is base else measured - Estimate.exactly(min(loss - scorer.value(after), max(measured.value, 0)))
+    )
+    rungs = [Rung.of(metric.from_loss(scorer.loss(rows)), len(rows)) for rows in (before, after)]
+    result = Improvement(
+        *about(metric, work), "", base.name, best.name, rungs[0], rungs[1], _value(scorer, loss), gain,
+        _value(scorer, scorer.value(constant)), beats, rivals,
+        tuple(step_of(run.name, done, scorer) for run, done in tries),
+        tuple(advise(course, diagnoses, [done for _, done in tries], gain, loss)) if beats else (), stopped, 0.0,
+    )  # fmt: skip
+    return replace(result, summary=_summary(result, len(kept) > (base is not start)), seconds=time.monotonic() - began)
+
+
+def _value(scorer: Scorer, loss: float) -> float:
+    return scorer.metric.from_loss(Estimate.exactly(loss)).value
+
+
+def _best_constant(scorer: Scorer, dev: Rows) -> Rows:
+    """The average label, or for a metric such as F1 or MAE, one label given to every row."""
+    task = scorer.task
+    average = task.constant(dev)
+    common = np.argsort(-np.bincount(strata := task.strata(dev.labels, dev.labels)))[:12]
+    labels = [np.nan_to_num(dev.labels[strata == code][0]) for code in common if (strata == code).any()]
+    labels += [np.ones_like(labels[0]) if task.label_choices else np.median(dev.labels)]
+    options = [average, *(replace(average, prediction=np.broadcast_to(one, dev.labels.shape)) for one in labels)]
+    return min(options, key=scorer.value_or_best)
+
+
+def _summary(result: Improvement, changed: bool) -> str:
+    rate, title, gain = result.is_rate, result.metric_title, result.gain
+    before, after, estimate = (
+        show(value, rate) for value in (result.before.value, result.after.value, result.estimate)
+    )
+    if not result.beats_constant:
+        constant = show(result.constant, rate)
+        return f"No system is clearly better than a constant answer, whose {title} is {constant}."
+    if not changed:
+        if not result.steps:
+            why = "nothing is left to try" if result.stopped == "exhausted" else "no try could be finished in the time"
+            return f"{result.best} stays the best, at {after} in {title}: {why}."
+        return f"Dev confirmed no gain: {result.best} stays the best, at {after} in {title}."
+    moved = f"{title[0].upper()}{title[1:]} on dev went from {before} to {after}"
+    if gain.value < 0:
+        return f"{moved}, the price of meeting the limits. Expect {estimate} on new rows."
+    amount = f"{show_gap(gain.value, rate)} ({show_range(gain.low, gain.high, rate)})"
+    claim = f"a gain of {amount}" if gain.low > 0 else f"a gain of {amount}, which may be none"
+    return f"{moved}. Allowing for a pick among {result.picked_from:,} runs, expect {estimate} on new rows: {claim}."

@@ -1,0 +1,1 @@
+"""The knobs for each cause, and the search that turns them."""

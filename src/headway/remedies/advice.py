@@ -1,0 +1,79 @@
+"""What only a person can do, with numbers."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+
+import numpy as np
+
+from headway.diagnosis.result import Diagnosis
+from headway.diagnosis.slices.conditions import all_met
+from headway.metrics.estimate import Estimate
+from headway.metrics.units import show_gap, show_range
+from headway.remedies.planner import PROBE
+from headway.remedies.search import Try
+from headway.remedies.story import Advice
+from headway.systems.course import Course
+
+_NEXT_DOUBLING = 0.7  # of what the last doubling of the rows gained: a loss that falls with their square root
+_AUDIT = 100
+
+
+def advise(
+    course: Course, diagnoses: Sequence[Diagnosis], tries: Sequence[Try], gain: Estimate, loss: float
+) -> Iterator[Advice]:
+    """`gain` is the whole search's, and `loss` what is left."""
+    assert course.scorer is not None
+    rate, latest = course.scorer.metric.is_rate, diagnoses[-1] if diagnoses else None
+    causes = {finding.cause: finding for diagnosis in diagnoses for finding in diagnosis.findings}
+    rows = len(course.train) + (len(course.dev) if course.fold is not None else 0)
+
+    if (noise := causes.get("label_noise")) is not None and noise.suspected:
+        split = "train" if noise.kind == "train_only" else "dev"
+        summary = (
+            f"Review {_AUDIT} {split} labels: headway review --audit {split} draws the doubtful ones. "
+            f"Wrong labels may cost {show_gap(noise.cost, rate)}."
+        )
+        yield Advice("review", summary, _AUDIT, noise.cost)
+
+    if "data_mismatch" in causes:
+        used = [
+            one.gain for one in tries if one.gain and one.kept and one.proposal.knob.name in ("target rows", "correct")
+        ]
+        left = next((f.cost for f in latest.findings if f.cause == "data_mismatch"), None) if latest else None
+        left = left if len(diagnoses) > 1 or left is None else max(left - gain.value, 0)
+        if used or (left or 0) > loss / 10:
+            worth = f"The last {len(course.dev):,} gained {show_gap(used[0].value, rate)}" if used else None
+            worth = worth or f"About {show_gap(left or 0, rate)} of the mismatch is left"
+            summary = f"Label {len(course.dev):,} more rows like dev's, and train on them. {worth}."
+            yield Advice("target_rows", summary, len(course.dev), None if used else left)
+
+    for halved in (one.gain for one in tries if one.proposal.knob.name == PROBE and one.gain):
+        more = (-halved).times(_NEXT_DOUBLING).at_least(0)
+        if more.low > 0:
+            summary = (
+                f"Label {rows:,} more training rows. Going by what halving them lost, that gains about "
+                f"{show_gap(more.value, rate)} ({show_range(more.low, more.high, rate)}); "
+                "headway curve measures it better."
+            )
+            yield Advice("rows", summary, rows, more.value)
+
+    for found in latest.slices[:3] if latest and len(course.train) else ():
+        have, share = int(all_met(found.conditions, course.train.features).sum()), found.size / len(course.dev)
+        if (
+            (found.kind == "broken" or have < 0.5 * share * rows)
+            and found.gain > loss / 10
+            and len(diagnoses) >= sum(one.kept for one in tries)
+        ):
+            wanted = max(have, ceil(share * rows) - have, 50)
+            summary = (
+                f"Label {wanted:,} more rows where {found.rule}: train has {have:,}, "
+                f"and the slice costs {show_gap(found.gain, rate)}."
+            )
+            yield Advice("slice_rows", summary, wanted, found.gain)
+            break
+
+    if gain.value > loss / 50 and gain.low <= 0:
+        needed = len(course.dev) * ((gain.high - gain.value) * 2.8 / 1.96 / gain.value) ** 2
+        more_dev = int(np.round(needed - len(course.dev), -2)) or 100
+        summary = f"Enlarge dev by about {more_dev:,} rows, to tell a gain of {show_gap(gain.value, rate)} from none."
+        yield Advice("dev_rows", summary, more_dev)

@@ -1,0 +1,58 @@
+"""Which remedies belong to which finding, the likeliest to help first."""
+
+from collections.abc import Iterator, Sequence
+
+from headway.diagnosis.result import Finding
+from headway.remedies import families, labels, mismatch, model_knobs
+from headway.remedies.situation import Knob, Remedy, Situation
+
+_BIAS = (
+    families.boosted_trees, model_knobs.more_capacity, model_knobs.weaker_penalty, model_knobs.longer_training,
+    families.other_families, families.better_features,
+)  # fmt: skip
+_VARIANCE = (
+    families.boosted_trees, families.other_families, model_knobs.l2, model_knobs.less_capacity, model_knobs.subsampling,
+    families.bagging, model_knobs.l1, mismatch.dev_rows, model_knobs.early_stopping,
+)  # fmt: skip
+_INPUTS = (
+    mismatch.align,
+    mismatch.target_rows,
+    mismatch.damage,
+    mismatch.drop_unstable,
+    mismatch.class_shares,
+    mismatch.reweight,
+)
+_LABELS = (labels.confusion, mismatch.class_shares, mismatch.corrector, labels.confused_labels, mismatch.target_rows)
+
+# By cause, or by cause and kind.
+_REMEDIES: dict[str, Sequence[Remedy]] = {
+    "leakage": (labels.copies,),
+    "avoidable_bias": _BIAS,
+    "variance": _VARIANCE,
+    "data_mismatch": (mismatch.align, *_LABELS, *_INPUTS),
+    "data_mismatch/inputs": (*_INPUTS, mismatch.corrector),
+    "data_mismatch/many_inputs": _INPUTS,
+    "data_mismatch/lost_column": (mismatch.drop_unstable, *_INPUTS),
+    "data_mismatch/class_shares": (mismatch.class_shares, *_LABELS, mismatch.align, mismatch.reweight),
+    "data_mismatch/rule": (*_LABELS, labels.suspects),
+    "data_mismatch/unseen_class": (mismatch.target_rows, mismatch.class_shares),
+    "label_noise": (labels.suspects, model_knobs.less_capacity, labels.confusion),
+    "label_noise/train_only": (labels.confusion, mismatch.class_shares, labels.suspects, *_LABELS),
+    "label_noise/dev_only": (),
+}
+# With no finding, since the floor is only an estimate and a small dev set hides much. The first three cost nothing.
+_PORTFOLIO = (
+    mismatch.align, mismatch.class_shares, labels.confusion, families.constant, families.boosted_trees,
+    families.other_families, families.other_trees, families.better_features, model_knobs.more_capacity,
+    mismatch.dev_rows, model_knobs.l2, model_knobs.less_capacity, model_knobs.longer_training,
+    model_knobs.weaker_penalty,
+)  # fmt: skip
+
+
+def knobs_for(situation: Situation, finding: Finding | None) -> Iterator[Knob]:
+    """Yield recipes that differ from the situation's by one knob."""
+    remedies: Sequence[Remedy] = _PORTFOLIO
+    if finding is not None:
+        remedies = _REMEDIES.get(f"{finding.cause}/{finding.kind}", _REMEDIES.get(finding.cause, ()))
+    for remedy in dict.fromkeys(remedies):
+        yield from remedy(situation.about(finding))

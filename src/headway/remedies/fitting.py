@@ -1,0 +1,107 @@
+"""Models in training on a crew."""
+
+import time
+from collections import deque
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from headway.remedies.crew import Crew, JobError, result_of
+from headway.systems.course import Course
+from headway.systems.member import Fitted
+from headway.systems.pieces import ADAPTATIONS, Piece, count_pieces, fit_piece
+from headway.systems.recipe import Recipe
+from headway.systems.system import Member
+from headway.systems.training import Known, assembled
+
+
+@dataclass
+class _Fit:
+    recipe: Recipe
+    count: int
+    limit: float  # seconds for each piece
+    jobs: list[tuple[Future[bytes], float]] = field(default_factory=list)  # each with its start
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    had: float | None = None  # the seconds that it had, if it ran out of them
+
+
+class Fitting:
+    """What has been trained goes into `known`, and what could not be into `failed`."""
+
+    def __init__(self, course: Course, crew: Crew, known: Known) -> None:
+        self.course, self.crew, self.known = course, crew, known
+        self.failed: dict[str, Failure] = {}
+        self._fits: dict[str, _Fit] = {}
+        self._waiting: deque[_Fit] = deque()
+
+    @property
+    def has_room(self) -> bool:
+        return not self._waiting and self.crew.free > 0
+
+    @property
+    def jobs(self) -> list[Future[bytes]]:
+        return [job for fit in self._fits.values() for job, _ in fit.jobs if not job.done()]
+
+    def is_under_way(self, recipe: Recipe) -> bool:
+        return recipe.key in self._fits
+
+    def ready_for(self, recipe: Recipe) -> Fitted | None:
+        """The trained model that this recipe only adapts, if there is one."""
+        plain = self.known.get(recipe.stepping(**dict.fromkeys(ADAPTATIONS)).key)
+        # Target rows within train are mapped before the model sees them, so that takes a new one.
+        if (
+            plain is None
+            or count_pieces(self.course, recipe) > 1
+            or ("align" in recipe.steps and self.course.is_target is not None)
+        ):
+            return None
+        (member,) = plain.system.members
+        return Fitted(member, plain.chosen, float("inf")) if isinstance(member, Member) else None
+
+    def begin(self, recipe: Recipe, limit: float) -> None:
+        if not self.is_under_way(recipe):
+            self._fits[recipe.key] = _Fit(recipe, count_pieces(self.course, recipe), limit)
+            self._waiting.append(self._fits[recipe.key])
+        self._hand_out()
+
+    def poll(self) -> None:
+        for fit in list(self._fits.values()):
+            try:
+                if len(fit.jobs) == fit.count and all(job.done() for job, _ in fit.jobs):
+                    pieces: list[Piece] = [result_of(job) for job, _ in fit.jobs]
+                    self.known[fit.recipe.key] = assembled(self.course, fit.recipe, pieces)
+                    del self._fits[fit.recipe.key]
+                elif any(not job.done() and time.monotonic() - start > fit.limit for job, start in fit.jobs):
+                    self._give_up(fit, Failure(f"it ran out of time after {fit.limit:.1f} s.", fit.limit))
+            except JobError as error:
+                self._give_up(fit, Failure(str(error)))
+        self._hand_out()
+
+    def end(self, reason: str) -> None:
+        """Free the cores for the last steps."""
+        self.failed |= dict.fromkeys(self._fits, Failure(reason, 0.0))
+        self._fits.clear()
+        self.crew.close()
+
+    def _hand_out(self) -> None:
+        while self._waiting and self.crew.free:
+            fit = self._waiting[0]
+            job = self.crew.start(_piece, fit.recipe, len(fit.jobs), self.ready_for(fit.recipe))
+            fit.jobs.append((job, time.monotonic()))
+            if len(fit.jobs) == fit.count:
+                self._waiting.popleft()
+
+    def _give_up(self, fit: _Fit, failure: Failure) -> None:
+        for job, _ in fit.jobs:
+            if not job.done():
+                self.crew.stop(job)
+        self._waiting = deque(other for other in self._waiting if other is not fit)
+        self.failed[fit.recipe.key] = failure
+        del self._fits[fit.recipe.key]
+
+
+def _piece(course: Course, recipe: Recipe, k: int, ready: Fitted | None, threads: int) -> Piece:
+    return fit_piece(course, recipe, k, threads, ready)

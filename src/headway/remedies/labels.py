@@ -1,0 +1,34 @@
+"""Remedies for wrong training labels, for leaks, and for the metric itself. No dev or test label is ever changed."""
+
+from collections.abc import Iterator
+
+from headway.remedies.situation import Knob, Situation
+
+_TREATMENTS = {"downweight": "weigh down", "drop": "drop", "relabel": "relabel"}
+
+
+def suspects(situation: Situation) -> Iterator[Knob]:
+    if not situation.recipe.steps.keys() & {"unconfuse"}:
+        for treatment, verb in _TREATMENTS.items():
+            yield from situation.stepped(
+                treatment, f"{verb} the train rows whose labels look wrong", 1.5, suspects=treatment
+            )
+
+
+def confusion(situation: Situation) -> Iterator[Knob]:
+    """Dev's labels show which classes train's are confused with: undo that in the answers."""
+    if situation.classes and situation.has_source and "unconfuse" not in situation.recipe.steps:
+        yield from situation.stepped(
+            "confusion", "undo a systematic confusion of classes in the answers", recalibrate="confusion"
+        )
+
+
+def confused_labels(situation: Situation) -> Iterator[Knob]:
+    """The same, in the labels, so that the model does not spend itself on them."""
+    if situation.classes and situation.has_source and "unconfuse" not in situation.recipe.steps:
+        steps = {"unconfuse": 2, "suspects": None, "correct": None, "recalibrate": None}
+        yield from situation.stepped("unconfuse", "relabel train rows by the confusion that dev shows", 1.5, **steps)
+
+
+def copies(situation: Situation) -> Iterator[Knob]:
+    yield from situation.stepped("copies", "remove the copies of held-out rows from train", drop_copies=True)

@@ -1,0 +1,142 @@
+"""Remedies for training rows that differ from the target's. They work with any model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from headway.data.errors import counted, listing
+from headway.remedies.situation import Knob, Situation
+from headway.systems.steps.alignment import distance
+
+_CLEAR = 1.95  # a Kolmogorov-Smirnov statistic that chance passes once in a thousand
+_NOTABLE = 0.03  # a rise in the share of a column that is missing
+
+
+def _named(columns: list[str]) -> str:
+    return listing(columns, 2) if len(columns) < 4 else counted(len(columns), "column")
+
+
+def _moved(situation: Situation) -> list[str]:
+    dropped, dev = situation.recipe.steps.get("drop_columns", ()), situation.course.dev.features
+    return [move.column for move in situation.moves if move.column not in dropped and move.column in dev]
+
+
+def _moved_in_the_tail(situation: Situation) -> Iterator[str]:
+    """A column that is mostly one value, such as 0, can change in all the rest and hardly show as drift."""
+    for theirs in situation.course.dev.features.drop(situation.recipe.steps.get("drop_columns", ()), strict=False):
+        if theirs.dtype == pl.Float64 and theirs.count():
+            usual = theirs.drop_nulls().mode().min()
+            rests = [
+                np.sort(c.filter(c != usual).to_numpy())
+                for c in (situation.course.train.features[theirs.name].head(20_000), theirs)
+            ]
+            if min(map(len, rests)) >= 10 and len(rests[1]) < len(theirs) / 2 and distance(*rests) > _CLEAR:
+                yield theirs.name
+
+
+def _costly(situation: Situation) -> list[str]:
+    named = situation.finding.columns if situation.finding else ()
+    return [name for name in named if name in _moved(situation)]
+
+
+def align(situation: Situation) -> Iterator[Knob]:
+    """Right where a sensor or a unit changed; wrong where the population did, which dev then shows."""
+    dev = situation.course.dev.features
+    usable = [
+        name
+        for name in _moved(situation)
+        if dev[name].drop_nulls().n_unique() > 1 and not dev[name].dtype.is_temporal()
+    ]
+    usable += [name for name in _moved_in_the_tail(situation) if name not in usable] if usable else []
+    costly = [name for name in _costly(situation) if name in usable]
+    for name, columns in (("align", usable), ("align the costly", costly if len(costly) < len(usable) else [])):
+        if columns and not (name != "align" and "align" in situation.recipe.steps):
+            yield from situation.stepped(
+                name, f"map {_named(columns)} between train and the target", align=sorted(columns)
+            )
+
+
+def drop_unstable(situation: Situation) -> Iterator[Knob]:
+    dev, steps = situation.course.dev.features, situation.recipe.steps
+    lost = [name for name in _moved(situation) if dev[name].drop_nulls().n_unique() < 2]
+    for name, columns in (("drop the lost", lost), ("drop", _costly(situation) or _moved(situation)[:3])):
+        dropped = sorted({*columns, *steps.get("drop_columns", ())})
+        if columns and len(dropped) < dev.width:
+            yield from situation.stepped(name, f"drop {_named(columns)}", drop_columns=dropped)
+
+
+def reweight(situation: Situation) -> Iterator[Knob]:
+    if situation.has_source and situation.moves:
+        yield from situation.stepped(
+            "reweight", "weigh train rows by their likeness to dev's", 1.3, reweight=situation.folds
+        )
+
+
+def class_shares(situation: Situation) -> Iterator[Knob]:
+    what = "correct the class shares" if situation.classes else "correct the level and the slope of the answers"
+    if "recalibrate" not in situation.recipe.steps:
+        yield from situation.stepped("shares", f"{what} on dev", recalibrate="shares")
+
+
+def target_rows(situation: Situation) -> Iterator[Knob]:
+    """Learn from the target's labelled rows, with more weight than the others."""
+    course, steps = situation.course, situation.recipe.steps
+    marked = 0 if course.is_target is None else int(course.is_target.sum())
+    if not situation.has_source:
+        return
+    even = (len(course.train) - marked) / (len(course.dev) + marked)
+    weight = float(np.clip(round(even / 3), 2, 8))
+    rows = {} if course.fold is not None else {"learn_dev": steps.get("learn_dev", situation.folds), "correct": None}
+    if "target_weight" not in steps:
+        text = f"learn from the target's rows too, each counting {weight:g} times"
+        yield from situation.stepped("target rows", text, target_weight=weight, **rows)
+    else:
+        heavier = 4 * steps["target_weight"]
+        if heavier < 8 * even:
+            yield from situation.stepped("heavier", f"count the target's rows {heavier:g} times", target_weight=heavier)
+
+
+def dev_rows(situation: Situation) -> Iterator[Knob]:
+    """Where dev is like train it is simply more data, worth having if it adds a twentieth."""
+    course = situation.course
+    if (
+        course.fold is None
+        and len(course.dev) > len(course.train) / 20
+        and not situation.recipe.steps.keys() & {"learn_dev", "correct"}
+    ):
+        yield from situation.stepped("dev rows", "learn from dev's rows too", learn_dev=situation.folds)
+
+
+def corrector(situation: Situation) -> Iterator[Knob]:
+    is_single = situation.course.fold is None and not situation.recipe.steps.keys() & {
+        "learn_dev",
+        "reweight",
+        "unconfuse",
+    }
+    if is_single and situation.classes <= 6 and len(situation.course.dev) >= 200:
+        yield from situation.stepped(
+            "correct", "a small second model, learnt from dev, that corrects the first", correct=True, recalibrate=None
+        )
+
+
+def damage(situation: Situation) -> Iterator[Knob]:
+    """Blank cells as often as dev has them blank, and add noise to columns that are more spread out there."""
+    course, missing, noise = situation.course, {}, {}
+    for name in _moved(situation):
+        ours, theirs = course.train.features[name], course.dev.features[name]
+        before, after = ours.null_count() / len(ours), theirs.null_count() / len(theirs)
+        if after - before > _NOTABLE and after < 1:
+            missing[name] = round((after - before) / (1 - before), 2)
+        if ours.dtype == pl.Float64 and min(ours.count(), theirs.count()) > 10:
+            usual, seen = (float(np.var(cells.drop_nulls().to_numpy())) for cells in (ours, theirs))
+            if seen > 1.1 * usual:
+                noise[name] = float(f"{np.sqrt(seen - usual):.2g}")
+    if missing:
+        yield from situation.stepped(
+            "gaps", f"blank cells of {_named(list(missing))} as dev has them", 1.5, missing=missing
+        )
+    if noise:
+        yield from situation.stepped(
+            "noise", f"add noise like dev's to {_named(list(noise))}", 1.5, noise=noise, align=None
+        )

@@ -1,0 +1,36 @@
+"""Undoing a systematic confusion between classes that a model has learnt from its labels."""
+
+import numpy as np
+
+from headway.data.arrays import Floats
+
+_LEAST = 0.06  # flips rarer than this cannot be told from the model's own doubt
+_STEPS = 25
+
+
+def flips_between(truth: Floats, proba: Floats) -> Floats:
+    """Return (true, given): how often a class was labelled as another, from a model's outputs on trusted rows.
+
+    Two classes that merely look alike are confused both ways, and least on the rows that are surest.
+    """
+    classes = proba.shape[1]
+    flips = np.eye(classes)
+    for code in range(classes):
+        own = proba[truth == code]
+        if len(own) >= 4:
+            typical = own[own[:, code] >= np.median(own[:, code])]
+            flips[code] = (typical.sum(axis=0) + 0.5 * flips[code]) / (len(typical) + 0.5)
+    shares = np.array([np.mean(truth == code) for code in range(classes)]) + 1e-9
+    off = flips * (1 - np.eye(classes))
+    back = off.T * shares / shares[:, None]  # what the other direction would give, were it mere likeness
+    off = np.where(np.maximum(off, off.T) > 0.25, off, off - back)
+    off = np.where(off > _LEAST, off, 0)
+    return off + np.diag(1 - off.sum(axis=1))
+
+
+def unmixed(proba: Floats, flips: Floats) -> Floats:
+    """Return the probabilities of the true classes that, once flipped, come closest to these (by EM)."""
+    true = np.full_like(proba, 1 / proba.shape[1])
+    for _ in range(_STEPS):
+        true *= (proba / (true @ flips + 1e-12)) @ flips.T
+    return true / true.sum(axis=1, keepdims=True).clip(1e-12)
