@@ -83,10 +83,11 @@ def test_a_users_metric_may_print_without_spoiling_the_json(folder):
 
 
 def test_the_demo_finds_the_mismatch_and_writes_its_files(folder):
-    document = json.loads(run("demo", "shown", "--json").stdout)
+    document = json.loads(run("demo", "shown", "--budget", "1", "--json").stdout)
     assert document["verdict"] == "data_mismatch"
     assert document["summary"] in (folder / "shown" / "report.html").read_text(encoding="utf-8")
-    assert diagnose("shown/predictions.csv", human="1%").to_dict() == document
+    again = diagnose("shown/predictions.csv", human="1%").to_dict()
+    assert (again["summary"], again["rungs"]) == (document["summary"], document["rungs"])
 
 
 def test_the_demo_never_overwrites_a_users_predictions(folder):

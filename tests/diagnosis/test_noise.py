@@ -84,3 +84,27 @@ def test_the_finding_the_estimate_and_the_list_agree():
     assert diagnosis.label_errors.rate == diagnosis.findings[0].rate
     assert diagnosis.label_errors.worth_fixing
     assert diagnosis.label_errors.n_flagged == diagnosis.suspects.filter("flagged", split="dev").height > 100
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("flips", "label_noise"), ("fewer", "data_mismatch"), ("harder", None)])
+def test_a_lean_in_train_that_the_ladder_hides_is_found(fault, cause):
+    from sklearn.linear_model import LogisticRegression
+
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(12_000, 2))
+    y, is_train = (
+        np.searchsorted([-0.5, 0.5], x[:, 0] + (0.1 if fault == "flips" else 0.6) * rng.normal(size=12_000)),
+        np.arange(12_000) < 10_000,
+    )
+    kept = np.ones(12_000, dtype=bool)
+    if fault == "flips":
+        y = np.where(is_train & (y == 0) & (rng.random(12_000) < 0.52), 2, y)
+    else:
+        kept = ~is_train | (rng.random(12_000) < np.where(y == 0 if fault == "fewer" else x[:, 0] < -1, 0.1, 1))
+    model = LogisticRegression().fit(np.c_[x, x**2, np.tanh(4 * x + 2)][is_train & kept], y[is_train & kept])
+    proba = model.predict_proba(np.c_[x, x**2, np.tanh(4 * x + 2)])
+    table = pl.DataFrame(
+        {"label": y, "split": np.where(is_train, "train", "dev"), **{f"proba_{j}": p for j, p in enumerate(proba.T)}}
+    )
+    found = [finding.cause for finding in diagnose(table.filter(kept)).findings]
+    assert found[:1] == ([cause] if cause else [])

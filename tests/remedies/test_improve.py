@@ -34,6 +34,7 @@ def error(project, table):
 def repaired(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("repaired"))
     project.fit(shifted(), "churn", model="linear")
+    (project.folder / "headway.toml").write_text('human = "0.1%"')  # so that it must diagnose for itself
     return project, project.improve(AMPLE)
 
 

@@ -12,6 +12,7 @@ from headway.diagnosis.floor.check import check_floor, unseen_loss
 from headway.diagnosis.floor.gaps import Floor
 from headway.diagnosis.labels.confirmed import audited, without_suspicion
 from headway.diagnosis.labels.noise import check_noise, suspected_rates
+from headway.diagnosis.labels.skew import check_skew
 from headway.diagnosis.later_rungs import check_later_rungs
 from headway.diagnosis.leakage.check import ENOUGH, check_test_copies, judge_overlap
 from headway.diagnosis.leakage.copies import Overlap, find_overlap
@@ -69,6 +70,9 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
         noise, noise_cost = audited(case, case.audit, noise, noise_cost)
     floor = check_floor(case, pairs, challenger, informative is not None, mismatch, noise_cost)
     report += floor.report + mismatch.report + noise + check_later_rungs(case, informative) + check_test_copies(case)
+    if not (mismatch.found or noise.leads or any(lead.cause == "leakage" for lead in report.leads)):
+        skew = check_skew(case, pairs["dev"].model if "dev" in pairs else None)
+        report += skew if case.audit is None else without_suspicion(skew, case.audit)
     dev_differs = mismatch.found and any(lead.cause == "data_mismatch" for lead in mismatch.report.leads)
     trusted = pairs if informative else {split: Pair(pair.model) for split, pair in pairs.items()}
     analysis = analyse_errors(case, trusted, dev_differs, suspected_rates(report))

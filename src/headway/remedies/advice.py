@@ -5,10 +5,10 @@ from math import ceil
 
 import numpy as np
 
-from headway.diagnosis.result import Diagnosis
 from headway.diagnosis.slices.conditions import all_met
 from headway.metrics.estimate import Estimate
 from headway.metrics.units import show_gap, show_range
+from headway.remedies.brief import Brief
 from headway.remedies.planner import PROBE
 from headway.remedies.search import Try
 from headway.remedies.story import Advice
@@ -19,7 +19,7 @@ _AUDIT = 100
 
 
 def advise(
-    course: Course, diagnoses: Sequence[Diagnosis], tries: Sequence[Try], gain: Estimate, loss: float
+    course: Course, diagnoses: Sequence[Brief], tries: Sequence[Try], gain: Estimate, loss: float
 ) -> Iterator[Advice]:
     """`gain` is the whole search's, and `loss` what is left."""
     assert course.scorer is not None

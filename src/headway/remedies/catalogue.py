@@ -15,14 +15,13 @@ _VARIANCE = (
     families.bagging, model_knobs.l1, mismatch.dev_rows, model_knobs.early_stopping,
 )  # fmt: skip
 _INPUTS = (
-    mismatch.align,
-    mismatch.target_rows,
-    mismatch.damage,
-    mismatch.drop_unstable,
-    mismatch.class_shares,
-    mismatch.reweight,
-)
-_LABELS = (labels.confusion, mismatch.class_shares, mismatch.corrector, labels.confused_labels, mismatch.target_rows)
+    mismatch.mere_damage, mismatch.align, mismatch.target_rows, mismatch.damage, mismatch.drop_unstable,
+    mismatch.class_shares, mismatch.reweight,
+)  # fmt: skip
+_LABELS = (
+    mismatch.class_shares, labels.confusion, mismatch.corrector, families.calm_forest, mismatch.target_rows,
+    labels.confused_labels,
+)  # fmt: skip
 
 # By cause, or by cause and kind.
 _REMEDIES: dict[str, Sequence[Remedy]] = {
@@ -33,11 +32,11 @@ _REMEDIES: dict[str, Sequence[Remedy]] = {
     "data_mismatch/inputs": (*_INPUTS, mismatch.corrector),
     "data_mismatch/many_inputs": _INPUTS,
     "data_mismatch/lost_column": (mismatch.drop_unstable, *_INPUTS),
-    "data_mismatch/class_shares": (mismatch.class_shares, *_LABELS, mismatch.align, mismatch.reweight),
+    "data_mismatch/class_shares": (*_LABELS, mismatch.align, mismatch.reweight),
     "data_mismatch/rule": (*_LABELS, labels.suspects),
     "data_mismatch/unseen_class": (mismatch.target_rows, mismatch.class_shares),
-    "label_noise": (labels.suspects, model_knobs.less_capacity, labels.confusion),
-    "label_noise/train_only": (labels.confusion, mismatch.class_shares, labels.suspects, *_LABELS),
+    "label_noise": (labels.suspects, families.calm_forest, model_knobs.less_capacity),
+    "label_noise/train_only": (labels.systematic, labels.suspects, *_LABELS),
     "label_noise/dev_only": (),
 }
 # With no finding, since the floor is only an estimate and a small dev set hides much. The first three cost nothing.
@@ -54,5 +53,9 @@ def knobs_for(situation: Situation, finding: Finding | None) -> Iterator[Knob]:
     remedies: Sequence[Remedy] = _PORTFOLIO
     if finding is not None:
         remedies = _REMEDIES.get(f"{finding.cause}/{finding.kind}", _REMEDIES.get(finding.cause, ()))
+    seen = set[str]()
     for remedy in dict.fromkeys(remedies):
-        yield from remedy(situation.about(finding))
+        for knob in remedy(situation.about(finding)):
+            if knob.recipe.key not in seen:
+                seen.add(knob.recipe.key)
+                yield knob

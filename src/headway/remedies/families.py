@@ -55,6 +55,12 @@ def other_families(situation: Situation) -> Iterator[Knob]:
     yield from _other(situation, "a linear model", "linear", {})
 
 
+def calm_forest(situation: Situation) -> Iterator[Knob]:
+    settings = {"extra_trees": True, "n_estimators": 120, "min_samples_leaf": 3}
+    if situation.classes:
+        yield from _other(situation, "a forest whose leaves average wrong labels away", "forest", settings)
+
+
 def _has_one_scale(situation: Situation) -> bool:
     spans = [np.ptp(cells.drop_nulls().to_numpy()) for cells in situation.course.dev.features if cells.n_unique() > 2]
     return bool(len(spans) > 7 and max(spans) < 2 * np.quantile(spans, 0.25))

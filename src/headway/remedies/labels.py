@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from headway.diagnosis.mismatch.drift import shares_differ
+from headway.remedies import mismatch
 from headway.remedies.situation import Knob, Situation
 
 _TREATMENTS = {"downweight": "weigh down", "drop": "drop", "relabel": "relabel"}
 
 
 def suspects(situation: Situation) -> Iterator[Knob]:
-    if not situation.recipe.steps.keys() & {"unconfuse"}:
+    if "unconfuse" not in situation.recipe.steps:
         for treatment, verb in _TREATMENTS.items():
             yield from situation.stepped(
                 treatment, f"{verb} the train rows whose labels look wrong", 1.5, suspects=treatment
@@ -26,8 +28,16 @@ def confusion(situation: Situation) -> Iterator[Knob]:
 def confused_labels(situation: Situation) -> Iterator[Knob]:
     """The same, in the labels, so that the model does not spend itself on them."""
     if situation.classes and situation.has_source and "unconfuse" not in situation.recipe.steps:
-        steps = {"unconfuse": 2, "suspects": None, "correct": None, "recalibrate": None}
+        steps = {"unconfuse": 2, "suspects": None, "correct": None, "recalibrate": "shares"}
         yield from situation.stepped("unconfuse", "relabel train rows by the confusion that dev shows", 1.5, **steps)
+
+
+def systematic(situation: Situation) -> Iterator[Knob]:
+    """Flips that go one way change the shares of the classes. Random ones leave the odds in the right order."""
+    train, dev = situation.course.train, situation.course.dev
+    if not situation.course.task.class_names or (len(train) and shares_differ(train, dev, train.labels, dev.labels)):
+        yield from mismatch.class_shares(situation)
+        yield from confusion(situation)
 
 
 def copies(situation: Situation) -> Iterator[Knob]:

@@ -140,3 +140,16 @@ def damage(situation: Situation) -> Iterator[Knob]:
         yield from situation.stepped(
             "noise", f"add noise like dev's to {_named(list(noise))}", 1.5, noise=noise, align=None
         )
+
+
+def mere_damage(situation: Situation) -> Iterator[Knob]:
+    """Columns that have spread out or grown gaps, but have stayed where they were, are spoilt and not shifted."""
+    train, dev = situation.course.train.features, situation.course.dev.features
+    numbers = [
+        name
+        for name in _moved(situation)
+        if dev[name].dtype == pl.Float64 and min(dev[name].count(), train[name].count()) > 10
+    ]
+    pairs = [[frame[name].drop_nulls().to_numpy() for frame in (train, dev)] for name in numbers]
+    if np.sum([abs(ours.mean() - theirs.mean()) > 0.25 * theirs.std() for ours, theirs in pairs]) <= len(pairs) / 5:
+        yield from damage(situation)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from headway.diagnosis.result import Diagnosis, Finding
+from headway.diagnosis.result import Finding
+from headway.remedies.brief import Brief
 from headway.remedies.catalogue import knobs_for
 from headway.remedies.evidence import Contender
 from headway.remedies.situation import Knob, Situation
@@ -29,7 +30,7 @@ class Planner:
     may_change_model: bool
     tried: set[str]  # recipes' keys
     misses: Counter[str]  # by knob, the times that it was turned in vain
-    diagnosis: Diagnosis | None = None
+    diagnosis: Brief | None = None
     diagnosed_loss: float = 0.0
     pool: dict[str, Contender] = field(default_factory=dict)  # what an ensemble may be made of
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 
-from headway.diagnosis.result import Diagnosis
 from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import Scorer, UndefinedError
+from headway.remedies.brief import Brief
 from headway.remedies.crew import Crew, JobError, result_of
 from headway.remedies.evidence import Contender, Evidence
 from headway.remedies.fitting import Failure, Fitting
@@ -37,11 +37,12 @@ class Try:
 class Hooks:
     """What the search needs of its project."""
 
-    diagnose: Callable[..., Diagnosis]  # a job for the crew, of a recipe, a system and its answers on dev
+    diagnose: Callable[..., Brief]  # a job for the crew, of a recipe, a system and its answers on dev
     admits: Callable[[Trained], bool]  # within the limits
     can_save: Callable[[Trained], bool]
     stopped: Callable[[], bool]
     progress: Callable[[str], None]
+    note: Callable[[str], None]
 
 
 class Search:
@@ -60,14 +61,15 @@ class Search:
             )
         self.best, self.lead, self.trained = _contender(self.scorer, start), lead, start
         self.within_limits = hooks.admits(start)
-        self.diagnoses: list[Diagnosis] = []
+        self.diagnoses = [planner.diagnosis] if planner.diagnosis else []
+        planner.diagnosed_loss = self.best.loss
         self.exhausted = False
         planner.pool[start.recipe.key] = self.best
         planner.tried.add(start.recipe.key)
         self._pending: list[tuple[Proposal, Contender]] = []  # each with the lead that it was made from
         self._seconds = {lead.chosen.get("model"): start.seconds}  # of one model of each family
         self._diagnosing: tuple[Future[bytes], float, float] | None = None  # the job, its start, the loss it is about
-        self._diagnosis_seconds, self._wants_diagnosis = 0.0, True
+        self._diagnosis_seconds, self._wants_diagnosis = start.seconds, not self.diagnoses
         self._fresh, self._ensemble_seconds = 0, 0.0
         self._deadline = self._budget = 0.0
 
@@ -113,11 +115,16 @@ class Search:
                     self.diagnoses.append(result_of(job))
                     self.planner.diagnosis, self.planner.diagnosed_loss = self.diagnoses[-1], loss
                 except JobError as error:
-                    self.hooks.progress(f"The diagnosis failed, so the search goes on without it: {error}")
+                    self.hooks.note(f"A diagnosis failed, so the search went on without it: {error}")
             elif time.monotonic() - start > max(0.6 * self._budget, 5):
                 self.crew.stop(job)
                 self._diagnosing, self._diagnosis_seconds = None, self._budget
-        elif self._wants_diagnosis and self.crew.free and self._diagnosis_seconds < self._left / 4:
+                self.hooks.note("A diagnosis took too much of the budget, so the search went on without it.")
+        elif (
+            self._wants_diagnosis
+            and self.crew.free
+            and (not self.diagnoses or self._diagnosis_seconds < self._left / 6)
+        ):
             self.hooks.progress("Diagnosing again" if self.diagnoses else "Diagnosing")
             job = self.crew.start(self.hooks.diagnose, self.trained.recipe, self.trained.system, self.best.dev)
             self._diagnosing, self._wants_diagnosis = (job, time.monotonic(), self.best.loss), False
@@ -130,7 +137,7 @@ class Search:
         each = self._seconds.get(self.lead.chosen.get("model"), 1.0)
         folds = next((k for k in (5, 4, 3) if k * each / self.crew.size < self._budget / 10), 2)
         busy, self.exhausted = {proposal.knob.name for proposal, _ in self._pending}, not self._pending
-        for proposal in self.planner.proposals(self.lead, self.best, folds):
+        for proposal in self._cheap_first(self.planner.proposals(self.lead, self.best, folds)):
             needed = untrained(proposal.knob.recipe, self.fitting.known)
             if proposal.knob.name in busy or proposal.knob.recipe.key in self.planner.tried:
                 continue
@@ -153,12 +160,22 @@ class Search:
             return True
         return False
 
+    def _cheap_first(self, proposals: Iterator[Proposal]) -> Iterator[Proposal]:
+        """One that would take much of the budget waits until the quicker ones have had their turn."""
+        later = []
+        for proposal in proposals:
+            if self._cost(untrained(proposal.knob.recipe, self.fitting.known), proposal.knob) > self._budget / 4:
+                later.append(proposal)
+            else:
+                yield proposal
+        yield from later
+
     def _cost(self, recipes: list[Recipe], knob: Knob) -> float:
         """A family that has not been timed yet is given its chance."""
         fits = [recipe for recipe in recipes if self.fitting.ready_for(recipe) is None]
         pieces = sum(count_pieces(self.course, recipe) for recipe in fits)
         each = max((self._seconds.get(recipe.model, 0.3) for recipe in fits), default=0.0)
-        return each * knob.work * -(-pieces // self.crew.size)
+        return each * knob.work * max(pieces / self.crew.size, 1)
 
     def _finished(self) -> Iterator[Try]:
         for entry in list(self._pending):

@@ -104,8 +104,7 @@ def _pooled(course: Course, recipe: Recipe, parts: Sequence[Trained]) -> Trained
                 system, flips=[flips_between(t.values, all_classes(c)) for t, c in zip(targets, columns, strict=True)]
             )
             scores = [system.combined(scores)]
-        offsets = how == "shares" or (how == "confusion" and classes == 2)
-        return replace(system, pool=fit_pool(scores, wanted[rows], dev.weight[rows], classes, offsets))
+        return replace(system, pool=fit_pool(scores, wanted[rows], dev.weight[rows], classes, offsets=how is not None))
 
     scores = _cross_fitted(course, lambda learn, own: fit(learn).combined([part.scores[own] for part in parts]))
     system, chosen = fit(np.ones(len(dev), dtype=bool)), parts[0].chosen

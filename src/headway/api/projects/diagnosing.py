@@ -1,14 +1,17 @@
 """The diagnosis of a run, with what the review has found."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from headway.api.diagnose import amounts
 from headway.api.projects.predicting import load_system
+from headway.api.projects.ranking import rules_digest
 from headway.api.projects.workspace import Workspace
 from headway.data.dataset import Dataset, positions
+from headway.data.errors import InputError
 from headway.data.ordering import in_content_order
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows
@@ -18,7 +21,9 @@ from headway.diagnosis.leakage.copies import copied_rows
 from headway.diagnosis.result import Diagnosis
 from headway.diagnosis.verdict import diagnose_predictions
 from headway.metrics.scorer import Scorer
+from headway.remedies.brief import Brief
 from headway.review.audit import audit_so_far, stored_draw
+from headway.store.marks import VERDICT
 from headway.store.records import Run
 from headway.systems.course import Course, course_of
 from headway.systems.recipe import Recipe
@@ -58,10 +63,10 @@ def examiner(work: Workspace, splits: dict[str, Rows]) -> Examiner:
 
 def diagnose_trained(
     examiner: Examiner, course: Course, recipe: Recipe, system: System, dev: Rows, threads: int
-) -> Diagnosis:
+) -> Brief:
     """A job for a crew. `dev` is the answers, without the features."""
     splits = seen_answers(course, recipe, system) | {"dev": replace(dev, features=course.dev.features)}
-    return examiner.diagnose(Predictions(course.task, splits, {}, {}, folded=not len(course.train)))
+    return Brief.of(examiner.diagnose(Predictions(course.task, splits, {"feature": course.dev.features.columns}, {}, folded=not len(course.train))))
 
 
 def answers_of(work: Workspace, run: Run, dataset: Dataset) -> dict[str, Rows]:
@@ -89,6 +94,22 @@ def diagnose_run(work: Workspace, run: Run, suspects: bool = False) -> Diagnosis
     return judge.diagnose(
         Predictions(work.task, splits, layout.roles, layout.ignored, places, folded=folded), suspects, work.progress
     )
+
+
+def keep_brief(work: Workspace, run: Run, diagnosis: Diagnosis) -> None:
+    """So that `improve` need not spend its budget on the same diagnosis."""
+    with suppress(InputError):
+        work.store.set_fact(f"brief of run {run.id}", [_stamp(work), Brief.of(diagnosis).to_dict()])
+
+
+def kept_brief(work: Workspace, run: Run) -> Brief | None:
+    stamp, record = work.store.fact(f"brief of run {run.id}") or (None, {})
+    return Brief.from_dict(record) if stamp == _stamp(work) else None
+
+
+def _stamp(work: Workspace) -> str:
+    settings, verdicts = work.settings, len(work.store.marks.values(VERDICT))
+    return repr((rules_digest(work), settings.human, settings.human_target, settings.min_cost, verdicts))
 
 
 def latest_audit(work: Workspace, scorer: Scorer, splits: dict[str, Rows]) -> Audit | None:

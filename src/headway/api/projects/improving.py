@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from headway.api.projects.diagnosing import diagnose_trained, examiner
+from headway.api.projects.diagnosing import diagnose_trained, examiner, kept_brief
 from headway.api.projects.predicting import load_system
 from headway.api.projects.ranking import Judge, chosen_run, rules_digest
 from headway.api.projects.recording import check_scoring, measured, new_run, open_course
@@ -47,9 +47,9 @@ def improve(
     course, ledger = open_course(work, table, start.recipe), _Ledger(work, start)
     with _catching_interrupt() as stopped, open_crew(course, cluster) as crew:
         trained = _as_trained(work, course, start)
-        planner = Planner(course, not keep_model, *ledger.history(budget))
+        planner = Planner(course, not keep_model, *ledger.history(budget), kept_brief(work, start))
         diagnose = partial(diagnose_trained, examiner(work, {"dev": trained.dev}))
-        hooks = Hooks(diagnose, ledger.admits, ledger.can_save, stopped, ledger.progress)
+        hooks = Hooks(diagnose, ledger.admits, ledger.can_save, stopped, ledger.progress, work.note)
         search = Search(course, crew, planner, hooks, trained, _lead(work, course, trained))
         ledger.best_loss = search.best.loss
         for done in search.run(began + budget - _CLOSING - 5e-7 * trained.scores.size, budget):

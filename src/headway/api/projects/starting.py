@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from headway.api.projects import intake
-from headway.api.projects.diagnosing import diagnose_run
+from headway.api.projects.diagnosing import diagnose_run, keep_brief
 from headway.api.projects.home import Home
 from headway.api.projects.options import Wish, recipe_of
 from headway.api.projects.ranking import rank
@@ -141,6 +141,7 @@ def _remember(work: Workspace, before: Settings, scoring: Given, data: Given) ->
 def _diagnosed(work: Workspace, run: Run, split: SplitSummary | None) -> RunDiagnosis:
     try:
         diagnosis = diagnose_run(work, run)
+        keep_brief(work, run, diagnosis)
         if diagnosis.verdict == "leakage" and run.source == "add":
             with work.store.database.writing():
                 work.store.set_fact("leaky runs", [*(work.store.fact("leaky runs") or ()), run.id])

@@ -10,11 +10,12 @@ from headway.api.projects.ranking import about
 from headway.api.projects.testing import selection
 from headway.api.projects.workspace import Workspace
 from headway.data.rows import Rows
-from headway.diagnosis.result import Diagnosis, Rung
+from headway.diagnosis.result import Rung
 from headway.metrics.estimate import ZERO, Estimate
 from headway.metrics.scorer import Scorer
 from headway.metrics.units import show, show_gap, show_range
 from headway.remedies.advice import advise
+from headway.remedies.brief import Brief
 from headway.remedies.planner import PROBE
 from headway.remedies.search import Try
 from headway.remedies.story import Improvement, Step
@@ -37,7 +38,7 @@ def step_of(name: str, done: Try, scorer: Scorer) -> Step:
 
 
 def tell(
-    work: Workspace, course: Course, start: Run, tries: Sequence[tuple[Run, Try]], diagnoses: Sequence[Diagnosis],
+    work: Workspace, course: Course, start: Run, tries: Sequence[tuple[Run, Try]], diagnoses: Sequence[Brief],
     stopped: str, began: float,
 ) -> Improvement:  # fmt: skip
     assert course.scorer is not None

@@ -18,12 +18,17 @@ def flips_between(truth: Floats, proba: Floats) -> Floats:
     for code in range(classes):
         own = proba[truth == code]
         if len(own) >= 4:
-            typical = own[own[:, code] >= np.median(own[:, code])]
+            # Sure of the class, under its own name or under the one that it most often gets.
+            other = np.where(np.arange(classes) == code, -1, own.mean(axis=0)).argmax()
+            sureness = own[:, code] + (own[:, other] if classes > 2 else 0)
+            typical = (
+                own[sureness >= np.median(sureness)] if classes > 2 else own[sureness >= np.quantile(sureness, 0.7)]
+            )
             flips[code] = (typical.sum(axis=0) + 0.5 * flips[code]) / (len(typical) + 0.5)
     shares = np.array([np.mean(truth == code) for code in range(classes)]) + 1e-9
     off = flips * (1 - np.eye(classes))
     back = off.T * shares / shares[:, None]  # what the other direction would give, were it mere likeness
-    off = np.where(np.maximum(off, off.T) > 0.25, off, off - back)
+    off = np.where(off > 0.25, off, off - back)
     off = np.where(off > _LEAST, off, 0)
     return off + np.diag(1 - off.sum(axis=1))
 
