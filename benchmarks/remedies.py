@@ -53,7 +53,7 @@ def gains(case: Case, options: dict, folder: Path) -> tuple[str, list[tuple[str,
         return None
     with project._home.opened() as work:
         run = work.run_named(diagnosis.run)
-        recipe = replace(run.recipe, model=run.chosen["model"])
+        recipe = run.resolved
         course, finding, known = open_course(work, work.tables[run.table], recipe), diagnosis.findings[0], {}
         features = case.untouched.features.with_columns(pl.selectors.numeric().cast(pl.Float64))
 

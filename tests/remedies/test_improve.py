@@ -73,6 +73,15 @@ def test_the_story_is_the_same_in_text_html_and_json(repaired):
     }
 
 
+def test_the_diagnosis_from_fit_is_not_made_again(tmp_path):
+    steps = []
+    project = Project(tmp_path, progress=steps.append)
+    project.fit(shifted(400), "churn", model="linear")
+    steps.clear()
+    project.improve(3)
+    assert "Trying: map usage" in steps[0]
+
+
 def test_it_never_reads_test(tmp_path, monkeypatch):
     from headway.store.store import Store
 
@@ -300,3 +309,24 @@ def test_wrong_dev_labels_are_left_to_a_person(tmp_path):
     before = project.split().table
     story = project.improve(10)
     assert [one.rows for one in story.advice if one.need == "review"] == [100] and project.split().table.equals(before)
+
+
+def test_copies_that_the_first_model_cannot_exploit_go_before_one_that_can_is_tried(tmp_path):
+    dev, project = customers(600, 1, noise=0.2).drop("customer_id"), Project(tmp_path)
+    leaky = pl.concat([customers(900, noise=0.2).drop("customer_id"), dev.head(500)])
+    assert project.fit({"train": leaky, "dev": dev}, "churn", model="linear").verdict != "leakage"
+    story = project.improve(10)
+    assert story.steps[0].cause == "leakage" and story.estimate > 0.17
+
+
+def correlation(labels, predictions):
+    return np.corrcoef(labels, predictions)[0, 1]
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_metric_with_no_value_for_a_constant_answer_can_be_improved(tmp_path):
+    project = Project(tmp_path)
+    table = customers(1500).with_columns(churn=pl.col("usage").abs() + pl.col("age") / 60)
+    project.fit(table, "churn", model="linear", metric=correlation)
+    story = project.improve(10)
+    assert story.beats_constant and story.after.value > story.before.value + 0.2

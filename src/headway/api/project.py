@@ -11,8 +11,8 @@ import polars as pl
 
 from headway.api import results
 from headway.api.output import check_table_output, write_table
+from headway.api.projects.data_files import files_of
 from headway.api.projects.home import Home
-from headway.api.projects.intake import files_of
 from headway.api.projects.ranking import chosen_run, rank
 from headway.api.split import Split, joined, several, split, written_out
 from headway.data.errors import InputError

@@ -10,7 +10,7 @@ from headway.metrics.estimate import Estimate
 from headway.metrics.units import show_gap, show_range
 from headway.remedies.brief import Brief
 from headway.remedies.planner import PROBE
-from headway.remedies.search import Try
+from headway.remedies.standings import Try
 from headway.remedies.story import Advice
 from headway.systems.course import Course
 
@@ -23,7 +23,7 @@ def advise(
 ) -> Iterator[Advice]:
     """`gain` is the whole search's, and `loss` what is left."""
     assert course.scorer is not None
-    rate, latest = course.scorer.metric.is_rate, diagnoses[-1] if diagnoses else None
+    rate, latest = course.scorer.metric.is_rate, diagnoses[-1] if diagnoses else Brief()
     causes = {finding.cause: finding for diagnosis in diagnoses for finding in diagnosis.findings}
     rows = len(course.train) + (len(course.dev) if course.fold is not None else 0)
 
@@ -39,11 +39,10 @@ def advise(
         used = [
             one.gain for one in tries if one.gain and one.kept and one.proposal.knob.name in ("target rows", "correct")
         ]
-        left = next((f.cost for f in latest.findings if f.cause == "data_mismatch"), None) if latest else None
-        left = left if len(diagnoses) > 1 or left is None else max(left - gain.value, 0)
-        if used or (left or 0) > loss / 10:
+        left = next((cost for finding, cost in latest.left(loss) if finding.cause == "data_mismatch"), 0.0)
+        if used or left > loss / 10:
             worth = f"The last {len(course.dev):,} gained {show_gap(used[0].value, rate)}" if used else None
-            worth = worth or f"About {show_gap(left or 0, rate)} of the mismatch is left"
+            worth = worth or f"About {show_gap(left, rate)} of the mismatch is left"
             summary = f"Label {len(course.dev):,} more rows like dev's, and train on them. {worth}."
             yield Advice("target_rows", summary, len(course.dev), None if used else left)
 
@@ -57,13 +56,9 @@ def advise(
             )
             yield Advice("rows", summary, rows, more.value)
 
-    for found in latest.slices[:3] if latest and len(course.train) else ():
+    for found in latest.slices if len(course.train) and latest.loss < 1.15 * loss else ():
         have, share = int(all_met(found.conditions, course.train.features).sum()), found.size / len(course.dev)
-        if (
-            (found.kind == "broken" or have < 0.5 * share * rows)
-            and found.gain > loss / 10
-            and len(diagnoses) >= sum(one.kept for one in tries)
-        ):
+        if (found.kind == "broken" or have < 0.5 * share * rows) and found.gain > loss / 10:
             wanted = max(have, ceil(share * rows) - have, 50)
             summary = (
                 f"Label {wanted:,} more rows where {found.rule}: train has {have:,}, "

@@ -14,10 +14,29 @@ class Brief:
     findings: tuple[Finding, ...] = ()
     drift: tuple[Move, ...] = ()
     slices: tuple[Slice, ...] = ()
+    loss: float = 0.0  # on dev, of the system that it is about
 
     @staticmethod
-    def of(diagnosis: Diagnosis) -> "Brief":
-        return Brief(diagnosis.findings, diagnosis.drift, diagnosis.slices[:3])
+    def of(diagnosis: Diagnosis, loss: float) -> "Brief":
+        """Copies that this model gains nothing from count as a leak too, since the next model may."""
+        findings = diagnosis.findings
+        if diagnosis.verdict != "leakage":
+            copies = [
+                Finding("leakage", 0, 0, 0, caution.summary)
+                for caution in diagnosis.cautions
+                if caution.kind == "overlap"
+            ]
+            findings = (*copies[:1], *findings)
+        return Brief(findings, diagnosis.drift, diagnosis.slices[:3], loss)
+
+    def left(self, loss: float) -> list[tuple[Finding, float]]:
+        """Return each finding with what is left of its cost at this loss. Gains go to the dearest first."""
+        gained, found = max(self.loss - loss, 0), []
+        for finding in self.findings:
+            if finding.cause != "leakage":
+                found.append((finding, max(finding.cost - gained, 0)))
+                gained = max(gained - finding.cost, 0)
+        return sorted(found, key=lambda pair: -pair[1])
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -35,4 +54,4 @@ class Brief:
             (Finding(**fields(one)) for one in record["findings"]),
             (Move(**one) for one in record["drift"]),
         )
-        return Brief(tuple(findings), tuple(moves), tuple(Slice(**one) for one in slices))
+        return Brief(tuple(findings), tuple(moves), tuple(Slice(**one) for one in slices), record["loss"])

@@ -79,8 +79,7 @@ class ClusterCrew(Crew):
             )
             self._count()
         except Exception as error:  # the scheduler has gone, or every copy of the course
-            job.set_exception(RuntimeError(error))
-            return job
+            raise InputError(f"The cluster has gone ({error}). What was done so far is saved.") from error
         self._jobs[job] = task
         task.add_done_callback(settle)
         return job

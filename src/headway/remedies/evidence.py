@@ -28,10 +28,9 @@ class Contender:
     dev: Rows
     loss: float
     smooth: Floats  # each row's squared error, once the probabilities are as sure as suits them best
-    name: str = ""
 
     @staticmethod
-    def of(scorer: Scorer, recipe: Recipe, chosen: Mapping[str, Any], dev: Rows, name: str = "") -> "Contender":
+    def of(scorer: Scorer, recipe: Recipe, chosen: Mapping[str, Any], dev: Rows) -> "Contender":
         task, dev = scorer.task, dev.with_features(())
         wanted, scores, classes = (
             task.perfect_scores(dev.labels),
@@ -43,7 +42,7 @@ class Contender:
         smooth = min(
             (np.nansum((one - wanted) ** 2, axis=1) for one in versions), key=lambda row: float(dev.weight @ row)
         )
-        return Contender(recipe, chosen, dev, scorer.value(dev), smooth, name)
+        return Contender(recipe, chosen, dev, scorer.value(dev), smooth)
 
     @property
     def smooth_loss(self) -> float:

@@ -42,7 +42,10 @@ def constant(situation: Situation) -> Iterator[Knob]:
     """Where the model does no better than the average label."""
     course = situation.course
     assert course.scorer is not None
-    if course.scorer.value_or_best(course.task.constant(course.dev.with_features(()))) <= situation.loss:
+    if (
+        course.scorer.metric.read_loss is None
+        and course.scorer.value_or_best(course.task.constant(course.dev.with_features(()))) <= situation.loss
+    ):
         yield from _other(situation, "a constant answer", "constant", {})
 
 

@@ -2,8 +2,9 @@
 
 import time
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from headway.remedies.crew import Crew, JobError, result_of
 from headway.systems.course import Course
@@ -11,7 +12,7 @@ from headway.systems.member import Fitted
 from headway.systems.pieces import ADAPTATIONS, Piece, count_pieces, fit_piece
 from headway.systems.recipe import Recipe
 from headway.systems.system import Member
-from headway.systems.training import Known, assembled
+from headway.systems.training import Known, Trained, assembled
 
 
 @dataclass
@@ -19,6 +20,7 @@ class _Fit:
     recipe: Recipe
     count: int
     limit: float  # seconds for each piece
+    work: float | None  # None if its model was ready
     jobs: list[tuple[Future[bytes], float]] = field(default_factory=list)  # each with its start
 
 
@@ -31,8 +33,15 @@ class Failure:
 class Fitting:
     """What has been trained goes into `known`, and what could not be into `failed`."""
 
-    def __init__(self, course: Course, crew: Crew, known: Known) -> None:
-        self.course, self.crew, self.known = course, crew, known
+    def __init__(self, course: Course, crew: Crew, start: Trained) -> None:
+        self.course, self.crew = course, crew
+        self.known: Known = {start.recipe.key: start}
+        if "threshold" in start.recipe.steps:
+            plain, system = start.recipe.stepping(threshold=None), replace(start.system, decision=None)
+            self.known[plain.key] = replace(
+                start, recipe=plain, system=system, dev=system.decided(course.dev, start.scores)
+            )
+        self._seconds = {start.recipe.model: start.seconds}  # of one model of each family
         self.failed: dict[str, Failure] = {}
         self._fits: dict[str, _Fit] = {}
         self._waiting: deque[_Fit] = deque()
@@ -45,8 +54,18 @@ class Fitting:
     def jobs(self) -> list[Future[bytes]]:
         return [job for fit in self._fits.values() for job, _ in fit.jobs if not job.done()]
 
-    def is_under_way(self, recipe: Recipe) -> bool:
-        return recipe.key in self._fits
+    def is_new(self, recipe: Recipe) -> bool:
+        return recipe.key not in self._fits and recipe.key not in self.failed
+
+    def seconds_for(self, model: str) -> float:
+        """A family that has not been timed yet is given its chance."""
+        return self._seconds.get(model, 0.3)
+
+    def cost(self, recipes: Sequence[Recipe]) -> float:
+        """The seconds that training these would take, with every worker free."""
+        fits = [recipe for recipe in recipes if self.is_new(recipe) and self.ready_for(recipe) is None]
+        pieces = sum(count_pieces(self.course, recipe) for recipe in fits)
+        return max((self.seconds_for(recipe.model) for recipe in fits), default=0.0) * max(pieces / self.crew.size, 1)
 
     def ready_for(self, recipe: Recipe) -> Fitted | None:
         """The trained model that this recipe only adapts, if there is one."""
@@ -61,10 +80,12 @@ class Fitting:
         (member,) = plain.system.members
         return Fitted(member, plain.chosen, float("inf")) if isinstance(member, Member) else None
 
-    def begin(self, recipe: Recipe, limit: float) -> None:
-        if not self.is_under_way(recipe):
-            self._fits[recipe.key] = _Fit(recipe, count_pieces(self.course, recipe), limit)
-            self._waiting.append(self._fits[recipe.key])
+    def begin(self, recipe: Recipe, work: float, limit: float) -> None:
+        """`work` is how long one of its models should take, against the family's usual."""
+        self._fits[recipe.key] = _Fit(
+            recipe, count_pieces(self.course, recipe), limit, work if self.ready_for(recipe) is None else None
+        )
+        self._waiting.append(self._fits[recipe.key])
         self._hand_out()
 
     def poll(self) -> None:
@@ -73,6 +94,8 @@ class Fitting:
                 if len(fit.jobs) == fit.count and all(job.done() for job, _ in fit.jobs):
                     pieces: list[Piece] = [result_of(job) for job, _ in fit.jobs]
                     self.known[fit.recipe.key] = assembled(self.course, fit.recipe, pieces)
+                    if fit.work is not None:
+                        self._seconds[fit.recipe.model] = self.known[fit.recipe.key].seconds / fit.work
                     del self._fits[fit.recipe.key]
                 elif any(not job.done() and time.monotonic() - start > fit.limit for job, start in fit.jobs):
                     self._give_up(fit, Failure(f"it ran out of time after {fit.limit:.1f} s.", fit.limit))

@@ -69,7 +69,7 @@ def drop_unstable(situation: Situation) -> Iterator[Knob]:
 def reweight(situation: Situation) -> Iterator[Knob]:
     if situation.has_source and situation.moves:
         yield from situation.stepped(
-            "reweight", "weigh train rows by their likeness to dev's", 1.3, reweight=situation.folds
+            "reweight", "weigh train rows by their likeness to dev's", 1.3, reweight=situation.folds, correct=None
         )
 
 

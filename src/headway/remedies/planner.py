@@ -1,8 +1,8 @@
 """What to try next."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from headway.diagnosis.result import Finding
 from headway.remedies.brief import Brief
@@ -30,30 +30,20 @@ class Planner:
     may_change_model: bool
     tried: set[str]  # recipes' keys
     misses: Counter[str]  # by knob, the times that it was turned in vain
-    diagnosis: Brief | None = None
-    diagnosed_loss: float = 0.0
-    pool: dict[str, Contender] = field(default_factory=dict)  # what an ensemble may be made of
 
-    @property
-    def leak(self) -> Finding | None:
-        findings = self.diagnosis.findings if self.diagnosis else ()
-        return next((finding for finding in findings if finding.cause == "leakage"), None)
-
-    def proposals(self, lead: Contender, best: Contender, folds: int) -> Iterator[Proposal]:
-        """The dearest finding's remedies, then the portfolio. A knob that has missed once gets its second turn last."""
-        moves = self.diagnosis.drift if self.diagnosis else ()
+    def proposals(self, lead: Contender, best: Contender, brief: Brief, folds: int) -> Iterator[Proposal]:
+        """The dearest finding's remedies, then the portfolio. A knob that has missed gets its second turn last."""
+        leak = next((finding for finding in brief.findings if finding.cause == "leakage"), None)
         plain = lead.recipe.stepping(threshold=None)
-        situation = Situation(self.course, plain, lead.chosen, moves, None, folds, self.may_change_model, lead.loss)
-        if self.leak and not best.recipe.uses("drop_copies"):  # nothing else can be measured until it is gone
-            yield from (Proposal(knob, self.leak, -self.leak.cost) for knob in knobs_for(situation, self.leak))
+        situation = Situation(
+            self.course, plain, lead.chosen, brief.drift, None, folds, self.may_change_model, lead.loss
+        )
+        # Nothing else can be measured until it is gone, unless it cost nothing and could not be removed.
+        if leak and not best.recipe.uses("drop_copies") and (leak.cost > 0 or not self.misses["copies"]):
+            yield from self._unseen(Proposal(knob, leak, -leak.cost) for knob in knobs_for(situation, leak))
             return
-        yield from self._unseen(self.threshold(best))
-        gained, stages = max(self.diagnosed_loss - min(lead.loss, best.loss), 0), []
-        for finding in self.diagnosis.findings if self.diagnosis else ():
-            left = max(finding.cost - gained, 0)
-            gained -= finding.cost - left
-            stages.append((finding, left))
-        stages.sort(key=lambda stage: -stage[1])
+        yield from self.threshold(best)
+        stages = brief.left(min(lead.loss, best.loss))
         urgent = [stage for stage in stages if stage[1] > _SPENT * stage[0].cost]
         order: list[tuple[Finding | None, float | None]] = [
             *urgent,
@@ -65,8 +55,10 @@ class Planner:
                 knobs = (knob for knob in knobs_for(situation, cause) if self.misses[knob.name] == missed)
                 yield from self._unseen(Proposal(_as(best, knob), cause, expected) for knob in knobs)
             if not self.misses[PROBE] and "subsample" not in plain.steps:
-                probe = Knob(PROBE, "half the rows, to see what more would buy", plain.stepping(subsample=0.5), 0.5)
-                yield from self._unseen([Proposal(_as(best, probe))])
+                probe = Knob(
+                    PROBE, "half the rows, to see what more would buy", lead.recipe.stepping(subsample=0.5), 0.5
+                )
+                yield from self._unseen([Proposal(probe)])
 
     def threshold(self, best: Contender) -> list[Proposal]:
         scorer = self.course.scorer
@@ -75,15 +67,14 @@ class Planner:
         # A user's own metric may care as well.
         if not (scorer.metric.follows_threshold or (scorer.metric.read_loss and not scorer.metric.needs_proba)):
             return []
-        return [
-            Proposal(
-                Knob("threshold", f"tune the threshold for {scorer.metric.title}", best.recipe.stepping(threshold=True))
-            )
-        ]
+        knob = Knob("threshold", f"tune the threshold for {scorer.metric.title}", best.recipe.stepping(threshold=True))
+        return list(self._unseen([Proposal(knob)]))
 
-    def ensembles(self, best: Contender, latencies: Mapping[str, float]) -> Iterator[Proposal]:
+    def ensembles(
+        self, pool: Iterable[Contender], best: Contender, latencies: Mapping[str, float]
+    ) -> Iterator[Proposal]:
         """The best of each family and the next best of any; then without the slowest, in case it breaks a limit."""
-        ranked = sorted(self.pool.values(), key=lambda one: one.smooth_loss)
+        ranked = sorted(pool, key=lambda one: one.smooth_loss)
         ranked = [one for one in ranked if one.smooth_loss <= 1.8 * ranked[0].smooth_loss]
         firsts = {one.chosen.get("model"): one.recipe.key for one in reversed(ranked)}
         members = sorted(ranked, key=lambda one: one.recipe.key not in firsts.values())[:_MEMBERS]
@@ -93,7 +84,7 @@ class Planner:
             yield Proposal(_as(best, knob))
             recipes.remove(max(recipes, key=lambda recipe: latencies[recipe.key]))
 
-    def _unseen(self, proposals: Iterator[Proposal] | list[Proposal]) -> Iterator[Proposal]:
+    def _unseen(self, proposals: Iterable[Proposal]) -> Iterator[Proposal]:
         return (proposal for proposal in proposals if proposal.knob.recipe.key not in self.tried)
 
 

@@ -17,7 +17,7 @@ class Step:
     gain: Estimate | None  # on dev, over the best run at the time
     dev: float | None
     kept: bool
-    outcome: str  # "kept", "built on", "not kept", "breaks a limit", "measured" or "failed"
+    outcome: str  # "kept", "built on", "not kept", "breaks a limit", "leaks", "measured" or "failed"
     reason: str | None  # of a failure
 
 

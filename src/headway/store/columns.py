@@ -20,6 +20,9 @@ def dataset_bytes(dataset: Dataset) -> bytes:
     arrays = {"row": dataset.numbers, "split": dataset.split, "fold": dataset.fold, "label": rows.labels}
     columns = [pl.Series(name, values) for name, values in (arrays | {"weight": rows.weight}).items()]
     columns += [] if rows.group is None else [pl.Series("group", rows.units())]
+    columns += (
+        [] if rows.identity is None else [pl.Series("identity", np.unique(rows.identity, return_inverse=True)[1])]
+    )
     frames = {"feature": rows.features, "name": dataset.names, "aside": dataset.aside, "place": dataset.places}
     return _bytes([*columns, *(c.alias(f"{role}:{c.name}") for role, frame in frames.items() for c in frame)])
 
@@ -32,8 +35,8 @@ def read_dataset(path: Path, task: Task, layout: Layout, splits: Collection[int]
         return pl.DataFrame([c.alias(c.name.partition(":")[2]) for c in frame if c.name.startswith(f"{role}:")])
 
     labels, weight, numbers, split, fold = (_array(frame[name]) for name in ("label", "weight", "row", "split", "fold"))
-    group = _array(frame["group"]) if "group" in frame else None
-    rows = Rows(labels, labels, None, weight, part("feature"), group, origin=numbers)
+    group, identity = (_array(frame[name]) if name in frame else None for name in ("group", "identity"))
+    rows = Rows(labels, labels, None, weight, part("feature"), group, identity, numbers)
     return Dataset(task, rows, split, fold, part("name"), part("aside"), part("place"), layout)
 
 

@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
@@ -47,6 +47,16 @@ class Run:
     outputs: tuple[str, ...] = ()  # the splits that it has predictions for
     has_model: bool = False
     id: int = 0
+
+    @property
+    def resolved(self) -> Recipe:
+        """Its recipe, with the model that `auto` chose."""
+        assert self.recipe is not None
+        return (
+            replace(self.recipe, model=self.chosen["model"])
+            if self.recipe.model == "auto" and self.chosen
+            else self.recipe
+        )
 
     @property
     def can_be_tested(self) -> bool:

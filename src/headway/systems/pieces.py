@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Booleans, Floats, Integers
+from headway.data.errors import InputError
 from headway.data.ordering import content_order, independent_units, row_hashes
 from headway.data.rows import Rows, join
 from headway.systems.course import Course
@@ -81,6 +82,8 @@ def train_rows(course: Course, recipe: Recipe) -> Booleans:
         return np.ones(len(course.train), dtype=bool)
     if "copies" not in course.cache:
         course.cache["copies"] = course.find_copies(course.train, join([course.train_dev, course.dev]))
+    if (~course.cache["copies"]).sum() < 10:
+        raise InputError("Next to no train rows are free of the leak. Split the data again, by group.")
     return ~course.cache["copies"]
 
 

@@ -138,7 +138,8 @@ def _decided(course: Course, recipe: Recipe, base: Trained) -> Trained:
     classes = course.task.targets(dev.labels[:1])[0].classes
 
     def fit(learn: Booleans) -> System:
-        return replace(base.system, decision=fit_decision(scorer, dev.take(learn), base.scores[learn], classes))
+        rows = np.flatnonzero(learn)[: max(5 * _FIT_ON // base.scores.shape[1], _FIT_ON)]
+        return replace(base.system, decision=fit_decision(scorer, dev.take(rows), base.scores[rows], classes))
 
     answers = _cross_fitted(course, lambda learn, own: fit(learn).decided(dev.take(own), base.scores[own]).prediction)
     system = fit(np.ones(len(dev), dtype=bool))

@@ -12,7 +12,7 @@ from headway.views.projects import whole
 from headway.views.terminal import fitting, wrapped
 
 _ENDINGS = {
-    "budget": "The budget ended; the next call goes on from here.",
+    "budget": "The budget has no room for more; the next call goes on from here.",
     "exhausted": "Nothing is left to try.",
     "interrupted": "It was interrupted; the next call goes on from here.",
 }
@@ -30,6 +30,8 @@ def chapters(story: Improvement) -> list[tuple[str, list[Step]]]:
 def _heading(step: Step, story: Improvement) -> str:
     if step.cause is None or step.expected is None:
         return "A short portfolio, since the floor is only an estimate."
+    if step.cause == "leakage" and not step.expected:
+        return f"Leakage. {step.finding}"
     amount = show_gap(abs(step.expected), story.is_rate)
     stake = f"expect to lose {amount} that were never real" if step.expected < 0 else f"expect up to {amount}"
     return f"{TITLES[step.cause].capitalize()}: {stake}. {step.finding}"

@@ -66,7 +66,10 @@ def diagnose_trained(
 ) -> Brief:
     """A job for a crew. `dev` is the answers, without the features."""
     splits = seen_answers(course, recipe, system) | {"dev": replace(dev, features=course.dev.features)}
-    return Brief.of(examiner.diagnose(Predictions(course.task, splits, {"feature": course.dev.features.columns}, {}, folded=not len(course.train))))
+    predictions = Predictions(
+        course.task, splits, {"feature": course.dev.features.columns}, {}, folded=not len(course.train)
+    )
+    return Brief.of(examiner.diagnose(predictions), examiner.scorer.value(dev))
 
 
 def answers_of(work: Workspace, run: Run, dataset: Dataset) -> dict[str, Rows]:
@@ -96,10 +99,10 @@ def diagnose_run(work: Workspace, run: Run, suspects: bool = False) -> Diagnosis
     )
 
 
-def keep_brief(work: Workspace, run: Run, diagnosis: Diagnosis) -> None:
+def keep_brief(work: Workspace, run: Run, brief: Brief) -> None:
     """So that `improve` need not spend its budget on the same diagnosis."""
     with suppress(InputError):
-        work.store.set_fact(f"brief of run {run.id}", [_stamp(work), Brief.of(diagnosis).to_dict()])
+        work.store.set_fact(f"brief of run {run.id}", [_stamp(work), brief.to_dict()])
 
 
 def kept_brief(work: Workspace, run: Run) -> Brief | None:

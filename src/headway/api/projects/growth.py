@@ -36,7 +36,7 @@ def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
     sizes = np.unique(np.geomspace(smallest, most, _SIZES).round().astype(int)).tolist()
     part = spread_over_folds(independent_units(course.dev), _DRAWS) if course.fold is None else course.fold
     draws = 1 if folds else int(part.max()) + 1
-    recipe = replace(run.recipe, model=run.chosen["model"]) if run.recipe.model == "auto" else run.recipe
+    recipe = run.resolved
 
     scorer, answers, on_train = work.scorer(course.dev), [], []
     jobs = [(recipe, size / most, draw) for size in reversed(sizes) for draw in range(draws)]  # the slowest first

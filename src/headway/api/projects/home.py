@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from headway.api.projects.intake import notice_changed_files, without_test_rows
+from headway.api.projects.data_files import notice_changed_files
+from headway.api.projects.recognition import without_test_rows
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError
 from headway.data.predictions import Predictions

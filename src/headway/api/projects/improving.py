@@ -2,32 +2,33 @@
 
 import signal
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from headway.api.projects.diagnosing import diagnose_trained, examiner, kept_brief
+from headway.api.projects.diagnosing import diagnose_trained, examiner, keep_brief, kept_brief
+from headway.api.projects.ledger import Ledger
 from headway.api.projects.predicting import load_system
-from headway.api.projects.ranking import Judge, chosen_run, rules_digest
-from headway.api.projects.recording import check_scoring, measured, new_run, open_course
-from headway.api.projects.telling import step_of, tell
+from headway.api.projects.ranking import chosen_run, rank
+from headway.api.projects.recording import check_scoring, open_course
+from headway.api.projects.telling import tell
 from headway.api.projects.workspace import Workspace
-from headway.data.dataset import positions
 from headway.data.errors import InputError
-from headway.metrics.estimate import Estimate
-from headway.metrics.units import show
+from headway.metrics.scorer import Scorer
 from headway.remedies.crew import open_crew
 from headway.remedies.evidence import Contender, scores_of
+from headway.remedies.examination import Examination
+from headway.remedies.fitting import Fitting
 from headway.remedies.planner import Planner
-from headway.remedies.search import Hooks, Search, Try
+from headway.remedies.search import Clock, Search
+from headway.remedies.standings import Standings
 from headway.remedies.story import Improvement
 from headway.store.records import Run
 from headway.systems.course import Course
-from headway.systems.recipe import Recipe
 from headway.systems.training import Trained
-from headway.views.words import tries
 
 _CLOSING = 0.15  # seconds, to stop the workers and tell the story
 
@@ -44,102 +45,61 @@ def improve(
     assert start.recipe is not None
     table = work.tables[start.table]
     check_scoring(work, table)
-    course, ledger = open_course(work, table, start.recipe), _Ledger(work, start)
+    if (data := work.store.fact("data")) is not None and work.tables[data].sizes != table.sizes:
+        work.note(
+            f"The data has other rows than {start.name} was trained on, and they were not used. "
+            f"First run headway fit --run {start.name}."
+        )
+    is_latest = name is None or name == next((one.name for one in rank(work).runs if one.has_model), None)
+    course, ledger = open_course(work, table, start.recipe), Ledger(work, start)
+    assert course.scorer is not None
     with _catching_interrupt() as stopped, open_crew(course, cluster) as crew:
         trained = _as_trained(work, course, start)
-        planner = Planner(course, not keep_model, *ledger.history(budget), kept_brief(work, start))
+        standings = Standings(course.scorer, trained, _lead(work, course, trained), ledger.admits, ledger.can_save)
+        ledger.best_loss = standings.best.loss
         diagnose = partial(diagnose_trained, examiner(work, {"dev": trained.dev}))
-        hooks = Hooks(diagnose, ledger.admits, ledger.can_save, stopped, ledger.progress, work.note)
-        search = Search(course, crew, planner, hooks, trained, _lead(work, course, trained))
-        ledger.best_loss = search.best.loss
-        for done in search.run(began + budget - _CLOSING - 5e-7 * trained.scores.size, budget):
+        examination = Examination(crew, diagnose, kept_brief(work, start), standings.best.loss, work.note)
+        planner = Planner(course, not keep_model, *(ledger.history(budget) if is_latest else (set(), Counter())))
+        planner.tried.add(trained.recipe.key)
+        each = _closing_time(course.scorer, trained)
+        clock = Clock(
+            began + budget - _CLOSING - each * (10 + min(work.store.count_runs(), 300) / 2), budget, stopped, each
+        )
+        search = Search(planner, standings, Fitting(course, crew, trained), examination, clock, ledger.progress)
+        for done in search.run():
             ledger.record(done)
         how = "interrupted" if stopped() else "exhausted" if search.exhausted else "budget"
-    return tell(work, course, start, ledger.tries, search.diagnoses, how, began)
+    best = next((run for run, done in reversed(ledger.tries) if done.kept), start)
+    if examination.briefs:
+        keep_brief(work, best, examination.latest)
+    if not standings.within_limits:
+        work.note("No try met the limits, so the best run still breaks one.")
+    if any(f.cause == "leakage" and f.cost for f in examination.latest.findings) and not best.resolved.uses(
+        "drop_copies"
+    ):
+        work.note("The leak could not be removed, so these scores are too good. Split the data again.")
+    return tell(work, course, start, ledger.tries, examination.briefs, how, began)
 
 
-class _Ledger:
-    """Judges tries by the project's limits, and stores them."""
-
-    def __init__(self, work: Workspace, start: Run) -> None:
-        self.work, self.start, self.table = work, start, work.tables[start.table]
-        self.judge, self.rules = Judge(work, self.table), rules_digest(work)
-        self.tries: list[tuple[Run, Try]] = []
-        self.best_loss = 0.0
-        self._packed: tuple[Trained, Run, bytes | None] | None = None
-
-    def history(self, budget: float) -> tuple[set[str], Counter[str]]:
-        """What earlier calls tried under the same rules. One that ran out of time may go again with much more."""
-        tried, misses = set(), Counter[str]()
-        for run in self.work.store.runs():
-            if run.recipe and not run.attempt and run.table == self.table.id:
-                tried.add(_resolved(run).key)
-            attempt = run.attempt if run.table == self.table.id else None
-            if (
-                attempt
-                and run.recipe
-                and attempt["rules"] == self.rules
-                and (attempt["had"] is None or attempt["had"] > budget / 4)
-            ):
-                tried.add(run.recipe.key)
-                misses[attempt["name"]] += attempt["misses"]
-        return tried, misses
-
-    def progress(self, step: str) -> None:
-        metric = self.judge.scorer.metric
-        score = show(metric.from_loss(Estimate.exactly(self.best_loss)).value, metric.is_rate)
-        self.work.progress(f"{score} after {tries(len(self.tries))}. {step}")
-
-    def admits(self, trained: Trained) -> bool:
-        if not self.work.settings.limits:
-            return True
-        run = replace(self.start, latency_ms=trained.latency_ms)
-        if any(limit.metric.lower().startswith("size") for limit in self.work.settings.limits):
-            run = self._pack(trained)[0]
-        assert trained.dev.origin is not None and self.judge.rows.origin is not None
-        dev = trained.dev.with_features(()).take(positions(self.judge.rows.origin, trained.dev.origin))
-        return all(met for _, _, met in self.judge.scores(run, dev)["limits"])
-
-    def can_save(self, trained: Trained) -> bool:
-        return self._pack(trained)[1] is not None
-
-    def record(self, done: Try) -> None:
-        knob, trained, model = done.proposal.knob, done.trained, None
-        run = new_run(self.work, self.table, "", "improve", knob.recipe)
-        if trained is not None:
-            run = replace(run, chosen=trained.chosen, seconds=trained.seconds, latency_ms=trained.latency_ms)
-            if self._packed is not None and self._packed[0] is trained:
-                run, model = replace(run, size_mb=self._packed[1].size_mb), self._packed[2]
-        step = step_of("", done, self.judge.scorer)
-        attempt = {
-            "name": knob.name, "knob": knob.text, "cause": step.cause, "outcome": step.outcome, "rules": self.rules,
-            "had": done.failure and done.failure.had,
-            "misses": 2 if step.outcome in ("failed", "measured") else int(not done.useful),
-        }  # fmt: skip
-        failure = done.failure.reason if done.failure else None
-        run = replace(run, name=f"try-{self.work.store.count_runs() + 1}", attempt=attempt, failure=failure)
-        with self.work.store.database.writing():
-            if done.kept and knob.name == "copies":
-                self.work.store.set_fact("leaky tables", [*(self.work.store.fact("leaky tables") or ()), self.table.id])
-            run = self.work.store.save_run(run, {"dev": trained.dev} if trained else {}, model if done.kept else None)
-        self.tries.append((run, replace(done, trained=trained and replace(trained, dev=trained.dev.with_features(())))))
-        if done.kept and trained is not None:
-            self.best_loss = self.judge.scorer.value(trained.dev)
-
-    def _pack(self, trained: Trained) -> tuple[Run, bytes | None]:
-        if self._packed is None or self._packed[0] is not trained:
-            self._packed = trained, *measured(self.work, self.start, trained)
-        return self._packed[1:]
+def _closing_time(scorer: Scorer, trained: Trained) -> float:
+    """The seconds that the allowance for selection takes for each run: to read it, score it, and find its pulls."""
+    start = time.monotonic()
+    scorer.linearised(trained.dev)
+    return 0.003 + 3 * (time.monotonic() - start) + 2e-8 * trained.scores.size
 
 
 def _as_trained(work: Workspace, course: Course, run: Run) -> Trained:
     assert run.recipe is not None and course.scorer is not None
     system, dev = load_system(work, run), work.answered(run, course.dev, "dev")
+    if not course.scorer.is_defined(dev):
+        raise InputError(
+            f"{run.name} cannot be scored by {course.scorer.metric.title}. Start from a model with probabilities."
+        )
     if system.task.label_choices != work.task.label_choices:
         raise InputError(
             f"The project has met new classes since {run.name}. Train it again: headway fit --run {run.name}."
         )
-    recipe = _resolved(run)
+    recipe = run.resolved
     return Trained(
         recipe,
         replace(system, task=work.task),
@@ -151,26 +111,22 @@ def _as_trained(work: Workspace, course: Course, run: Run) -> Trained:
     )
 
 
-def _resolved(run: Run) -> Recipe:
-    assert run.recipe is not None
-    return replace(run.recipe, model=run.chosen["model"]) if run.recipe.model == "auto" else run.recipe
-
-
 def _lead(work: Workspace, course: Course, start: Trained) -> Contender:
     """An ensemble's first member is its best."""
     assert course.scorer is not None
     recipe = start.recipe
     while recipe.blend:
         recipe = recipe.blend[0]
+    recipe = recipe.stepping(subsample=None) if start.recipe.blend else recipe  # bagging's own step
     wanted = recipe.stepping(threshold=None)
     for run in reversed(work.store.runs() if start.recipe.blend else []):
         is_alike = run.recipe and not run.failure and work.tables[run.table].dev_rows == work.reference().dev_rows
         if (
             is_alike
-            and _resolved(run).stepping(threshold=None) == wanted
+            and run.resolved.stepping(threshold=None) == wanted
             and len(dev := work.answered(run, course.dev, "dev")) == len(course.dev)
         ):
-            return Contender.of(course.scorer, _resolved(run), run.chosen, dev)
+            return Contender.of(course.scorer, run.resolved, run.chosen, dev)
     return Contender.of(
         course.scorer, recipe, start.chosen if recipe is start.recipe else {"model": recipe.model}, start.dev
     )

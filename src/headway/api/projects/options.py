@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -56,8 +56,8 @@ def recipe_of(wish: Wish, run: Run | None) -> Recipe:
     model, settings, seed, base = wish.model, wish.settings, wish.seed, run.recipe if run else None
     if run is not None and base is None:
         raise InputError(f"{run.name} was trained elsewhere, so it has no recipe to start from.")
-    if run is not None and base is not None and base.model == "auto" and settings:
-        base = replace(base, model=run.chosen["model"])
+    if run is not None and settings:
+        base = run.resolved
     try:
         settings = json.loads(json.dumps(settings, allow_nan=False, default=lambda value: value.item()))
     except (AttributeError, ValueError, TypeError) as error:

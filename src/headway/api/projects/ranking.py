@@ -118,8 +118,13 @@ def rank(work: Workspace) -> Ranking:
     if fresh:
         work.store.keep_scores(fresh)
 
-    tables = work.store.fact("leaky tables") or ()
-    leaky = {run.id for run in scored if run.table in tables and not (run.recipe and run.recipe.uses("drop_copies"))}
+    def rows_of(number: int) -> tuple[str, int]:  # the same for a table that has only gained or lost columns
+        return work.tables[number].dev_rows, work.tables[number].sizes["train"]
+
+    leaks = set(map(rows_of, work.store.fact("leaky tables") or ()))
+    leaky = {
+        run.id for run in scored if rows_of(run.table) in leaks and not (run.recipe and run.recipe.uses("drop_copies"))
+    }
     leaky.update(work.store.fact("leaky runs") or ())
 
     def order(run: Run) -> tuple[Any, ...]:
@@ -183,7 +188,7 @@ def rules_digest(work: Workspace) -> str:
             except (TypeError, OSError):  # no source to tell a change by, so nothing is reused
                 code.append(secrets.token_bytes())
     parts = (
-        settings.metric,
+        settings.metric or ("cost" if settings.costs else work.task.metrics[0]),
         settings.costs,
         settings.limits,
         settings.weights,

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from headway.api.projects import intake
+from headway.api.projects import data_files, intake
 from headway.api.projects.diagnosing import diagnose_run, keep_brief
 from headway.api.projects.home import Home
 from headway.api.projects.options import Wish, recipe_of
-from headway.api.projects.ranking import rank
+from headway.api.projects.ranking import Judge, rank
 from headway.api.projects.recording import add_run, check_scoring, fit_run
 from headway.api.projects.workspace import Workspace
 from headway.api.results import RunDiagnosis
@@ -22,6 +22,7 @@ from headway.data.roles import Choices
 from headway.data.sources import listed
 from headway.data.splits import SPLITS
 from headway.data.splitting.summary import SplitSummary, summarise
+from headway.remedies.brief import Brief
 from headway.store.records import Run, StoredTable
 from headway.store.settings import FILE, Settings, read_settings, update_settings
 from headway.store.store import is_project
@@ -33,14 +34,14 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
     folder = home.folder
     before, reading, scoring = read_settings(folder), _said(reading), _said(scoring)
     if sources is not None:
-        reading["files"] = intake.file_names(sources, folder)
+        reading["files"] = data_files.file_names(sources, folder)
     data = {option: value for option, value in {**before.data, **reading}.items() if value not in ("", [])}
     recipe = recipe_of(wish, None) if wish.run is None else None
-    state, loaded = intake.state_of(data, folder), None
+    state, loaded = data_files.state_of(data, folder), None
     if sources is not None or state is not None:
         home.progress("Reading the data")
-        files = [(split, _short(path)) for split, path in intake.files_of(data, folder)]
-        loaded = load_dataset(files if sources is None else sources, intake.choices_of(data))
+        files = [(split, _short(path)) for split, path in data_files.files_of(data, folder)]
+        loaded = load_dataset(files if sources is None else sources, data_files.choices_of(data))
     elif not is_project(folder):
         raise InputError("Give the data to learn from, as in: headway fit data.csv --label churn.")
 
@@ -61,7 +62,7 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
             run = fit_run(work, table, recipe, name)
         with work.store.database.writing():
             was = work.store.fact("reference")
-            intake.adopt_data(work, table, data, state)
+            data_files.adopt_data(work, table, data, state)
             work.store.set_fact("reference", table.id)
             label = (
                 {} if "label" in data or not table.layout.kinds else {"label": ",".join(table.layout.roles["label"])}
@@ -141,7 +142,7 @@ def _remember(work: Workspace, before: Settings, scoring: Given, data: Given) ->
 def _diagnosed(work: Workspace, run: Run, split: SplitSummary | None) -> RunDiagnosis:
     try:
         diagnosis = diagnose_run(work, run)
-        keep_brief(work, run, diagnosis)
+        keep_brief(work, run, Brief.of(diagnosis, _loss(work, run)))
         if diagnosis.verdict == "leakage" and run.source == "add":
             with work.store.database.writing():
                 work.store.set_fact("leaky runs", [*(work.store.fact("leaky runs") or ()), run.id])
@@ -155,3 +156,8 @@ def _diagnosed(work: Workspace, run: Run, split: SplitSummary | None) -> RunDiag
     broken = "".join(f" It breaks the limit {check.limit}." for check in own.limits if check.met is False)
     about = (f"Saved run {run.name}{what}.{place}{broken}", *work.notes)
     return RunDiagnosis(**vars(diagnosis), run=run.name, about=about, split=split)
+
+
+def _loss(work: Workspace, run: Run) -> float:
+    judge = Judge(work, work.tables[run.table])
+    return judge.scorer.value(work.answered(run, judge.rows, "dev"))

@@ -1,23 +1,25 @@
 """The story of a search, with no more claimed than dev shows."""
 
 import time
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from headway.api.projects.ranking import about
+from headway.api.projects.ranking import about, rank
 from headway.api.projects.testing import selection
 from headway.api.projects.workspace import Workspace
+from headway.data.errors import InputError
 from headway.data.rows import Rows
 from headway.diagnosis.result import Rung
 from headway.metrics.estimate import ZERO, Estimate
-from headway.metrics.scorer import Scorer
+from headway.metrics.scorer import Scorer, UndefinedError
 from headway.metrics.units import show, show_gap, show_range
 from headway.remedies.advice import advise
 from headway.remedies.brief import Brief
-from headway.remedies.planner import PROBE
-from headway.remedies.search import Try
+from headway.remedies.standings import Try
 from headway.remedies.story import Improvement, Step
 from headway.store.records import Run
 from headway.systems.course import Course
@@ -25,14 +27,10 @@ from headway.systems.course import Course
 
 def step_of(name: str, done: Try, scorer: Scorer) -> Step:
     proposal, finding = done.proposal, done.proposal.finding
-    outcomes = {
-        "failed": done.failure is not None, "measured": proposal.knob.name == PROBE, "kept": done.kept,
-        "breaks a limit": done.breaks_limit, "built on": done.useful, "not kept": True,
-    }  # fmt: skip
     dev = None if done.trained is None else _value(scorer, scorer.value(done.trained.dev))
     return Step(
         name, finding.cause if finding else None, finding.summary if finding else None, proposal.knob.text,
-        proposal.expected, done.gain, dev, done.kept, next(outcome for outcome, holds in outcomes.items() if holds),
+        proposal.expected, done.gain, dev, done.kept, done.outcome,
         done.failure.reason if done.failure else None,
     )  # fmt: skip
 
@@ -50,8 +48,7 @@ def tell(
     if base is not start:
         leaky = show(_value(scorer, scorer.value(work.answered(start, dev, "dev"))), metric.is_rate)
         work.note(
-            f"{start.name} scored {leaky} only because train held copies of dev rows. "
-            f"Gains count from {base.name}, which is free of them."
+            f"{start.name} scored {leaky} with copies of dev rows in train. Gains count from {base.name}, without them."
         )
     before, after = (work.answered(run, dev, "dev") for run in (base, best))
     rivals, flattery = selection(work, scorer, best, after)
@@ -65,11 +62,13 @@ def tell(
         ZERO if best is base else measured - Estimate.exactly(min(loss - scorer.value(after), max(measured.value, 0)))
     )
     rungs = [Rung.of(metric.from_loss(scorer.loss(rows)), len(rows)) for rows in (before, after)]
+    if (top := next(one.name for one in rank(work).runs if one.has_model)) != best.name:
+        work.note(f"{top} ranks above {best.name}, so predict and test take that unless you name a run.")
     result = Improvement(
         *about(metric, work), "", base.name, best.name, rungs[0], rungs[1], _value(scorer, loss), gain,
         _value(scorer, scorer.value(constant)), beats, rivals,
         tuple(step_of(run.name, done, scorer) for run, done in tries),
-        tuple(advise(course, diagnoses, [done for _, done in tries], gain, loss)) if beats else (), stopped, 0.0,
+        tuple(advise(course, diagnoses, [done for _, done in tries], gain, scorer.value(after))), stopped, 0.0,
     )  # fmt: skip
     return replace(result, summary=_summary(result, len(kept) > (base is not start)), seconds=time.monotonic() - began)
 
@@ -86,7 +85,20 @@ def _best_constant(scorer: Scorer, dev: Rows) -> Rows:
     labels = [np.nan_to_num(dev.labels[strata == code][0]) for code in common if (strata == code).any()]
     labels += [np.ones_like(labels[0]) if task.label_choices else np.median(dev.labels)]
     options = [average, *(replace(average, prediction=np.broadcast_to(one, dev.labels.shape)) for one in labels)]
-    return min(options, key=scorer.value_or_best)
+    # A correlation has no value for a constant answer, and is then judged against shuffled ones.
+    shuffled = replace(
+        task.perfect(dev.take(np.random.default_rng(0).permutation(len(dev)))),
+        labels=dev.labels,
+        weight=dev.weight,
+        group=dev.group,
+    )
+    return min((rows for rows in options if _is_scored(scorer, rows)), key=scorer.value, default=shuffled)
+
+
+def _is_scored(scorer: Scorer, rows: Rows) -> bool:
+    with warnings.catch_warnings(action="ignore"), suppress(UndefinedError, InputError):
+        return bool(np.isfinite(scorer.value(rows)))
+    return False
 
 
 def _summary(result: Improvement, changed: bool) -> str:

@@ -26,7 +26,8 @@ def deck_of(dataset: Dataset, strata: Sequence[pl.Series], aside: Sequence[str])
         codes = _coarse(typed(cells)[0])
         stratum = np.unique(stratum * (codes.max() + 1) + codes, return_inverse=True)[1]
     key = mixed_hashes(content, rows.labels, row_hashes(dataset.names[:, :1], len(rows)))
-    return Deck(_units(content, rows.group), kind, stratum, key)
+    shares_ids = rows.identity is not None and _DISTINCT * len(rows) < len(np.unique(rows.identity)) < len(rows)
+    return Deck(_units(content, rows.identity if rows.group is None and shares_ids else rows.group), kind, stratum, key)
 
 
 def _units(content: Integers, group: Integers | None) -> Integers:

@@ -190,10 +190,12 @@ def copied_share(train: Rows, other: Rows) -> float:
 
 
 def copied_rows(train: Rows, held: Rows) -> Booleans:
-    """Mark every train row that is a copy or a near copy of a held-out row, or shares its group."""
+    """Mark every train row that is a copy or a near copy of a held-out row, or shares its group or id."""
     marked = np.zeros(len(train), dtype=bool)
     if train.group is not None and held.group is not None:
         marked |= _among(train.group, held.group)
+    if train.identity is not None and held.identity is not None and _shared_ids(train, held):
+        marked |= _among(train.identity, held.identity)
     columns = comparable_columns(train.features, held.features)
     if columns and _copies(train, held, columns):
         marked |= _among(*(row_hashes(rows.features[:, columns], len(rows)) for rows in (train, held)))
