@@ -58,7 +58,7 @@ def render(story: Improvement, width: int, verbose: bool = False) -> Text:
         hidden = [] if verbose else in_vain[_IN_VAIN if steps[0].cause else 0 :]
         for step in (step for step in steps if step not in hidden):
             score = f", to {show(step.dev, story.is_rate)}" if step.kept and step.dev is not None else ""
-            text = f"{step.outcome.capitalize()}: {step.knob}: {measured(step, story)}{score}"
+            text = f"{step.run}, {step.outcome}: {step.knob}: {measured(step, story)}{score}"
             lines += wrapped(text, width, indent=2, hanging=2, style="green" if step.kept else "")
         if hidden:
             lines += wrapped(f"{len(hidden):,} more not kept (--verbose shows them).", width, indent=2, style="dim")

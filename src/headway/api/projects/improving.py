@@ -41,7 +41,7 @@ def improve(
         raise InputError(
             "Added runs have no recipe to change. Train a first system with headway fit, then improve that."
         )
-    start = chosen_run(work, name, "has_model")
+    start = chosen_run(work, name, "has_model", "Began from")
     assert start.recipe is not None
     table = work.tables[start.table]
     check_scoring(work, table)

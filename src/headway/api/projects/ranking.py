@@ -152,7 +152,7 @@ def rank(work: Workspace) -> Ranking:
     return Ranking(*about(metric, work), tuple(standings), failed, len(work.store.tested_runs()))
 
 
-def chosen_run(work: Workspace, name: str | None, needs: str | None = None) -> Run:
+def chosen_run(work: Workspace, name: str | None, needs: str | None = None, verb: str = "Took") -> Run:
     """Return the run named, or the best. `needs` is an attribute of `Run` that it must have."""
     lack = _LACKS.get(needs or "")
     if name is not None:
@@ -168,7 +168,7 @@ def chosen_run(work: Workspace, name: str | None, needs: str | None = None) -> R
     passed = "" if best is standings[0] else f" that can be used: {standings[0].name} has {lack}"
     broken = "" if best.meets_limits is not False else " It breaks a limit."
     other = "" if best.comparable else " It was scored on other dev rows than today's."
-    work.note(f"Took {best.name}, the best run{passed}.{broken}{other}")
+    work.note(f"{verb} {best.name}, the best run{passed}.{broken}{other}")
     return runs[best.name]
 
 
