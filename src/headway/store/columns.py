@@ -75,7 +75,9 @@ def _bytes(columns: list[pl.Series]) -> bytes:
 
 def _read(path: Path, wanted: pl.Expr | None = None) -> pl.DataFrame:
     try:
-        scan = pl.scan_parquet(read_bytes(path))
-        return (scan if wanted is None else scan.filter(wanted)).collect()
+        data = read_bytes(path)
+        return (
+            pl.read_parquet(data, parallel="none") if wanted is None else pl.scan_parquet(data).filter(wanted).collect()
+        )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"{path} is damaged. Restore it from a backup.") from error
