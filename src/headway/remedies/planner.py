@@ -1,7 +1,7 @@
 """What to try next."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from headway.diagnosis.result import Finding
@@ -31,8 +31,9 @@ class Planner:
     tried: set[str]  # recipes' keys
     misses: Counter[str]  # by knob, the times that it was turned in vain
 
-    def proposals(self, lead: Contender, best: Contender, brief: Brief, folds: int) -> Iterator[Proposal]:
+    def proposals(self, lead: Contender, best: Contender, briefs: Sequence[Brief], folds: int) -> Iterator[Proposal]:
         """The dearest finding's remedies, then the portfolio. A knob that has missed gets its second turn last."""
+        brief = briefs[-1] if briefs else Brief()
         leak = next((finding for finding in brief.findings if finding.cause == "leakage"), None)
         plain = lead.recipe.stepping(threshold=None)
         situation = Situation(
@@ -48,7 +49,9 @@ class Planner:
         order: list[tuple[Finding | None, float | None]] = [
             *urgent,
             (None, None),
-            *(s for s in stages if s not in urgent),
+            *(stage for stage in stages if stage not in urgent),
+            # A finding that one remedy has put out of sight may still have something to give to the next.
+            *((finding, 0.0) for earlier in briefs[:-1] for finding, _ in earlier.left(0)),
         ]
         for missed in (0, 1):
             for cause, expected in order:

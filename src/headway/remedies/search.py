@@ -89,7 +89,7 @@ class Search:
         self._idle_in, self._awaits_worker = state, False
         each = fitting.seconds_for(standings.lead.recipe.model) / fitting.crew.size
         folds = next((count for count in (5, 4, 3) if count * each < budget / 10), 2)
-        proposals = self.planner.proposals(standings.lead, standings.best, self.examination.latest, folds)
+        proposals = self.planner.proposals(standings.lead, standings.best, self.examination.briefs, folds)
         busy, self.exhausted = {proposal.knob.name for proposal, _ in self._pending}, True
         for proposal, seconds in self._cheap_first(proposals):
             needed = untrained(proposal.knob.recipe, fitting.known)
