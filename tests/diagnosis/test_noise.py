@@ -93,14 +93,14 @@ def test_a_lean_in_train_that_the_ladder_hides_is_found(fault, cause):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(12_000, 2))
     y, is_train = (
-        np.searchsorted([-0.5, 0.5], x[:, 0] + (0.1 if fault == "flips" else 0.6) * rng.normal(size=12_000)),
+        np.searchsorted([-0.5, 0.5], x[:, 0] + (0.1 if fault == "flips" else 0.3) * rng.normal(size=12_000)),
         np.arange(12_000) < 10_000,
     )
     kept = np.ones(12_000, dtype=bool)
     if fault == "flips":
         y = np.where(is_train & (y == 0) & (rng.random(12_000) < 0.52), 2, y)
     else:
-        kept = ~is_train | (rng.random(12_000) < np.where(y == 0 if fault == "fewer" else x[:, 0] < -1, 0.1, 1))
+        kept = ~is_train | (rng.random(12_000) < np.where(y == 0 if fault == "fewer" else x[:, 0] < -1, 0.02, 1))
     model = LogisticRegression().fit(np.c_[x, x**2, np.tanh(4 * x + 2)][is_train & kept], y[is_train & kept])
     proba = model.predict_proba(np.c_[x, x**2, np.tanh(4 * x + 2)])
     table = pl.DataFrame(

@@ -15,6 +15,7 @@ from headway.systems.steps.confusion import flips_between
 from headway.systems.steps.pooling import fit_pool
 
 _SAMPLE, _FEWEST = 4000, 100
+_LARGE = 0.2  # of the loss: on a merely harder mix of rows, moving the odds gains a little too
 _MANY = 0.3  # of a class
 
 
@@ -31,7 +32,7 @@ def check_skew(case: Case, dev: Rows | None) -> Report:
         cost = case.scorer.excess(plain, moved).at_most(case.scorer.excess(dev, moved))
     except UndefinedError:
         return Report()
-    if not case.is_finding(cost):
+    if not case.is_finding(cost) or cost.value < _LARGE * case.losses["dev"].value:
         return Report()
 
     assert dev.proba is not None
