@@ -14,10 +14,10 @@ from typing import Any
 import cloudpickle
 
 from headway.data.errors import InputError
+from headway.models.threads import cores
 from headway.remedies import worker
 from headway.remedies.crew import Crew, packed, worker_environment
 from headway.systems.course import Course
-from headway.systems.training import cores
 
 _PATIENCE = 15  # seconds, for the scheduler and for its first worker
 

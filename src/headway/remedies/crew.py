@@ -16,8 +16,8 @@ from typing import Any, Self
 import cloudpickle
 
 from headway.data.errors import InputError
+from headway.models.threads import cores
 from headway.systems.course import Course
-from headway.systems.training import cores
 
 _MOST_WORKERS = 8
 _START = "import sys; sys.path[:] = sys.argv[2:]; from headway.remedies import worker; worker.serve(sys.argv[1] == '1')"

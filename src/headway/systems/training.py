@@ -1,6 +1,5 @@
 """From a recipe to a system, with honest answers for dev: whatever learns from dev is cross-fitted."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from headway.data.arrays import Booleans, Floats
 from headway.data.rows import Rows
+from headway.models.threads import cores
 from headway.systems.course import Course
 from headway.systems.member import typical
 from headway.systems.pieces import Piece, count_pieces, dev_folds, fit_piece, latency, train_rows
@@ -34,10 +34,6 @@ class Trained:
 
 
 Known = dict[str, Trained]  # by the recipe's key
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def train(course: Course, recipe: Recipe, known: Known | None = None, threads: int | None = None) -> Trained:

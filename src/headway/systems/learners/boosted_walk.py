@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from headway.data.arrays import Array, Floats, Integers
+from headway.models.compiling import kernel
 from headway.systems.learners.forest import float32_below
 from headway.systems.learners.linear import linked
 
@@ -76,7 +76,7 @@ class Flat:
         return linked(raw.T, self.classes)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_leaves(
     matrix: Floats, starts: Integers, roots: Integers, nodes: Integers, thresholds: Floats,
     lefts: Array, leaves: Floats, raw: Floats

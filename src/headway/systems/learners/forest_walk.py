@@ -1,13 +1,12 @@
 """Walking rows down a forest. It has a file of its own because numba is slow to import."""
 
-from numba import njit
-
 from headway.data.arrays import Floats, Integers
+from headway.models.compiling import kernel
 
 _BLOCK = 4096  # rows that go through one tree while it is in the cache
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def add_leaves(
     matrix: Floats, roots: Integers, nodes: tuple[Integers, Floats, Integers],
     leaves: tuple[Integers, Integers, Floats], total: Floats,
