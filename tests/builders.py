@@ -1,11 +1,15 @@
 """Tables whose truth is known by construction."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 from scipy.special import expit
 
 from headway.data.loading import load_predictions
 from headway.data.roles import Choices
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def load(source, **choices):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from headway.api.project import Project
     from headway.api.slices import find_slices
     from headway.api.split import split
+    from headway.api.tagging import read_conll, score_tags, span_f1
     from headway.data.errors import InputError
     from headway.diagnosis.slices.slice import Slice
 
@@ -29,11 +30,15 @@ _HOMES = {
     "human_level": "headway.api.human_level",
     "learning_curve": "headway.api.curves",
     "pipeline_ceilings": "headway.api.pipelines",
+    "read_conll": "headway.api.tagging",
+    "score_tags": "headway.api.tagging",
+    "span_f1": "headway.api.tagging",
     "split": "headway.api.split",
 }
 __all__ = [
     "Diagnosis", "InputError", "Project", "Slice", "compare_curves", "diagnose", "find_label_errors",
-    "find_slices", "human_level", "learning_curve", "pipeline_ceilings", "split",
+    "find_slices", "human_level", "learning_curve", "pipeline_ceilings", "read_conll", "score_tags", "span_f1",
+    "split",
 ]  # fmt: skip
 
 

@@ -1,16 +1,12 @@
 """Planted faults in real tables. These skip where the shared data is absent."""
 
-from pathlib import Path
-
 import pytest
 
 from benchmarks.faults import plant
 from benchmarks.tables import TABLES
 from benchmarks.verdicts import is_right
 from headway import diagnose
-from tests.builders import causes
-
-DATA = Path(__file__).parents[3] / "shared" / "data"
+from tests.builders import DATA, causes
 
 
 @pytest.mark.skipif(not DATA.is_dir(), reason="needs ../shared/data")

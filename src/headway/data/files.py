@@ -85,6 +85,11 @@ def _read_file(name: str, is_key: IsKey, encoding: str | None) -> tuple[Table, s
     return read_delimited(data, name, is_key)
 
 
+def read_text(name: str, encoding: str | None) -> bytes:
+    """Return a text file, gzipped or not, as UTF-8 with `\\n` line ends."""
+    return _to_utf8(_read_bytes(name), name, encoding)
+
+
 def _read_bytes(name: str) -> bytes:
     if re.match(r"[a-z][a-z0-9+]+://", name, re.IGNORECASE):
         raise InputError(f"{name} is a URL. Headway reads local files only: download it first.")

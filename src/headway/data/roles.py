@@ -93,34 +93,34 @@ def assign_roles(columns: Sequence[str], choices: Choices, source: str) -> Roles
     labels, predictions = _prefixed(free, ["label"]), _prefixed(free, ["prediction", "pred"])
     probas = _prefixed(free, ["proba", "prob", "probability"])
     answered = {key(name) for name in (*predictions, *probas)}
-    plain_label = named.get("label") or _usual(free, _LABELS[:1], source)
+    plain_label = named.get("label") or usual_column(free, _LABELS[:1], source)
     if not (plain_label or labels) and "label" in choices.usual:  # a project's own names for its several labels
         labels = {name: name for name in free if key(name) in answered}
     if not plain_label and any(key(name) in answered for name in labels):
         return Roles(
-            _usual(free, ["split"], source), None, None, None,
-            named.get("id") or _usual(free, ["id"], source), named.get("group"), named.get("weight"),
+            usual_column(free, ["split"], source), None, None, None,
+            named.get("id") or usual_column(free, ["id"], source), named.get("group"), named.get("weight"),
             labels, _matching(predictions, labels), _matching(probas, labels), ignored,
         )  # fmt: skip
 
-    label = plain_label or _usual(free, _LABELS, source)
+    label = plain_label or usual_column(free, _LABELS, source)
     if not label:
         raise InputError(
             f"{source} has no label column. Its columns are {listing(columns, 12)}. Name it with --label COLUMN; "
             "for several labels a row, pair each label_<name> with prediction_<name> or proba_<name>."
         )
-    prediction = named.get("prediction") or _usual(free, _PREDICTIONS, source)
+    prediction = named.get("prediction") or usual_column(free, _PREDICTIONS, source)
     # `prob_rain` beside a prediction may well be a feature, so the looser prefixes need company.
     probas = _prefixed(free, ["proba"]) or (probas if len(probas) > 1 or not prediction else {})
-    proba = None if probas else _usual(free, _PROBAS, source)
+    proba = None if probas else usual_column(free, _PROBAS, source)
     if not (prediction or proba or probas):
         raise InputError(
             f"{source} has no prediction column. Its columns are {listing(columns, 12)}. "
             "Name it with --prediction COLUMN, or give a proba_<class> column for each class."
         )
     return Roles(
-        _usual(free, ["split"], source), label, prediction, proba,
-        named.get("id") or _usual(free, ["id"], source), named.get("group"), named.get("weight"),
+        usual_column(free, ["split"], source), label, prediction, proba,
+        named.get("id") or usual_column(free, ["id"], source), named.get("group"), named.get("weight"),
         probas=probas, ignored=ignored,
     )  # fmt: skip
 
@@ -139,8 +139,8 @@ def assign_data_roles(columns: Sequence[str], choices: Choices, source: str) -> 
     labels = {re.sub(r"(?i)^label[_ ]\s*(?=.)", "", column): column for column in found} if several else {}
     rest = [name for name in free if name not in found]
     return Roles(
-        _usual(rest, ["split"], source), None if several else found[0], None, None,
-        named.get("id") or _usual(rest, ["id"], source), named.get("group"), named.get("weight"),
+        usual_column(rest, ["split"], source), None if several else found[0], None, None,
+        named.get("id") or usual_column(rest, ["id"], source), named.get("group"), named.get("weight"),
         labels, ignored=ignored,
     )  # fmt: skip
 
@@ -148,7 +148,7 @@ def assign_data_roles(columns: Sequence[str], choices: Choices, source: str) -> 
 def _label_columns(columns: Sequence[str], wanted: str | None, source: str) -> list[str]:
     if wanted is None:
         several = list(_prefixed(columns, ["label"]).values())
-        one = _usual(columns, _LABELS[:1] if len(several) > 1 else _LABELS, source)
+        one = usual_column(columns, _LABELS[:1] if len(several) > 1 else _LABELS, source)
         if one is None and len(several) < 2:
             raise InputError(
                 f"{source} has no label column. Its columns are {listing(columns, 12)}. Name it with --label COLUMN."
@@ -163,13 +163,13 @@ def _label_columns(columns: Sequence[str], wanted: str | None, source: str) -> l
 
 
 def named_column(columns: Sequence[str], name: str, option: str, source: str) -> str:
-    found = name if name in columns else _usual(columns, [key(name)], source)
+    found = name if name in columns else usual_column(columns, [key(name)], source)
     if not found:
         raise InputError(f'{source} has no column "{name}" for {option}. Its columns are {listing(columns, 12)}.')
     return found
 
 
-def _usual(columns: Sequence[str], names: Iterable[str], source: str) -> str | None:
+def usual_column(columns: Sequence[str], names: Iterable[str], source: str) -> str | None:
     for name in names:
         found = [column for column in columns if key(column) == name]
         if len(found) > 1:

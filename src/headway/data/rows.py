@@ -21,6 +21,7 @@ class Rows:
     group: Integers | None = None
     identity: Integers | None = None  # equal where two rows have the same id
     origin: Integers | None = None  # each row's place in the table as it was read
+    chain: Integers | None = None  # where rows are tokens: their order and their sentences, as in `sentences.py`
 
     def __len__(self) -> int:
         return len(self.labels)

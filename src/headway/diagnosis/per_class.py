@@ -14,7 +14,7 @@ _ENOUGH = 3  # rows of a class before its absence from the predictions means any
 def class_scores(task: Task, rows: Rows) -> tuple[ClassScore, ...]:
     if not isinstance(task, DecisionTask):
         return ()
-    cells = task.cells(rows, every_class=True)
+    cells, names = task.scored_cells(rows)
     counts, sizes = count(cells, rows.weight[cells.row]), np.bincount(cells.truth, minlength=cells.classes)
 
     def share(code: int, totals: np.ndarray) -> float | None:
@@ -22,7 +22,7 @@ def class_scores(task: Task, rows: Rows) -> tuple[ClassScore, ...]:
 
     return tuple(
         ClassScore(name, int(sizes[code]), share(code, counts.given), share(code, counts.guessed))
-        for name, code in zip(task.scored_names(), cells.scored, strict=True)
+        for name, code in zip(names, cells.scored, strict=True)
     )
 
 

@@ -29,6 +29,12 @@ _TABLE = [
         for title, lean in _LEANS.items()
         for average in ("usual", "micro", "macro")
     ),
+    *(
+        _score(
+            f"span_{title.lower()}", f"span {title}", partial(confusion.span_measure, lean=lean), follows_threshold=True
+        )
+        for title, lean in _LEANS.items()
+    ),
     Metric("log_loss", "log loss", means.log_loss, is_rate=False, needs_proba=True),
     _score("roc_auc", "ROC AUC", ranking.roc_auc, needs_proba=True),
     _score("average_precision", "average precision", ranking.average_precision, needs_proba=True),

@@ -7,6 +7,7 @@ import numpy as np
 from headway.data.arrays import Floats, sums
 from headway.data.rows import Rows
 from headway.data.tasks.base import Cells, DecisionTask
+from headway.data.tasks.tagging import Tagging
 from headway.metrics.metric import Reading
 
 PRECISION, F1, RECALL = 0.0, 0.5, 1.0
@@ -36,6 +37,11 @@ def f_measure(task: DecisionTask, rows: Rows, lean: float, average: str) -> Read
     `average` is `micro`, `macro`, or `usual` for the positive class where there is one and macro elsewhere.
     """
     return _shortfall(task.cells(rows, every_class=average != "usual"), rows, lean, pooled=average == "micro")
+
+
+def span_measure(task: Tagging, rows: Rows, lean: float) -> Reading | None:
+    """The same of whole spans, pooled over their types, as conlleval has it."""
+    return _shortfall(task.span_cells(rows), rows, lean, pooled=True)
 
 
 def balanced_error(task: DecisionTask, rows: Rows) -> Reading | None:

@@ -52,7 +52,11 @@ class Task(ABC):
     """Everything that differs between kinds of label."""
 
     name: ClassVar[str]
-    metrics: ClassVar[tuple[str, ...]]  # the first is the default
+
+    @property
+    @abstractmethod
+    def metrics(self) -> tuple[str, ...]:
+        """The first is the default."""
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -172,13 +176,15 @@ class Task(ABC):
 class DecisionTask(Task):
     """A task whose answers are classes."""
 
-    metrics: ClassVar[tuple[str, ...]] = (
-        "error", "accuracy", "balanced_error",
-        "precision", "precision_micro", "precision_macro",
-        "recall", "recall_micro", "recall_macro",
-        "f1", "f1_micro", "f1_macro",
-        "log_loss", "roc_auc", "average_precision",
-    )  # fmt: skip
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return (
+            "error", "accuracy", "balanced_error",
+            "precision", "precision_micro", "precision_macro",
+            "recall", "recall_micro", "recall_macro",
+            "f1", "f1_micro", "f1_macro",
+            "log_loss", "roc_auc", "average_precision",
+        )  # fmt: skip
 
     @abstractmethod
     def cells(self, rows: Rows, every_class: bool = False) -> Cells:
@@ -187,6 +193,10 @@ class DecisionTask(Task):
     @abstractmethod
     def scored_names(self) -> tuple[str, ...]:
         """The names of `cells(rows, every_class=True).scored`."""
+
+    def scored_cells(self, rows: Rows) -> tuple[Cells, tuple[str, ...]]:
+        """Return what a report gives precision and recall for, and the names of its scored classes."""
+        return self.cells(rows, every_class=True), self.scored_names()
 
     def cell_names(self) -> tuple[str, ...]:
         return self.class_names

@@ -20,7 +20,10 @@ class Classification(DecisionTask):
     positive: int | None = None
 
     name: ClassVar[str] = "classification"
-    metrics: ClassVar[tuple[str, ...]] = (*DecisionTask.metrics, "cost")
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return (*super().metrics, "cost")
 
     @property
     def class_names(self) -> tuple[str, ...]:

@@ -17,7 +17,10 @@ from headway.data.tasks.base import Claims, Target, Task
 @dataclass(frozen=True)
 class Regression(Task):
     name: ClassVar[str] = "regression"
-    metrics: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r2")
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return ("rmse", "mae", "r2")
 
     def describe(self) -> str:
         return "regression"
