@@ -1,0 +1,73 @@
+"""The scores that link tags, and which links a tagging scheme forbids.
+
+Every kernel here takes two padded tables, both of log scores:
+
+- `scores` is (tokens, width): each tag at each token. Its padding is −inf.
+- `links` is (tags + 2, width): a row for each tag that a step leaves, then one for starting and one for ending. Its
+  padding is 0.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from headway.data.arrays import Booleans, Floats, Integers, sums
+from headway.models.structured.lanes import padded
+from headway.models.structured.settings import check_choice
+
+_GOES_ON = {"I": "I", "M": "I", "E": "E", "L": "E"}
+_ROLES = {"B": "B", "S": "S", "U": "S"} | _GOES_ON
+_STRAYS = 0.01  # the share of spans that may break a scheme, as slips, before it is taken not to be in use
+
+
+def link_rows(tags: int) -> Integers:
+    """Return where the rows of the links of this many tags go, in those of a model that has since met more."""
+    return np.r_[:tags, -2, -1]
+
+
+def count_links(tags: Integers, bounds: Integers, weights: Floats, classes: int) -> Floats:
+    """Return how often each link is taken, as (tags + 2, tags). No sentence may be empty."""
+    before = np.roll(tags, 1).astype(np.int64)
+    before[bounds[:-1]] = classes
+    taken = np.concatenate([before * classes + tags, (classes + 1) * classes + tags[bounds[1:] - 1]])
+    amounts = np.concatenate([np.repeat(weights, np.diff(bounds)), weights])
+    return sums(taken, amounts, (classes + 2) * classes).reshape(classes + 2, classes)
+
+
+def forbidden(classes: Sequence[object]) -> Booleans:
+    """Return the links that BIO, BIOES or BILOU rule out, as (tags + 2, tags). Other tags rule out none."""
+    none = np.zeros((len(classes) + 2, len(classes)), bool)
+    parts = [_parts(tag) for tag in classes]
+    roles, kinds = np.array([role for role, _ in parts]), np.array([kind for _, kind in parts], object)
+    if not roles.all():
+        return none
+    goes_on = np.isin(roles, ["I", "E"]) & np.isin(kinds, kinds[roles == "B"])
+    is_open = np.isin(roles, ["B", "I"])
+    must_go_on = is_open & np.isin(kinds, kinds[goes_on & (roles == "E")])
+    continues = is_open[:, None] & goes_on & (kinds[:, None] == kinds)
+    steps = (goes_on | must_go_on[:, None]) & ~continues
+    can_stand_alone = ~goes_on & ~must_go_on  # without such a tag, some lengths would have no path at all
+    return np.vstack([steps, goes_on, must_go_on]) if can_stand_alone.any() else none
+
+
+def is_enforced(valid_transitions: bool | str, classes: Sequence[object], counts: Floats) -> bool:
+    """Read the setting. `auto` asks whether the links taken obey the scheme that the tags look like: IOB1 does not."""
+    check_choice("valid_transitions", valid_transitions, ("auto", True, False))
+    if valid_transitions != "auto":
+        return bool(valid_transitions)
+    banned = forbidden(classes)
+    opening = [_parts(tag)[0] in ("B", "S") for tag in classes]
+    return bool(banned.any() and counts[banned].sum() <= _STRAYS * counts[:-1, opening].sum())
+
+
+def bans(classes: Sequence[object], enforced: bool) -> Floats:
+    """Return what to add to the links so that no path takes a forbidden one."""
+    return padded(np.where(forbidden(classes) & enforced, -np.inf, 0.0))
+
+
+def _parts(tag: object) -> tuple[str, str]:
+    """Return a tag's role in a span, or nothing if it has none, and the span's type."""
+    text = str(tag)
+    if text == "O":
+        return "O", ""
+    return (_ROLES.get(text[:1], ""), text[2:]) if text[1:2] in ("", "-", "_") else ("", "")

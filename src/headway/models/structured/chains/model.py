@@ -1,0 +1,107 @@
+"""A chain whose scores are linear in the tokens' features. Every tagger here is one, however it was trained."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from headway.data.arrays import Floats, Integers
+from headway.models.structured.chains.links import bans
+from headway.models.structured.chains.paths import decode
+from headway.models.structured.chains.sums import Room, sum_each
+from headway.models.structured.features.corpus import Tag, stored_classes, stored_reader
+from headway.models.structured.features.readers import Reader, listed
+from headway.models.structured.features.sentences import Sentences, batches, score_tokens
+from headway.models.structured.lanes import blank, padded
+from headway.models.structured.state import State, floats, pack, unpack, value
+from headway.models.threads import Threads, thread_count
+
+
+@dataclass(frozen=True, eq=False)
+class LinearChain:
+    reader: Reader
+    classes: list[Tag]
+    weights: Floats  # (features, width)
+    links: Floats  # (tags + 2, width)
+    enforced: bool  # whether paths keep to the tagging scheme
+
+    @cached_property
+    def allowed_links(self) -> Floats:
+        return padded(self.links + bans(self.classes, self.enforced))
+
+    def read(self, sentences: Any) -> Sentences:
+        return self.reader.read(listed(sentences))
+
+    def scores(self, sentences: Sentences, start: int, stop: int) -> Floats:
+        """Return the scores of the tokens in this range of sentences."""
+        first, last = sentences.bounds[start], sentences.bounds[stop]
+        scores = blank(last - first, len(self.classes))
+        score_tokens(sentences, first, last, self.weights, len(self.classes), scores)
+        return scores
+
+    def paths(self, sentences: Sentences, n_jobs: int | None) -> Integers:
+        """Return each token's tag on the best path."""
+        paths = np.empty(sentences.bounds[-1], np.int32)
+
+        def work(scores: Floats, bounds: Integers, tokens: slice, which: slice) -> None:
+            decode(scores, bounds, self.allowed_links, paths[tokens], np.empty(len(bounds) - 1))
+
+        self._in_batches(sentences, work, n_jobs)
+        return paths
+
+    def marginals(self, sentences: Sentences, n_jobs: int | None) -> tuple[Floats, Floats]:
+        """Return (tokens, tags) probabilities, and the log of each sentence's sum over paths."""
+        tags = len(self.classes)
+        marginals, log_sums = np.empty((sentences.bounds[-1], tags)), np.empty(len(sentences.bounds) - 1)
+
+        def work(scores: Floats, bounds: Integers, tokens: slice, which: slice) -> None:
+            found, room = blank(*scores.shape), Room.of(np.diff(bounds).max(initial=0), tags)
+            ones, counts = np.ones(len(bounds) - 1), blank(tags + 2, tags)
+            log_sums[which] = sum_each(scores, bounds, self.allowed_links, ones, found, counts, room)
+            marginals[tokens] = found[:, :tags]
+
+        self._in_batches(sentences, work, n_jobs)
+        return np.minimum(marginals, 1, out=marginals), log_sums
+
+    def tag(self, sentences: Any, n_jobs: int | None) -> list[list[Tag]]:
+        read = self.read(sentences)
+        return by_sentence(self.named(self.paths(read, n_jobs)), read.bounds)
+
+    def named(self, path: Integers) -> list[Tag]:
+        return np.array(self.classes, object)[path].tolist()
+
+    def _in_batches(
+        self, sentences: Sentences, work: Callable[[Floats, Integers, slice, slice], None], n_jobs: int | None
+    ) -> None:
+        def run(batch: tuple[int, int]) -> None:
+            bounds = sentences.bounds[batch[0] : batch[1] + 1]
+            work(self.scores(sentences, *batch), bounds - bounds[0], slice(bounds[0], bounds[-1]), slice(*batch))
+
+        ranges = list(batches(sentences.bounds))
+        with Threads(thread_count(n_jobs) if len(ranges) > 4 else 1) as threads:
+            threads.map(run, ranges)
+
+    def to_state(self) -> State:
+        tags = len(self.classes)
+        return {
+            "reader": self.reader.kind,
+            **self.reader.to_state(),
+            "classes": list(self.classes),
+            **pack("weights", self.weights[:, :tags]),
+            "links": self.links[:, :tags].copy(),
+            "enforced": self.enforced,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        reader, classes = stored_reader(state), stored_classes(state)
+        weights = unpack(state, "weights", reader.size, len(classes))
+        links = floats(state, "links", len(classes) + 2, len(classes))
+        return cls(reader, classes, padded(weights), padded(links), value(state, "enforced", bool))
+
+
+def by_sentence(items: Any, bounds: Integers) -> list[Any]:
+    return [items[start:stop] for start, stop in pairwise(bounds.tolist())]

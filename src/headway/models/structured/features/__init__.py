@@ -1,0 +1,1 @@
+"""From sentences, as users hold them, to numbered features."""
