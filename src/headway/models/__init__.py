@@ -6,14 +6,43 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from headway.models.structured.crf.estimator import CRF
     from headway.models.structured.features.templates import token_features
+    from headway.models.structured.hmm.categorical import CategoricalHMM
+    from headway.models.structured.hmm.gaussian import GaussianHMM
+    from headway.models.structured.hmm.tagger import HMMTagger
+    from headway.models.structured.learners.estimators import StructuredPerceptron, StructuredSVM
+    from headway.models.structured.structures.base import Structure
+    from headway.models.structured.structures.box import BoundingBox
+    from headway.models.structured.structures.chain import Chain
+    from headway.models.structured.structures.multiclass import MultiClass
+    from headway.models.structured.structures.tree import DependencyTree
 
 # Imported on first use, so that one model loads no other.
 _HOMES = {
+    "BoundingBox": "structured.structures.box",
     "CRF": "structured.crf.estimator",
+    "CategoricalHMM": "structured.hmm.categorical",
+    "Chain": "structured.structures.chain",
+    "DependencyTree": "structured.structures.tree",
+    "GaussianHMM": "structured.hmm.gaussian",
+    "HMMTagger": "structured.hmm.tagger",
+    "MultiClass": "structured.structures.multiclass",
+    "Structure": "structured.structures.base",
+    "StructuredPerceptron": "structured.learners.estimators",
+    "StructuredSVM": "structured.learners.estimators",
     "token_features": "structured.features.templates",
 }
 __all__ = [
     "CRF",
+    "BoundingBox",
+    "CategoricalHMM",
+    "Chain",
+    "DependencyTree",
+    "GaussianHMM",
+    "HMMTagger",
+    "MultiClass",
+    "Structure",
+    "StructuredPerceptron",
+    "StructuredSVM",
     "token_features",
 ]
 

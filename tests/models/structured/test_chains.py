@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from headway.models.compiling import kernel
 from headway.models.structured.chains.links import forbidden
-from headway.models.structured.chains.paths import best_path, best_paths
+from headway.models.structured.chains.paths import best_paths, decode
 from headway.models.structured.chains.sums import Room, sum_paths
 from headway.models.structured.lanes import LANES, blank, exp, load, padded, store
 from tests.models.structured.truths import every_path
@@ -33,8 +33,8 @@ def summed(scores, links, weight=1.0):
 
 
 def decoded(scores, links):
-    path = np.empty(len(scores), np.int32)
-    return best_path(padded(scores, -np.inf), len(scores), padded(links), path), path
+    path, table, bounds = np.empty(len(scores), np.int64), padded(scores, -np.inf), np.array([0, len(scores)])
+    return decode(lambda start, stop, block: np.copyto(block, table[start:stop]), bounds, padded(links), path)[0], path
 
 
 @given(chains())
@@ -129,6 +129,6 @@ def test_bioes_makes_a_span_end():
     assert {tag for before, tag in links if before in ("start", "E-a", "S-a", "O")} == {"B-a", "O", "S-a"}
 
 
-@pytest.mark.parametrize("classes", [["NOUN", "VERB"], ["INTJ", "B-a", "I-a"], ["I-a", "O"], ["B-a", "E-a"], [0, 1]])
+@pytest.mark.parametrize("classes", [["NOUN", "VERB"], ["BIG", "INTJ"], ["I-a", "O"], ["B-a", "E-a"], [0, 1]])
 def test_other_tags_forbid_nothing(classes):
     assert not forbidden(classes).any()

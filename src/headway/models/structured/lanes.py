@@ -21,9 +21,13 @@ _FLOATS = ir.VectorType(ir.DoubleType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
 
 
+def width_of(columns: int) -> int:
+    return -(-columns // LANES) * LANES
+
+
 def blank(rows: int, columns: int) -> Floats:
     """Return zeros with room for `columns`, in rows of whole cache lines."""
-    width = -(-columns // LANES) * LANES
+    width = width_of(columns)
     room = np.zeros(rows * width + LANES)
     skip = -room.ctypes.data // room.itemsize % LANES
     return room[skip : skip + rows * width].reshape(rows, width)
@@ -76,10 +80,15 @@ _TYPERS: dict[int, Callable[[Any], Any]] = {
 _TABLE = types.Array(types.float64, 2, "C", readonly=True)
 
 
-def _address(context: Any, builder: Any, table: Any, row: Any, column: Any) -> Any:
-    array = context.make_array(_TABLE)(context, builder, table)
+_SMALL_TABLE = types.Array(types.int16, 2, "C")
+
+
+def _address(context: Any, builder: Any, table: Any, row: Any, column: Any, kind: Any = _TABLE) -> Any:
+    array = context.make_array(kind)(context, builder, table)
     offset = builder.add(builder.mul(row, builder.extract_value(array.shape, 1)), column)
-    return builder.bitcast(builder.gep(array.data, [offset]), _FLOATS.as_pointer())
+    return builder.bitcast(
+        builder.gep(array.data, [offset]), ir.VectorType(context.get_data_type(kind.dtype), LANES).as_pointer()
+    )
 
 
 def _all(value: float, kind: Any = _FLOATS) -> Any:
@@ -116,6 +125,14 @@ def store(context: Any, builder: Any, table: Any, row: Any, column: Any, lanes: 
     return context.get_dummy_value()
 
 
+@_operation(types.none, _SMALL_TABLE, types.intp, types.intp, _LANES)
+def store_whole(context: Any, builder: Any, table: Any, row: Any, column: Any, lanes: Any) -> Any:
+    """Store small whole numbers in a table of int16."""
+    numbers = builder.fptosi(lanes, ir.VectorType(ir.IntType(16), LANES))
+    builder.store(numbers, _address(context, builder, table, row, column, _SMALL_TABLE), align=2)
+    return context.get_dummy_value()
+
+
 @_operation(_LANES, _TABLE, types.intp, types.intp)
 def repeat(context: Any, builder: Any, table: Any, row: Any, column: Any) -> Any:
     """`table[row, column]` in every lane."""
@@ -140,6 +157,12 @@ def first(context: Any, builder: Any, count: Any, chosen: Any, other: Any) -> An
     """Take `chosen` in the first `count` lanes."""
     early = builder.icmp_signed("<", ir.Constant(_INTEGERS, list(range(LANES))), _spread(builder, count, _INTEGERS))
     return builder.select(early, chosen, other)
+
+
+@_operation(_LANES, _LANES, _LANES, _LANES, _LANES)
+def if_above(context: Any, builder: Any, a: Any, b: Any, chosen: Any, other: Any) -> Any:
+    """Take `chosen` in the lanes where `a > b`."""
+    return builder.select(builder.fcmp_ordered(">", a, b), chosen, other)
 
 
 @_operation(_LANES, _LANES, _LANES)

@@ -34,11 +34,17 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 def sample_weights(given: Any, count: int) -> Floats:
     try:
         weights = np.ones(count) if given is None else np.array(given, np.float64)
-        if weights.shape == (count,) and ((weights >= 0) & (weights <= _HEAVIEST)).all():
+        if (
+            weights.shape == (count,)
+            and ((weights >= 0) & (weights <= _HEAVIEST)).all()
+            and (weights.any() or not count)
+        ):
             return weights
     except (TypeError, ValueError):
         pass
-    raise InputError(f"sample_weight must be {count:,} numbers, one for each example, from 0 to {_HEAVIEST:g}.")
+    raise InputError(
+        f"sample_weight must be {count:,} numbers, one for each example, from 0 to {_HEAVIEST:g} and not all 0."
+    )
 
 
 def generator(seed: Any) -> np.random.Generator:

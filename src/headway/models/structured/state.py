@@ -45,9 +45,12 @@ def array(state: State, name: str, dtype: type, *shape: int | None) -> Array:
     found = state.get(name)
     require(isinstance(found, np.ndarray) and found.dtype == dtype, f"{name} is not an array of {dtype.__name__}")
     found = np.array(found, order="C")
-    fits = found.ndim == len(shape) and all(n in (None, size) for n, size in zip(shape, found.shape, strict=True))
-    require(fits, f"{name} has the shape {found.shape}")
+    require(has_shape(found, shape), f"{name} has the shape {found.shape}")
     return found
+
+
+def has_shape(found: Array, shape: tuple[int | None, ...]) -> bool:
+    return found.ndim == len(shape) and all(n in (None, size) for n, size in zip(shape, found.shape, strict=True))
 
 
 def floats(state: State, name: str, *shape: int | None) -> Floats:

@@ -8,15 +8,15 @@ Every kernel here takes two padded tables, both of log scores:
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from headway.data.arrays import Booleans, Floats, Integers, sums
+from headway.data.spans import Scheme
 from headway.models.structured.lanes import padded
 from headway.models.structured.settings import check_choice
 
-_GOES_ON = {"I": "I", "M": "I", "E": "E", "L": "E"}
-_ROLES = {"B": "B", "S": "S", "U": "S"} | _GOES_ON
 _STRAYS = 0.01  # the share of spans that may break a scheme, as slips, before it is taken not to be in use
 
 
@@ -36,18 +36,15 @@ def count_links(tags: Integers, bounds: Integers, weights: Floats, classes: int)
 
 def forbidden(classes: Sequence[object]) -> Booleans:
     """Return the links that BIO, BIOES or BILOU rule out, as (tags + 2, tags). Other tags rule out none."""
-    none = np.zeros((len(classes) + 2, len(classes)), bool)
-    parts = [_parts(tag) for tag in classes]
-    roles, kinds = np.array([role for role, _ in parts]), np.array([kind for _, kind in parts], object)
-    if not roles.all():
-        return none
-    goes_on = np.isin(roles, ["I", "E"]) & np.isin(kinds, kinds[roles == "B"])
-    is_open = np.isin(roles, ["B", "I"])
-    must_go_on = is_open & np.isin(kinds, kinds[goes_on & (roles == "E")])
+    scheme = Scheme.of(list(map(str, classes)))
+    kinds, in_span = scheme.kind, scheme.kind >= 0
+    is_open = in_span & ~scheme.closes
+    goes_on = in_span & ~scheme.opens & np.isin(kinds, kinds[is_open & scheme.opens])
+    must_go_on = is_open & np.isin(kinds, kinds[goes_on & scheme.closes])
     continues = is_open[:, None] & goes_on & (kinds[:, None] == kinds)
     steps = (goes_on | must_go_on[:, None]) & ~continues
     can_stand_alone = ~goes_on & ~must_go_on  # without such a tag, some lengths would have no path at all
-    return np.vstack([steps, goes_on, must_go_on]) if can_stand_alone.any() else none
+    return np.vstack([steps, goes_on, must_go_on]) & can_stand_alone.any()
 
 
 def is_enforced(valid_transitions: bool | str, classes: Sequence[object], counts: Floats) -> bool:
@@ -56,18 +53,11 @@ def is_enforced(valid_transitions: bool | str, classes: Sequence[object], counts
     if valid_transitions != "auto":
         return bool(valid_transitions)
     banned = forbidden(classes)
-    opening = [_parts(tag)[0] in ("B", "S") for tag in classes]
+    opening = Scheme.of(list(map(str, classes))).opens
     return bool(banned.any() and counts[banned].sum() <= _STRAYS * counts[:-1, opening].sum())
 
 
-def bans(classes: Sequence[object], enforced: bool) -> Floats:
+@lru_cache(maxsize=8)
+def bans(classes: tuple[object, ...], enforced: bool) -> Floats:
     """Return what to add to the links so that no path takes a forbidden one."""
     return padded(np.where(forbidden(classes) & enforced, -np.inf, 0.0))
-
-
-def _parts(tag: object) -> tuple[str, str]:
-    """Return a tag's role in a span, or nothing if it has none, and the span's type."""
-    text = str(tag)
-    if text == "O":
-        return "O", ""
-    return (_ROLES.get(text[:1], ""), text[2:]) if text[1:2] in ("", "-", "_") else ("", "")

@@ -30,7 +30,7 @@ class LinearChain:
 
     @cached_property
     def allowed_links(self) -> Floats:
-        return padded(self.links + bans(self.classes, self.enforced))
+        return padded(self.links + bans(tuple(self.classes), self.enforced))
 
     def read(self, sentences: Any) -> Sentences:
         return self.reader.read(listed(sentences))
@@ -44,12 +44,15 @@ class LinearChain:
 
     def paths(self, sentences: Sentences, n_jobs: int | None) -> Integers:
         """Return each token's tag on the best path."""
-        paths = np.empty(sentences.bounds[-1], np.int32)
+        paths = np.empty(sentences.bounds[-1], np.int64)
 
-        def work(scores: Floats, bounds: Integers, tokens: slice, which: slice) -> None:
-            decode(scores, bounds, self.allowed_links, paths[tokens], np.empty(len(bounds) - 1))
+        def score(start: int, stop: int, scores: Floats) -> None:
+            score_tokens(sentences, start, stop, self.weights, len(self.classes), scores)
 
-        self._in_batches(sentences, work, n_jobs)
+        def work(start: int, stop: int) -> None:
+            decode(score, sentences.bounds[start : stop + 1], self.allowed_links, paths)
+
+        _in_batches(sentences, work, n_jobs)
         return paths
 
     def marginals(self, sentences: Sentences, n_jobs: int | None) -> tuple[Floats, Floats]:
@@ -57,13 +60,15 @@ class LinearChain:
         tags = len(self.classes)
         marginals, log_sums = np.empty((sentences.bounds[-1], tags)), np.empty(len(sentences.bounds) - 1)
 
-        def work(scores: Floats, bounds: Integers, tokens: slice, which: slice) -> None:
+        def work(start: int, stop: int) -> None:
+            scores, bounds = self.scores(sentences, start, stop), sentences.bounds[start : stop + 1]
             found, room = blank(*scores.shape), Room.of(np.diff(bounds).max(initial=0), tags)
-            ones, counts = np.ones(len(bounds) - 1), blank(tags + 2, tags)
-            log_sums[which] = sum_each(scores, bounds, self.allowed_links, ones, found, counts, room)
-            marginals[tokens] = found[:, :tags]
+            log_sums[start:stop] = sum_each(
+                scores, bounds - bounds[0], self.allowed_links, found, blank(tags + 2, tags), room
+            )
+            marginals[bounds[0] : bounds[-1]] = found[:, :tags]
 
-        self._in_batches(sentences, work, n_jobs)
+        _in_batches(sentences, work, n_jobs)
         return np.minimum(marginals, 1, out=marginals), log_sums
 
     def tag(self, sentences: Any, n_jobs: int | None) -> list[list[Tag]]:
@@ -72,17 +77,6 @@ class LinearChain:
 
     def named(self, path: Integers) -> list[Tag]:
         return np.array(self.classes, object)[path].tolist()
-
-    def _in_batches(
-        self, sentences: Sentences, work: Callable[[Floats, Integers, slice, slice], None], n_jobs: int | None
-    ) -> None:
-        def run(batch: tuple[int, int]) -> None:
-            bounds = sentences.bounds[batch[0] : batch[1] + 1]
-            work(self.scores(sentences, *batch), bounds - bounds[0], slice(bounds[0], bounds[-1]), slice(*batch))
-
-        ranges = list(batches(sentences.bounds))
-        with Threads(thread_count(n_jobs) if len(ranges) > 4 else 1) as threads:
-            threads.map(run, ranges)
 
     def to_state(self) -> State:
         tags = len(self.classes)
@@ -101,6 +95,12 @@ class LinearChain:
         weights = unpack(state, "weights", reader.size, len(classes))
         links = floats(state, "links", len(classes) + 2, len(classes))
         return cls(reader, classes, padded(weights), padded(links), value(state, "enforced", bool))
+
+
+def _in_batches(sentences: Sentences, work: Callable[[int, int], None], n_jobs: int | None) -> None:
+    ranges = list(batches(sentences.bounds))
+    with Threads(thread_count(n_jobs) if len(ranges) > 4 else 1) as threads:
+        threads.map(lambda batch: work(*batch), ranges)
 
 
 def by_sentence(items: Any, bounds: Integers) -> list[Any]:

@@ -1,45 +1,101 @@
 """The best paths through a chain. `links.py` describes the tables."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import kernel
-from headway.models.structured.lanes import LANES, highest, larger, load, repeat, spread, store
+from headway.models.structured.lanes import (
+    LANES,
+    blank,
+    highest,
+    if_above,
+    larger,
+    load,
+    repeat,
+    spread,
+    store,
+    store_whole,
+)
+
+_BLOCK = 2**16  # scores that are held at once
+
+
+class Trellis(NamedTuple):
+    """Viterbi's working space, for one thread."""
+
+    best: Floats  # (2, width): the best way to each tag, at this token and the one before
+    taken_off: Floats  # (1,): what has been subtracted from those
+    pointers: Integers  # (tokens, width) int16
+
+    @classmethod
+    def of(cls, longest: int, tags: int) -> "Trellis":
+        best = blank(2, tags)
+        return cls(best, np.zeros(1), np.empty((longest, best.shape[1]), np.int16))
+
+
+def decode(score: Callable[[int, int, Floats], None], bounds: Integers, links: Floats, paths: Integers) -> Floats:
+    """Write the best path of each sequence to `paths[bounds[n] : bounds[n + 1]]`, and return the paths' scores.
+
+    `score(start, stop, scores)` writes these tokens' scores. They are asked for in blocks, however long a sequence is.
+    """
+    first, last, tags = int(bounds[0]), int(bounds[-1]), len(links) - 2
+    block, path_scores = _BLOCK // links.shape[1], np.zeros(len(bounds) - 1)
+    room, trellis = blank(min(block, last - first), tags), Trellis.of(np.diff(bounds).max(initial=0), tags)
+    for start in range(first, last, block):
+        scores = room[: last - start]
+        score(start, start + len(scores), scores)
+        _decode_block(scores, start, bounds, links, trellis, paths, path_scores)
+    return path_scores
 
 
 @kernel
-def best_path(scores: Floats, length: int, links: Floats, path: Integers) -> float:
-    """Viterbi decoding of the first `length` rows of `scores`, which it overwrites. Returns the path's score."""
-    tags, width = len(links) - 2, links.shape[1]
-    if length == 0:
-        return 0.0
-    for lane in range(0, width, LANES):
-        store(scores, 0, lane, load(scores, 0, lane) + load(links, tags, lane))
-    taken_off = 0.0
-    for token in range(1, length):
-        top = 0.0
-        if token % 16 == 0:  # or a long sequence's sums would grow until they lost their last digits
-            top = row_max(scores, token - 1)
-            taken_off += top
-        for lane in range(0, width, LANES):
-            best = spread(-np.inf)
-            for tag in range(tags):
-                best = larger(best, repeat(scores, token - 1, tag) + load(links, tag, lane))
-            store(scores, token, lane, best + (load(scores, token, lane) - spread(top)))
+def _decode_block(
+    scores: Floats, first: int, bounds: Integers, links: Floats, trellis: Trellis, paths: Integers, path_scores: Floats
+) -> None:
+    for n in range(len(bounds) - 1):
+        start, stop = max(bounds[n], first), min(bounds[n + 1], first + len(scores))
+        if start < stop:
+            advance(scores[start - first : stop - first], start - bounds[n], links, trellis)
+            if stop == bounds[n + 1]:
+                path_scores[n] = trace(links, trellis, paths[bounds[n] : stop])
 
-    chosen, score = 0, -np.inf
-    for tag in range(tags):
-        if scores[length - 1, tag] + links[tags + 1, tag] > score:
-            chosen, score = tag, scores[length - 1, tag] + links[tags + 1, tag]
-    path[length - 1] = chosen
-    for token in range(length - 2, -1, -1):  # finding the one pointer again is cheaper than keeping them all
-        row, after, most = np.uintp(token), np.uintp(chosen), -np.inf
-        for tag in range(tags):
-            value = scores[row, tag] + links[tag, after]
-            chosen = tag if value > most else chosen
-            most = value if value > most else most
-        path[row] = chosen
-    return taken_off + score
+
+@kernel
+def advance(scores: Floats, done: int | np.int64, links: Floats, trellis: Trellis) -> None:
+    """Viterbi's forward pass over these tokens, which come after `done` others of their sequence."""
+    (best, taken_off, pointers), tags = trellis, len(links) - 2
+    if done == 0:
+        taken_off[0] = 0.0
+    for token in range(done, done + len(scores)):
+        before, top = (token + 1) & 1, 0.0
+        if token & 31 == 31:  # or a long sequence's sums would grow until they lost their last digits
+            top = row_max(best, before)
+            taken_off[0] += top
+        for lane in range(0, links.shape[1], LANES):
+            most, source = load(links, tags, lane), spread(0.0)
+            if token:
+                most, number = repeat(best, before, 0) + load(links, 0, lane), spread(0.0)
+                for tag in range(1, tags):
+                    way, number = repeat(best, before, tag) + load(links, tag, lane), number + spread(1.0)
+                    most, source = larger(way, most), if_above(way, most, number, source)
+            store(best, token & 1, lane, most + (load(scores, token - done, lane) - spread(top)))
+            store_whole(pointers, token, lane, source)
+
+
+@kernel
+def trace(links: Floats, trellis: Trellis, path: Integers) -> float:
+    """Fill in the path of a sequence that `advance` has come to the end of, and return its score."""
+    chosen, score, ends = np.uintp(0), -np.inf, trellis.best[(len(path) + 1) & 1]
+    for tag in range(len(links) - 2):
+        if ends[tag] + links[-1, tag] > score:
+            chosen, score = np.uintp(tag), ends[tag] + links[-1, tag]
+    for token in range(len(path) - 1, -1, -1):
+        path[token] = chosen
+        chosen = np.uintp(trellis.pointers[token, chosen])
+    return trellis.taken_off[0] + score
 
 
 @kernel
@@ -50,14 +106,6 @@ def row_max(table: Floats, row: int) -> float:
         tops = larger(tops, load(table, row, lane))
     top = highest(tops)
     return top if top > -np.inf else 0.0
-
-
-@kernel
-def decode(scores: Floats, bounds: Integers, links: Floats, paths: Integers, path_scores: Floats) -> None:
-    """Find the best path of each sequence, where sequence `n` has the rows from `bounds[n]` to `bounds[n + 1]`."""
-    for n in range(len(bounds) - 1):
-        start, stop = bounds[n], bounds[n + 1]
-        path_scores[n] = best_path(scores[start:stop], stop - start, links, paths[start:stop])
 
 
 @kernel

@@ -26,7 +26,7 @@ from headway.models.structured.lanes import (
 )
 
 # While every tag is this likely to be reached, whatever underflowed is under 1e-20 of what was kept.
-_REACHABLE = 1e-140
+_REACHABLE = 1e-130
 
 
 class Room(NamedTuple):
@@ -35,14 +35,14 @@ class Room(NamedTuple):
     odds: Floats  # (tokens, width)
     shrinks: Floats  # (tokens,)
     steps: Floats  # (tags + 2, width)
-    back_steps: Floats  # (width, width)
+    back_steps: Floats  # (width + 2, width): the last two rows take turns to hold what flows back from a token
     pairs: Floats  # (width, width)
 
     @classmethod
     def of(cls, longest: int, tags: int) -> "Room":
         steps = blank(tags + 2, tags)
         width = steps.shape[1]
-        return cls(blank(longest, tags), np.empty(longest), steps, blank(width, tags), blank(width, tags))
+        return cls(blank(longest, tags), np.empty(longest), steps, blank(width + 2, tags), blank(width, tags))
 
 
 @kernel
@@ -67,20 +67,18 @@ def sum_paths(scores: Floats, links: Floats, weight: float, marginals: Floats, c
 
 
 @kernel
-def sum_each(
-    scores: Floats, bounds: Integers, links: Floats, weights: Floats, marginals: Floats, counts: Floats, room: Room
-) -> Floats:
+def sum_each(scores: Floats, bounds: Integers, links: Floats, marginals: Floats, counts: Floats, room: Room) -> Floats:
     """`sum_paths` of each sequence, where sequence `n` has the rows from `bounds[n]` to `bounds[n + 1]`."""
     log_sums = np.empty(len(bounds) - 1)
     for n in range(len(log_sums)):
         start, stop = bounds[n], bounds[n + 1]
-        log_sums[n] = sum_paths(scores[start:stop], links, weights[n], marginals[start:stop], counts, room)
+        log_sums[n] = sum_paths(scores[start:stop], links, 1.0, marginals[start:stop], counts, room)
     return log_sums
 
 
 @kernel
 def _forward(scores: Floats, links: Floats, alphas: Floats, room: Room) -> float:
-    """Return the log of the sum, or NaN if it may not be exact. A row of `alphas` times its shrink sums to 1."""
+    """Return the log of the sum, or NaN if it may not be exact. Each row of `alphas` has been times its shrink."""
     length, width = scores.shape
     tags = len(links) - 2
     odds, shrinks, steps = room.odds, room.shrinks, room.steps
@@ -94,8 +92,9 @@ def _forward(scores: Floats, links: Floats, alphas: Floats, room: Room) -> float
             store(steps, tag, lane, exp(load(links, tag, lane) - spread(top)))
     log_sum = top * (length - 1)
 
+    least = spread(1.0)
     for token in range(length):
-        tops = spread(-np.inf)
+        tops, sums = spread(-np.inf), spread(0.0)
         for lane in range(0, width, LANES):
             score = load(scores, token, lane)
             if token == 0:
@@ -104,34 +103,25 @@ def _forward(scores: Floats, links: Floats, alphas: Floats, room: Room) -> float
                 score += load(links, tags + 1, lane)
             store(odds, token, lane, score)
             tops = larger(tops, score)
-        shrinks[token] = highest(tops)
-    for token in range(length):
-        log_sum += shrinks[token]
-        for lane in range(0, width, LANES):
-            store(odds, token, lane, exp(load(odds, token, lane) - spread(shrinks[token])))
-
-    least, product, shrink = spread(1.0), 1.0, 1.0
-    for token in range(length):
-        sums = spread(0.0)
+        top = highest(tops)
         for lane in range(0, width, LANES):
             reach = spread(1.0)
             if token:
-                reach = spread(0.0)
-                for tag in range(tags):
+                reach = repeat(alphas, token - 1, 0) * load(steps, 0, lane)
+                for tag in range(1, tags):
                     reach += repeat(alphas, token - 1, tag) * load(steps, tag, lane)
-                reach *= spread(shrink)  # only now, so that the division runs beside the sum
-            least = smaller(least, reach)
-            alpha = reach * load(odds, token, lane)
-            store(alphas, token, lane, alpha)
-            sums += alpha
-        size = total(sums)
-        shrinks[token] = shrink = 1 / size
-        product *= size
-        if not 1e-100 < product < 1e100:
-            log_sum += np.log(product)
-            product = 1.0
-    is_exact = -highest(spread(0.0) - least) > _REACHABLE and log_sum > -np.inf
-    return log_sum + np.log(product) if is_exact else np.nan
+            chance = exp(load(odds, token, lane) - spread(top))
+            least, sums = smaller(least, reach), sums + reach * chance
+            store(odds, token, lane, chance)
+            store(alphas, token, lane, reach * chance)
+        size, shrinks[token] = total(sums), 1.0
+        log_sum += top
+        if not 1e-20 < size < 1e20 or token == length - 1:  # seldom, so that the next token need not wait for it
+            shrinks[token] = 1 / size
+            log_sum += np.log(size)
+            for lane in range(0, width, LANES):
+                store(alphas, token, lane, load(alphas, token, lane) * spread(1 / size))
+    return log_sum if -highest(spread(0.0) - least) > _REACHABLE and log_sum > -np.inf else np.nan
 
 
 @kernel
@@ -148,16 +138,16 @@ def _backward(length: int, weight: float, alphas: Floats, counts: Floats, room: 
     for token in range(length - 1, -1, -1):
         shrink = spread(shrinks[token])
         for lane in range(0, width, LANES):
-            alpha = load(alphas, token, lane) * shrink
+            alpha = load(alphas, token, lane)
             beta = spread(weight)
             if token < length - 1:
                 beta = spread(0.0)
                 for tag in range(tags):
-                    onward = repeat(odds, token + 1, tag)
+                    onward = repeat(back_steps, width + ((token + 1) & 1), tag)
                     beta += onward * load(back_steps, tag, lane)
                     store(pairs, tag, lane, load(pairs, tag, lane) + onward * alpha)
             store(alphas, token, lane, alpha * beta)
-            store(odds, token, lane, load(odds, token, lane) * shrink * beta)
+            store(back_steps, width + (token & 1), lane, load(odds, token, lane) * shrink * beta)
 
     for before in range(tags):
         for tag in range(tags):

@@ -39,9 +39,9 @@ class VectorReader(Reader):
             if matrix.shape[0]:
                 columns = matrix.shape[1] if columns is None else columns
                 if matrix.shape[1] != columns:
-                    raise InputError(f"sentences[{n}] has {matrix.shape[1]} features a token, and not {columns}.")
+                    raise InputError(f"sentences[{n}] has {matrix.shape[1]} columns, and not {columns}.")
         if (columns or 0) >= 2**31:
-            raise InputError(f"The sentences have {columns:,} features a token. The limit is {2**31 - 1:,}.")
+            raise InputError(f"There are {columns:,} columns. The limit is {2**31 - 1:,}.")
         entries = _sparse_entries if any(map(is_sparse, matrices)) else _dense_entries
         starts, features, values = entries(matrices, bounds)
         if len(values) and not -LARGEST <= values.min() <= values.max() <= LARGEST:
@@ -72,7 +72,7 @@ def _matrix(sentence: Any, n: int) -> Any:
             return matrix.astype(np.float64) if matrix.dtype == object else matrix
     except (TypeError, ValueError, IndexError):
         pass
-    raise InputError(f"sentences[{n}] must be a matrix of numbers for this model, with a row for each token.")
+    raise InputError(f"sentences[{n}] must be a matrix of numbers for this model.")
 
 
 def _sparse_entries(matrices: list[Any], bounds: Integers) -> tuple[Integers, Integers, Floats]:

@@ -17,7 +17,11 @@ class WordReader(NamedReader):
 
     kind = "words"
 
-    def forms(self, words: list[str], grow: bool) -> Integers:
+    def learn_forms(self) -> Integers:
+        """Add the forms of the words, which must be all that it knows so far. Returns (forms, words) symbols."""
+        return self._levels([name.removeprefix("word:") for name in self.names(np.arange(self.size))], grow=True)[1:]
+
+    def _levels(self, words: list[str], grow: bool) -> Integers:
         """Return (levels, words) symbols: the word, its shape with shorter and shorter endings, and any word at all."""
         lower, outlines = [word.lower() for word in words], shapes(words)
         levels = {"word": words}
@@ -39,7 +43,7 @@ class WordReader(NamedReader):
         unknown = np.flatnonzero(symbols < 0)
         if len(unknown):
             strange = [words[n] for n in unknown]
-            choices = self.forms(strange, grow=False)
+            choices = self._levels(strange, grow=False)
             choices[0] = self._symbols("word", [word.lower() for word in strange], grow=False)
             symbols[unknown] = choices[(choices >= 0).argmax(axis=0), np.arange(len(unknown))]
         features = symbols[word_of]

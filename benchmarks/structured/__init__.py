@@ -1,0 +1,1 @@
+"""Structured prediction, beside CRFsuite and hmmlearn."""

@@ -1,0 +1,1 @@
+"""Ways to learn the weights of any structure."""

@@ -1,0 +1,1 @@
+"""Kinds of output, each with its features, its cost and its search."""
