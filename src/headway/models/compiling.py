@@ -13,7 +13,7 @@ _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the result on disk. Other threads may run meanwhile."""
-    return _compiled(function, fastmath=False)
+    return _compiled(function)
 
 
 def loose_kernel(function: Function) -> Function:
@@ -21,8 +21,17 @@ def loose_kernel(function: Function) -> Function:
     return _compiled(function, fastmath=_REORDERING)
 
 
-def _compiled(function: Function, fastmath: Any) -> Any:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+def bare_kernel(function: Function) -> Function:
+    """A kernel that makes no arrays. It counts no references to those that it is given, so a call costs far less."""
+    return _compiled(function, _nrt=False)
+
+
+def bare_loose_kernel(function: Function) -> Function:
+    return _compiled(function, _nrt=False, fastmath=_REORDERING)
+
+
+def _compiled(function: Function, **options: Any) -> Any:
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written to

@@ -1,0 +1,1 @@
+"""Support vector machines: `SVC` with any kernel, and `LinearSVC`."""

@@ -1,0 +1,95 @@
+"""A problem too large or too slow to solve at once: solve a working set of its rows, update all slopes, and repeat."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from headway.data.arrays import Floats, Integers
+from headway.models.svm.faces import settled
+from headway.models.svm.gram import Computed, Gram
+from headway.models.svm.smo import Problem, kernel_matrix, new_room, solve, desk_for, standing
+from headway.models.threads import Threads
+
+_NEWCOMERS = 512  # rows that join the free ones in a working set
+_MOST_TO_SETTLE = 1500  # free rows
+_PATIENCE = 12  # steps for each row, after which a problem counts as ill-conditioned
+_FLOAT32_ERROR = 4 * 2.0**-24  # in a slope, for each unit in the size of its terms
+
+
+@dataclass(frozen=True)
+class Limits:
+    tolerance: float
+    most_steps: int  # for each pair of classes; -1 for as many as a sound problem could need
+    most_rows: int  # in a working set
+
+    def steps_for(self, rows: Integers | int) -> Integers:
+        return np.maximum(2_000_000, 100 * rows) if self.most_steps < 0 else np.full_like(rows, self.most_steps)
+
+    def patience(self, rows: Integers | int) -> Integers:
+        return _PATIENCE * np.maximum(rows, 50)
+
+    def exceed_float32(self, size: Floats | float) -> Floats:
+        """Whether terms of this size may put a slope out by as much as the tolerance."""
+        return np.logical_not(_FLOAT32_ERROR * (size + 1) < self.tolerance)
+
+    def exceed_float64(self, size: float) -> bool:
+        """Whether they may put it out by enough to matter, whatever the tolerance."""
+        return bool(_FLOAT32_ERROR * 2.0**-29 * size > max(self.tolerance, 1e-3))
+
+
+def decompose(
+    gram: Gram, problem: Problem, limits: Limits, steps: int, threads: Threads, tell: Callable[[float], None]
+) -> int:
+    """The slopes are still those of duals that are all zero. Return the steps so far.
+
+    In float32 it gives up as soon as that will not do.
+    """
+    rows, caps, duals, slopes = problem
+    room = new_room(min(len(rows), limits.most_rows), np.float32 if gram.is_rough else float)
+    before, idle, is_rough = np.zeros(len(rows)), 0, gram.is_rough
+    while True:
+        threads.check()
+        if len(moved := np.flatnonzero(duals != before)):
+            slopes -= gram.sums(rows[moved], duals[moved] - before[moved], rows, threads)
+        violation, intercept, size = standing(problem, gram.reach)
+        tell(violation)
+        left, idle = int(limits.steps_for(len(rows))) - steps, 0 if len(moved) else idle + 1
+        if not violation >= limits.tolerance or left <= 0 or idle > 1:
+            return steps
+        if is_rough and (limits.exceed_float32(size) or steps > 20 * limits.patience(len(rows))):
+            return steps
+        chosen, before = _working_set(problem, intercept, limits.most_rows), duals.copy()
+        part, numbers = gram.part(rows[chosen])
+        own = Problem(numbers, caps[chosen], duals[chosen], slopes[chosen])
+        enough = max(0.7 * limits.tolerance, 0.0 if len(chosen) == len(rows) else 0.03 * violation)
+        allowed = min(int(limits.patience(len(chosen))), left)
+        taken = solve(part.space, part.diagonal, own, (enough, allowed), False, desk_for(part.space, numbers, room))
+        if taken == allowed < left and not is_rough:
+            _settle(part, own, taken, room)
+        duals[chosen], steps = own.duals, steps + taken
+
+
+def _working_set(problem: Problem, intercept: float, most: int) -> Integers:
+    """The free rows, and from each side those that would most like to leave a bound."""
+    _, caps, duals, slopes = problem
+    can_rise, can_fall = duals < np.maximum(caps, 0), duals > np.minimum(caps, 0)
+    free = np.flatnonzero(can_rise & can_fall)
+    newcomers = min(max(_NEWCOMERS, len(free) // 2), most // 2) // 2
+    if len(free) > most - 2 * newcomers:
+        order, half = np.argsort(slopes[free]), most // 2 - newcomers
+        free = free[np.concatenate([order[:half], order[-half:]])]
+    chosen = [free]
+    for side, sign in ((can_rise & ~can_fall, -1), (can_fall & ~can_rise, 1)):
+        bound = np.flatnonzero(side)
+        chosen.append(bound if len(bound) <= newcomers else bound[np.argpartition(sign * slopes[bound], newcomers)[:newcomers]])
+    return np.sort(np.concatenate(chosen))
+
+
+def _settle(gram: Computed, problem: Problem, steps: int, room: Floats) -> None:
+    """Spend a few times what those steps cost. It leaves the slopes out of date."""
+    rows, caps, duals, slopes = problem
+    free = np.flatnonzero((duals != 0) & (duals != caps))
+    if 2 < len(free) <= _MOST_TO_SETTLE:
+        matrix = kernel_matrix(gram.space, rows[free], room)[:, : len(free)].copy()
+        duals[free] = settled(matrix, caps[free], duals[free], slopes[free], 5 + 4 * steps * len(rows) // len(free) ** 2)

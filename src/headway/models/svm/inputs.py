@@ -1,0 +1,145 @@
+"""Checking settings and data, so that no kernel meets anything that it cannot take."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from headway.data.arrays import Array, Floats, Integers
+from headway.data.errors import InputError, shorten
+from headway.models.svm.table import well_formed
+
+
+class Rule(NamedTuple):
+    allows: Callable[[Any], bool]
+    text: str
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(lambda value: self.allows(value) or other.allows(value), f"{self.text}, or {other.text}")
+
+
+def one_of(*names: str) -> Rule:
+    return Rule(lambda value: isinstance(value, str) and value in names, " or ".join(map(repr, names)))
+
+
+def whole(least: int) -> Rule:
+    return Rule(lambda value: isinstance(value, Integral) and int(value) >= least, f"a whole number from {least} up")
+
+
+def number(text: str, allows: Callable[[float], bool]) -> Rule:
+    return Rule(lambda value: isinstance(value, Real) and allows(float(value)), text)
+
+
+POSITIVE = number("a number above 0", lambda value: 0 < value < math.inf)
+SWITCH = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
+NONE = Rule(lambda value: value is None, "None")
+SHARED_RULES = {
+    "tol": POSITIVE,
+    "class_weight": Rule(lambda value: isinstance(value, dict), "a dict") | one_of("balanced") | NONE,
+    "verbose": SWITCH | whole(0),
+    "warm_start": SWITCH,
+    "n_jobs": Rule(lambda value: isinstance(value, Integral) and value != 0, "a whole number other than 0") | NONE,
+}
+
+
+def check_settings(estimator: Any, rules: Mapping[str, Rule]) -> None:
+    for name, rule in rules.items():
+        if not rule.allows(value := getattr(estimator, name)):
+            raise InputError(f"The '{name}' parameter is {shorten(repr(value))}, but must be {rule.text}.")
+
+
+@contextmanager
+def all_or_nothing(estimator: Any) -> Iterator[None]:
+    """A fit that fails or is interrupted leaves the estimator as it was."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        vars(estimator).clear()
+        vars(estimator).update(before)
+        raise
+
+
+def is_matrix(X: Any) -> bool:
+    """Of numbers, as against things that only a user's kernel can compare."""
+    try:
+        return issparse(X) or ((array := np.asarray(X)).ndim == 2 and array.dtype.kind in "biuf")
+    except ValueError:  # ragged
+        return False
+
+
+def checked_rows(estimator: Any, X: Any, reset: bool) -> Any:
+    """Return a finite array or CSR matrix of float64."""
+    if not _is_plainly_sound(estimator, X, reset):
+        X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
+    elif reset:
+        estimator.n_features_in_ = X.shape[1]
+    return well_formed(X) if issparse(X) else X
+
+
+def _is_plainly_sound(estimator: Any, X: Any, reset: bool) -> bool:
+    """scikit-learn's checks take longer than answering a row does."""
+    values = X.data if issparse(X) and X.format == "csr" else X
+    if type(values) is not np.ndarray or values.dtype != np.float64 or X.ndim != 2 or not 0 < values.size < 100_000:
+        return False
+    fits = reset or X.shape[1] == estimator.n_features_in_
+    return fits and not hasattr(estimator, "feature_names_in_") and bool(np.isfinite(values).all())
+
+
+class Labels(NamedTuple):
+    classes: Array
+    codes: Integers
+    weight: Floats  # of each row, as given
+    class_weight: Floats
+
+    @property
+    def costs(self) -> Floats:
+        return self.weight * self.class_weight[self.codes]
+
+
+def checked_labels(estimator: Any, rows: int, y: Any, sample_weight: Any, balance_by_weight: bool) -> Labels:
+    if y is None:
+        raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"
+    if not is_plain:
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_classification_targets(y)
+    if len(y) != rows:
+        raise InputError(f"X and y have inconsistent numbers of samples: {rows:,} and {len(y):,}.")
+    classes, codes = np.unique(y, return_inverse=True)
+    if is_plain and len(classes) > rows / 2:  # for its warning that these may not be classes at all
+        check_classification_targets(y)
+    if len(classes) < 2:
+        raise InputError(f"y has only 1 class, {shorten(classes[0])}. At least two classes are needed.")
+    weight, class_weight = _checked_weights(sample_weight, rows), np.ones(len(classes))
+    if isinstance(estimator.class_weight, dict):
+        class_weight = compute_class_weight(estimator.class_weight, classes=classes, y=y)
+    elif estimator.class_weight == "balanced":
+        totals = np.bincount(codes, weight if balance_by_weight else None)
+        class_weight = totals.sum() / (len(classes) * np.where(totals > 0, totals, np.inf))
+    if not (np.isfinite(class_weight) & (class_weight >= 0)).all():
+        raise InputError("Each class_weight must be a finite number, and not negative.")
+    labels = Labels(classes, codes, weight, class_weight)
+    if np.count_nonzero(np.bincount(codes, labels.costs)) < 2:
+        raise InputError("Only 1 class, or none, has rows whose weight is above zero. At least two are needed.")
+    return labels
+
+
+def _checked_weights(given: Any, rows: int) -> Floats:
+    if given is None or isinstance(given, Real):
+        weight = np.full(rows, 1.0 if given is None else float(given))
+    else:
+        weight = check_array(given, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight")
+    if weight.shape != (rows,):
+        raise InputError(f"sample_weight has the shape {weight.shape}, but X has {rows:,} rows.")
+    if not 0 <= weight.min() <= weight.max() < math.inf:
+        raise InputError("Each sample_weight must be a finite number, and not negative.")
+    return weight

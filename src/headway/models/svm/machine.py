@@ -1,0 +1,124 @@
+"""A trained kernel machine at work: from rows to the decision value of each pair of classes, and on to votes."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.sparse import csr_array, issparse, vstack
+
+from headway.data.arrays import Array, Floats, Integers
+from headway.models.compiling import kernel
+from headway.models.svm.arrangement import arrange
+from headway.models.svm.gram import depth, function_shares, shares
+from headway.models.svm.kernels import Formula, Space, Terms, add_sums
+from headway.models.svm.pairs import all_pairs
+from headway.models.svm.sample import sample_of
+from headway.models.svm.table import Table, as_table, well_formed
+from headway.models.threads import Threads
+
+_CELLS = 2**20  # of decision values, or of rows in their working form, that a thread holds
+Finish = Callable[[Floats], Array]  # from (pairs, rows) of decision values to an answer for each row
+
+
+class Machine(Protocol):
+    def answers(self, rows: Any, finish: Finish, threads: int) -> Array: ...
+
+
+class Weights:
+    """The duals of the support vectors, which come class by class, and the intercepts."""
+
+    def __init__(self, counts: Integers, duals: Floats, intercepts: Floats) -> None:
+        classes = len(counts)
+        if classes < 2 or counts.min() < 0 or duals.shape != (classes - 1, counts.sum()):
+            raise ValueError("the support vectors and their duals do not match")
+        if intercepts.shape != (classes * (classes - 1) // 2,):
+            raise ValueError("the classes and the intercepts do not match")
+        self.edges, self.duals, self.intercepts = np.append(0, counts.cumsum()), duals, intercepts[:, None]
+        (one, other), self.sums = all_pairs(classes).T, np.empty((classes, classes - 1), dtype=int)
+        self.sums[one, other - 1] = self.sums[other, one] = np.arange(len(one))  # the pair that each dual belongs to
+
+    @cached_property
+    def matrix(self) -> Any:
+        """Sparse, (pairs, support vectors)."""
+        slot, column = np.nonzero(self.duals)
+        pair = self.sums[np.searchsorted(self.edges, column, "right") - 1, slot]
+        return csr_array((self.duals[slot, column], (pair, column)), (len(self.intercepts), self.duals.shape[1]))
+
+
+class Expansion:
+    """For the built-in kernels."""
+
+    def __init__(self, vectors: Any, weights: Weights, formula: Formula, is_rough: bool) -> None:
+        if vectors.shape[0] != weights.edges[-1]:
+            raise ValueError("the support vectors and their duals do not match")
+        self._table = as_table(well_formed(vectors) if issparse(vectors) else np.asarray(vectors, dtype=float))
+        self._weights = weights
+        codes = np.repeat(np.arange(len(weights.sums)), np.diff(weights.edges))
+        self._sample = sample_of(self._table, codes, len(weights.sums), np.ones(len(codes)))
+        self._arrangement = arrange(self._table, self._sample.rows, formula)
+        self._space, self._terms = self._prepared(np.float32 if is_rough else np.float64)
+
+    def _prepared(self, dtype: Any) -> tuple[Space, Terms]:
+        sample = self._sample
+        amounts = np.array([sample.total(duals) for duals in self._weights.duals], dtype)
+        terms = Terms(np.arange(len(sample.rows)), amounts, sample.edges, self._weights.sums)
+        return self._arrangement.space(self._table, sample.rows, dtype), terms
+
+    def answers(self, rows: Any, finish: Finish, threads: int) -> Array:
+        table, numbers = as_table(rows), np.arange(rows.shape[0])
+        if table.width != self._table.width:
+            raise ValueError("the rows and the support vectors differ in their number of columns")
+        if len(numbers) <= 64:
+            return finish(self._decisions(table, numbers))
+        cells = max(2 * len(self._weights.intercepts), len(table.values) // len(numbers) + 1)
+        work = len(self._terms.rows) * (depth(self._space) + len(self._terms.amounts))
+        parts = shares(len(numbers), work, threads, _CELLS // cells)
+        with Threads(min(threads, len(parts))) as pool:
+            return np.concatenate(pool.map(lambda part: finish(self._decisions(table, numbers[part])), parts))
+
+    def _decisions(self, table: Table, rows: Integers) -> Floats:
+        found = self._summed(self._space, self._terms, table, rows)
+        if not np.isfinite(found).all():  # rows far larger than those of training
+            odd = np.flatnonzero(~np.isfinite(found).all(axis=0))
+            found[:, odd] = self._summed(*self._prepared(np.float64), table, rows[odd])
+        return found
+
+    def _summed(self, space: Space, terms: Terms, table: Table, rows: Integers) -> Floats:
+        found = self._weights.intercepts.repeat(len(rows), axis=1)
+        add_sums(space, terms, self._arrangement.space(table, rows, space.lengths.dtype), np.arange(len(rows)), found)
+        return found
+
+
+class Product:
+    """For a linear, given or user's kernel: `slopes @ inputs(rows, part).T`, plus the intercepts."""
+
+    def __init__(self, slopes: Any, intercepts: Floats, inputs: Callable[[Any, slice], Any]) -> None:
+        self._slopes, self._intercepts, self._inputs = slopes, intercepts, inputs
+
+    def answers(self, rows: Any, finish: Finish, threads: int) -> Array:
+        size, found = rows.shape[0] if issparse(rows) else len(rows), []
+        for part in function_shares(size, self._slopes.shape[0] if issparse(rows) else max(self._slopes.shape)):
+            values = self._slopes @ self._inputs(rows, part).T
+            found.append(finish((values.toarray() if issparse(values) else values) + self._intercepts))
+        return np.concatenate(found)
+
+
+@kernel
+def tallies(decisions: Floats, classes: int, break_ties: bool) -> Floats:
+    """Return (rows, classes) of votes. A tie is broken by the sum of decision values, squeezed to under a third."""
+    votes, total, pair = np.zeros((classes, decisions.shape[1])), np.zeros((classes, decisions.shape[1])), 0
+    for one in range(classes):
+        for other in range(one + 1, classes):
+            for row in range(decisions.shape[1]):
+                value = decisions[pair, row]
+                wins = value > 0 or (break_ties and value == 0)  # as libsvm and scikit-learn each have it
+                votes[one, row] += wins
+                votes[other, row] += not wins
+                total[one, row] += value
+                total[other, row] -= value
+            pair += 1
+    for one in range(classes * break_ties):
+        for row in range(decisions.shape[1]):
+            votes[one, row] += total[one, row] / (3 * (abs(total[one, row]) + 1))
+    return votes.T

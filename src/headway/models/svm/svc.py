@@ -1,0 +1,268 @@
+"""The kernel support vector classifier, as a scikit-learn estimator."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix, issparse, isspmatrix
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import _safe_indexing, check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from headway.data.arrays import Array, Floats, Integers
+from headway.data.errors import InputError
+from headway.models.svm import inputs
+from headway.models.svm.calibration import fit_sigmoids, probabilities
+from headway.models.svm.decomposition import Limits
+from headway.models.svm.gram import Called, Computed, Gram
+from headway.models.svm.kernels import KINDS, Formula
+from headway.models.svm.machine import Expansion, Finish, Machine, Product, Weights, tallies
+from headway.models.svm.pairs import Contest, Referee, new_contest
+from headway.models.svm.progress import Progress
+from headway.models.svm.sample import Sample, sample_of
+from headway.models.svm.table import as_table, well_formed
+from headway.models.svm.training import Source, computed_source, scaled_gamma, support_of
+from headway.models.threads import Threads, thread_count
+
+_RULES = inputs.SHARED_RULES | {
+    "C": inputs.number("a number above 0", lambda value: value > 0),
+    "kernel": inputs.one_of(*KINDS, "precomputed") | inputs.Rule(callable, "a function"),
+    "degree": inputs.whole(0),
+    "gamma": inputs.one_of("scale", "auto") | inputs.number("a number from 0 up", lambda value: 0 <= value < math.inf),
+    "coef0": inputs.number("a finite number", math.isfinite),
+    "shrinking": inputs.SWITCH,
+    "probability": inputs.SWITCH,
+    "cache_size": inputs.POSITIVE,
+    "max_iter": inputs.whole(-1),
+    "decision_function_shape": inputs.one_of("ovr", "ovo"),
+    "break_ties": inputs.SWITCH,
+}
+_MOST_ROWS = 4096  # in a working set
+_LARGEST_CAP = 1e100  # stands for an infinite C
+
+
+class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A support vector classifier with the parameters and attributes of `sklearn.svm.SVC`, and two more.
+
+    `n_jobs` is the number of threads, by default one for each core. With `warm_start`, a fit to the same rows begins
+    from the last one's solution. With `probability`, `predict` gives the likeliest class. `cache_size` is the
+    megabytes of kernel values that each thread may hold. `shrinking` is accepted, and changes nothing.
+    """
+
+    def __init__(
+        self, *, C: float = 1.0, kernel: str | Callable[[Any, Any], Any] = "rbf", degree: int = 3,
+        gamma: str | float = "scale", coef0: float = 0.0, shrinking: bool = True, probability: bool = False,
+        tol: float = 1e-3, cache_size: float = 200, class_weight: Any = None, verbose: bool | int = False,
+        max_iter: int = -1, decision_function_shape: str = "ovr", break_ties: bool = False, random_state: Any = None,
+        warm_start: bool = False, n_jobs: int | None = None,
+    ) -> None:  # fmt: skip
+        self.C, self.kernel, self.degree, self.gamma, self.coef0 = C, kernel, degree, gamma, coef0
+        self.shrinking, self.probability, self.tol, self.cache_size = shrinking, probability, tol, cache_size
+        self.class_weight, self.verbose, self.max_iter = class_weight, verbose, max_iter
+        self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
+        self.random_state, self.warm_start, self.n_jobs = random_state, warm_start, n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        inputs.check_settings(self, _RULES)
+        with inputs.all_or_nothing(self):
+            self._fit(self._checked(X, self.kernel, reset=True), y, sample_weight)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        labels = inputs.checked_labels(self, _length(X), y, sample_weight, balance_by_weight=False)
+        caps = np.minimum(min(self.C, _LARGEST_CAP) * labels.costs, _LARGEST_CAP)
+        table = as_table(X) if self.kernel in tuple(KINDS) else None
+        sample = sample_of(table, labels.codes, len(labels.classes), caps)
+        if table is None:
+            formula, source = Formula(), self._given_source(X, sample)
+        else:
+            gamma = scaled_gamma(table, sample, labels.weight) if self.gamma == "scale" else self.gamma
+            gamma = 1 / table.width if gamma == "auto" else gamma
+            formula = Formula(KINDS[str(self.kernel)], float(gamma), float(self.coef0), int(self.degree))
+            source = computed_source(table, sample, formula, self.tol)
+
+        most_rows = int(np.clip(math.sqrt(self.cache_size * 2**20 / 8), 64, _MOST_ROWS))
+        limits, progress = Limits(self.tol, self.max_iter, most_rows), Progress("SVC", bool(self.verbose))
+        with Threads(thread_count(self.n_jobs)) as threads:
+
+            def solved(totals: Floats, start: Floats | None) -> Contest:
+                contest = new_contest(source.rows, sample.edges, totals, start, self.probability)
+                Referee(limits, threads, progress).hold(contest, source.grams())
+                return contest
+
+            contest, self._sigmoids = solved(sample.total(caps), self._start(sample, labels.codes, caps)), None
+            if self.probability:
+                seed = check_random_state(self.random_state).randint(2**31 - 1)
+                self._sigmoids = fit_sigmoids(
+                    sample, labels.weight, caps, contest, lambda totals: solved(totals, contest.duals), seed
+                )
+
+        violations, intercepts, sizes = contest.standings.T
+        if not np.isfinite(contest.standings).all():
+            raise InputError("The solution is too large to compute with. Scale X, or lower C.")
+        support, duals = support_of(sample, labels.codes, caps, contest)
+        self.classes_, self.class_weight_, self.n_iter_ = labels.classes, labels.class_weight, contest.steps
+        self.shape_fit_ = getattr(X, "shape", (len(caps),))
+        self._formula, self._kernel, self._caps = tuple(formula), self.kernel, caps[support]
+        self._is_rough = source.is_rough() and not limits.exceed_float32(sizes).any()
+        self._keep(X, support, np.bincount(labels.codes[support], minlength=len(labels.classes)), duals, intercepts)
+        if source.shift is not None:
+            self.intercept_ = self.intercept_ - np.asarray(self.coef_ @ source.shift)
+        self._machine = self._built()
+        self.fit_status_ = int(violations.max() >= self.tol or limits.exceed_float64(sizes.max()))
+        progress.show(f"{len(support):,} support vectors after {contest.steps.sum():,} steps")
+        if self.fit_status_:
+            warnings.warn(_shortfall(contest, limits), ConvergenceWarning, stacklevel=3)
+
+    def _checked(self, X: Any, kernel: Any, reset: bool) -> Any:
+        if callable(kernel) and not inputs.is_matrix(X):
+            return X  # such as strings, which only the user's kernel understands
+        if issparse(X) and kernel == "precomputed":
+            raise TypeError("Sparse precomputed kernels are not supported.")
+        rows = inputs.checked_rows(self, X, reset)
+        return X if callable(kernel) and not isinstance(X, list) else rows
+
+    def _given_source(self, X: Any, sample: Sample) -> Source:
+        gram: Gram
+        if not callable(kernel := self.kernel):
+            if X.shape[0] != X.shape[1]:
+                raise InputError(f"A precomputed kernel must be a square matrix, but it is {X.shape[0]}x{X.shape[1]}.")
+            gram = Computed.given(X)
+        elif 8 * _length(X) ** 2 <= self.cache_size * 2**20:
+            gram = Computed.given(_called(kernel, X, X))
+        else:
+            gram = Called(lambda one, other: _called(kernel, *(_safe_indexing(X, i) for i in (one, other))), np.zeros(_length(X)))
+        return Source(sample.rows, lambda: iter([gram]))
+
+    def _start(self, sample: Sample, codes: Integers, caps: Floats) -> Floats | None:
+        """The last solution, if its support vectors are still there with the same classes."""
+        if not (self.warm_start and hasattr(self, "support_") and self.shape_fit_[0] == len(codes)):
+            return None
+        classes = len(sample.edges) - 1
+        if classes != len(self.n_support_) or (codes[self.support_] != np.arange(classes).repeat(self.n_support_)).any():
+            return None
+        last, given, start = np.abs(self._weights().duals), np.zeros(len(codes)), []
+        for duals in np.where(last == self._caps, caps[self.support_], last):  # one at its cap stays at its cap
+            given[self.support_] = duals
+            start.append(sample.total(given))
+        return np.array(start)
+
+    def _keep(self, X: Any, support: Integers, counts: Integers, duals: Floats, intercepts: Floats) -> None:
+        sign = -1 if len(counts) == 2 else 1  # with two classes, scikit-learn's positive one is the second
+        self.support_, self.n_support_ = support.astype(np.int32), counts.astype(np.int32)
+        self.dual_coef_, self.intercept_ = sign * duals, sign * intercepts
+        self.support_vectors_ = X[support] if self.kernel in tuple(KINDS) else np.empty((0, 0))
+        self._support_rows = _safe_indexing(X, support) if callable(self.kernel) else None
+        if issparse(self.support_vectors_):
+            self.dual_coef_ = (csr_matrix if isspmatrix(X) else csr_array)(self.dual_coef_)
+
+    def _weights(self) -> Weights:
+        sign = -1 if len(self.n_support_) == 2 else 1
+        duals = self.dual_coef_.toarray() if issparse(self.dual_coef_) else self.dual_coef_
+        return Weights(self.n_support_, sign * duals, sign * self.intercept_)
+
+    def _built(self) -> Machine:
+        weights, kernel, vectors, support = self._weights(), self._kernel, self.support_vectors_, self.support_
+        if callable(kernel):
+            kept = self._support_rows
+            return Product(weights.matrix, weights.intercepts, lambda X, part: _called(kernel, _part(X, part), kept))
+        if kernel == "precomputed":
+            return Product(weights.matrix, weights.intercepts, lambda X, part: X[part].take(support, axis=1))
+        if kernel == "linear":
+            return Product(weights.matrix @ vectors, weights.intercepts, _part)
+        return Expansion(vectors, weights, Formula(*self._formula), self._is_rough)
+
+    @property
+    def coef_(self) -> Any:
+        """For the linear kernel: (pairs, columns)."""
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        slopes = (-1 if len(self.n_support_) == 2 else 1) * (self._weights().matrix @ self.support_vectors_)
+        return type(self.dual_coef_)(slopes) if issparse(slopes) else slopes
+
+    def _answers(self, X: Any, finish: Finish) -> Array:
+        if "_machine" not in vars(self):
+            check_is_fitted(self, "_machine")
+        return self._machine.answers(self._checked(X, self._kernel, reset=False), finish, thread_count(self.n_jobs))
+
+    def decision_function(self, X: Any) -> Floats:
+        def finish(values: Floats) -> Floats:
+            if len(values) == 1:
+                return -values[0]
+            return values.T if self.decision_function_shape == "ovo" else tallies(values, len(self.classes_), True)
+
+        return self._answers(X, finish)
+
+    def predict(self, X: Any) -> Array:
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")
+
+        def finish(values: Floats) -> Array:
+            if self._sigmoids is not None:
+                return probabilities(values, self._sigmoids, len(self.classes_)).argmax(axis=1)
+            return tallies(values, len(self.classes_), bool(self.break_ties) and len(values) > 1).argmax(axis=1)
+
+        codes = self._answers(X, finish)
+        return self.classes_[codes]
+
+    def _has_probabilities(self) -> bool:
+        if not self.probability:
+            raise AttributeError("predict_proba is not available when probability=False")
+        return True
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self, "_machine")
+        if (sigmoids := self._sigmoids) is None:
+            raise NotFittedError("predict_proba is not available when fitted with probability=False")
+        return self._answers(X, lambda values: probabilities(values, sigmoids, len(self.classes_)))
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        return np.log(self.predict_proba(X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise, tags.input_tags.sparse = self.kernel == "precomputed", self.kernel != "precomputed"
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_machine"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "support_" in state:
+            self._machine = self._built()
+
+
+def _length(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def _part(X: Any, part: slice) -> Any:
+    return X if part.start == 0 and part.stop >= _length(X) else _safe_indexing(X, part)
+
+
+def _called(kernel: Callable[[Any, Any], Any], one: Any, other: Any) -> Floats:
+    if not _length(other):
+        return np.empty((_length(one), 0))
+    block = kernel(one, other)
+    block = np.asarray(block.toarray() if issparse(block) else block, dtype=float, order="C")
+    if block.shape != (_length(one), _length(other)):
+        raise InputError(f"For {_length(one):,} and {_length(other):,} rows, the kernel returned the shape {block.shape}.")
+    if not np.isfinite(block).all():
+        raise InputError("The kernel returned NaN or infinity.")
+    return block
+
+
+def _shortfall(contest: Contest, limits: Limits) -> str:
+    violation, steps = contest.standings[:, 0].max(), contest.steps[contest.standings[:, 0].argmax()]
+    if violation < limits.tolerance:
+        cause = "its terms are too large for the precision of float64"
+    else:
+        cause = f"after {steps:,} steps its violation is {violation:.3g}, and tol is {limits.tolerance:g}"
+    return f"The SVM did not converge: {cause}. Scale X, for example with StandardScaler, or lower C, or raise max_iter."

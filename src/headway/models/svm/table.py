@@ -1,0 +1,152 @@
+"""Dense and sparse rows in the one form that the kernels read."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+
+from headway.data.arrays import Array, Floats, Integers
+from headway.data.errors import InputError
+from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel
+
+_NO_COLUMNS = np.empty(0, np.uint32)
+
+
+class Table(NamedTuple):
+    """Compressed sparse rows with sorted columns, or dense rows, which need no columns.
+
+    Indices are unsigned, which spares every access numba's test for a negative one.
+    """
+
+    values: Floats
+    columns: Array
+    starts: Array
+    width: int
+    is_sparse: bool
+
+
+def well_formed(matrix: Any) -> Any:
+    """Return a CSR matrix whose indices are in range, sorted and distinct. The given one is left as it is."""
+    if matrix.shape[1] >= 2**31:
+        raise InputError(f"X has {matrix.shape[1]:,} columns, and the most that it may have is {2**31 - 1:,}.")
+    indices, starts = np.require(matrix.indices, requirements="CW"), matrix.indptr.astype(np.int64)
+    fits = len(starts) == matrix.shape[0] + 1 and starts[0] == 0 and starts[-1] <= min(len(indices), len(matrix.data))
+    disorder = _disorder(indices, starts, matrix.shape[1]) if fits else 2
+    if disorder == 2:
+        raise InputError("The sparse matrix is broken: its indices point outside it.")
+    if disorder:
+        matrix = type(matrix)((matrix.data, indices, starts), matrix.shape, copy=True)
+        matrix.sum_duplicates()
+    return matrix
+
+
+@bare_kernel
+def _disorder(indices: Integers, starts: Integers, width: int) -> int:
+    """0 for none, 1 if indices are unsorted or repeated, 2 if they are out of range."""
+    for row in range(len(starts) - 1):
+        if starts[row] > starts[row + 1]:
+            return 2
+    outside = falls = 0
+    for cell in range(starts[-1]):
+        outside += indices[cell] < 0 or indices[cell] >= width
+    for cell in range(starts[-1] - 1):
+        falls += indices[cell] >= indices[cell + 1]
+    for row in range(len(starts) - 1):  # from one row to the next they may fall
+        if starts[row] < starts[row + 1] < starts[-1]:
+            falls -= indices[starts[row + 1] - 1] >= indices[starts[row + 1]]
+    return 2 if outside else int(falls > 0)
+
+
+def as_table(matrix: Any) -> Table:
+    """`matrix` is a checked array or CSR matrix of float64. It is not copied, unless it cannot be written to."""
+    rows, width = matrix.shape
+    if issparse(matrix):
+        values, columns = np.require(matrix.data, float, "CW"), np.require(matrix.indices, np.int32, "CW")
+        return Table(values, columns.view(np.uint32), matrix.indptr.astype(np.uint64), width, True)
+    starts = np.arange(0, rows * width + 1, width, dtype=np.uint64)
+    return Table(np.require(matrix, float, "CWE").ravel(), _NO_COLUMNS, starts, width, False)
+
+
+@bare_kernel
+def column_of(table: Table, row: int, cell: int) -> int:
+    return np.uint64(table.columns[cell]) if table.is_sparse else cell - table.starts[row]
+
+
+@bare_loose_kernel
+def row_times(table: Table, row: int, vector: Floats) -> float:
+    values, columns, first, total = table.values, table.columns, table.starts[row], 0.0
+    if table.is_sparse:
+        for cell in range(first, table.starts[row + 1]):
+            total += values[cell] * vector[columns[cell]]
+    else:
+        for column in range(np.uint64(table.width)):
+            total += values[first + column] * vector[column]
+    return total
+
+
+@bare_loose_kernel
+def add_row(table: Table, row: int, amount: float, vector: Floats) -> None:
+    values, columns, first = table.values, table.columns, table.starts[row]
+    if table.is_sparse:
+        for cell in range(first, table.starts[row + 1]):
+            vector[columns[cell]] += amount * values[cell]
+    else:
+        for column in range(np.uint64(table.width)):
+            vector[column] += amount * values[first + column]
+
+
+@bare_kernel
+def times(table: Table, rows: Integers, vector: Floats, out: Floats) -> None:
+    for i, row in enumerate(rows):
+        out[i] = row_times(table, row, vector)
+
+
+@bare_kernel
+def add_rows(table: Table, rows: Integers, amounts: Floats, vector: Floats) -> None:
+    for i, row in enumerate(rows):
+        if amounts[i] != 0:
+            add_row(table, row, amounts[i], vector)
+
+
+@bare_kernel
+def count_columns(table: Table, rows: Integers, filled: Floats) -> None:
+    """Add up, for each column, how many of these rows are not zero in it."""
+    for row in rows:
+        for cell in range(table.starts[row], table.starts[row + 1]):
+            filled[column_of(table, row, cell)] += table.values[cell] != 0
+
+
+def rearranged(table: Table, rows: Integers, shift: Floats, sparse: bool, dtype: Any) -> Table:
+    """Return a copy of these rows less `shift`, which must be zero for a sparse result."""
+    cells = _filled(table, rows) + 1 if sparse else len(rows) * table.width
+    columns = np.empty(cells, np.uint32) if sparse else _NO_COLUMNS
+    made = Table(np.empty(cells, dtype), columns, np.zeros(len(rows) + 1, np.uint64), table.width, sparse)
+    _copy(table, rows, shift, made)
+    return made
+
+
+@bare_kernel
+def _filled(table: Table, rows: Integers) -> int:
+    total = 0
+    for row in rows:
+        for cell in range(table.starts[row], table.starts[row + 1]):
+            total += table.values[cell] != 0
+    return total
+
+
+@bare_kernel
+def _copy(table: Table, rows: Integers, shift: Floats, made: Table) -> None:
+    values, end, width = made.values, np.uint64(0), np.uint64(table.width)
+    for i, row in enumerate(rows):
+        first, last = table.starts[row], table.starts[row + 1]
+        if made.is_sparse:
+            for cell in range(first, last):  # a zero is written too, and then written over: that needs no branch
+                values[end], made.columns[end] = table.values[cell], column_of(table, row, cell)
+                end += np.uint64(table.values[cell] != 0)
+        else:
+            for column in range(width):
+                values[end + column] = (0.0 if table.is_sparse else table.values[first + column]) - shift[column]
+            for cell in range(first, last if table.is_sparse else first):
+                values[end + table.columns[cell]] = table.values[cell] - shift[table.columns[cell]]
+            end += width
+        made.starts[i + 1] = end
