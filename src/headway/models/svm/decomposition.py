@@ -1,5 +1,6 @@
 """A problem too large or too slow to solve at once: solve a working set of its rows, update all slopes, and repeat."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,7 +12,11 @@ from headway.models.svm.gram import Computed, Gram
 from headway.models.svm.smo import Problem, kernel_matrix, new_room, solve, desk_for, standing
 from headway.models.threads import Threads
 
-_NEWCOMERS = 512  # rows that join the free ones in a working set
+_NEWCOMERS = 1024  # rows that join the free ones in a working set, at least
+_LEAST_ROWS = 64
+_FREE_SHARE = 0.75  # of a working set, at most
+_NEARER = 0.03  # the share of the violation that a round may leave in its working set
+_MOMENT = 5e10  # multiplications
 _MOST_TO_SETTLE = 1500  # free rows
 _PATIENCE = 12  # steps for each row, after which a problem counts as ill-conditioned
 _FLOAT32_ERROR = 4 * 2.0**-24  # in a slope, for each unit in the size of its terms
@@ -21,7 +26,14 @@ _FLOAT32_ERROR = 4 * 2.0**-24  # in a slope, for each unit in the size of its te
 class Limits:
     tolerance: float
     most_steps: int  # for each pair of classes; -1 for as many as a sound problem could need
-    most_rows: int  # in a working set
+    memory: float  # bytes of kernel values, for each thread
+
+    def cells(self, gram: Gram) -> int:
+        return int(self.memory / (4 if gram.is_rough else 8))
+
+    def most_rows(self, gram: Gram) -> int:
+        """The most rows whose kernel matrix fits in that memory, and is made in a moment."""
+        return max(int(math.sqrt(min(self.cells(gram), _MOMENT / max(gram.depth, 1)))), _LEAST_ROWS)
 
     def steps_for(self, rows: Integers | int) -> Integers:
         return np.maximum(2_000_000, 100 * rows) if self.most_steps < 0 else np.full_like(rows, self.most_steps)
@@ -46,43 +58,51 @@ def decompose(
     In float32 it gives up as soon as that will not do.
     """
     rows, caps, duals, slopes = problem
-    room = new_room(min(len(rows), limits.most_rows), np.float32 if gram.is_rough else float)
-    before, idle, is_rough = np.zeros(len(rows)), 0, gram.is_rough
+    before, idle, most, history = np.zeros(len(rows)), 0, limits.most_rows(gram), list[float]()
+    room = new_room(min(most, len(rows)), min(most, len(rows)), np.float32 if gram.is_rough else float)
     while True:
         threads.check()
         if len(moved := np.flatnonzero(duals != before)):
             slopes -= gram.sums(rows[moved], duals[moved] - before[moved], rows, threads)
-        violation, intercept, size = standing(problem, gram.reach)
+        violation, _, size = standing(problem, gram.reach)
         tell(violation)
         left, idle = int(limits.steps_for(len(rows))) - steps, 0 if len(moved) else idle + 1
         if not violation >= limits.tolerance or left <= 0 or idle > 1:
             return steps
-        if is_rough and (limits.exceed_float32(size) or steps > 20 * limits.patience(len(rows))):
+        if gram.is_rough and (limits.exceed_float32(size) or steps > 20 * limits.patience(len(rows))):
             return steps
-        chosen, before = _working_set(problem, intercept, limits.most_rows), duals.copy()
+
+        # Where the free rows do not all fit, taking them in turns may get nowhere. Then the cache must serve more.
+        free = np.count_nonzero((duals != 0) & (duals != caps))
+        history = [*history, violation] if free > _FREE_SHARE * most else []
+        if len(history) > (sweeps := 3 * free // most + 2) and violation > 0.5 * history[-sweeps - 1] and gram.depth:
+            most, history = 2 * most, []
+            room = room if len(room) >= _LEAST_ROWS * (most + 64) else new_room(_LEAST_ROWS, most, room.dtype)
+
+        chosen, before = _working_set(problem, most), duals.copy()
         part, numbers = gram.part(rows[chosen])
         own = Problem(numbers, caps[chosen], duals[chosen], slopes[chosen])
-        enough = max(0.7 * limits.tolerance, 0.0 if len(chosen) == len(rows) else 0.03 * violation)
-        allowed = min(int(limits.patience(len(chosen))), left)
+        enough = max(0.7 * limits.tolerance, 0.0 if len(chosen) == len(rows) else _NEARER * violation)
+        brief = _MOMENT / len(chosen) / (10 if len(chosen) <= limits.most_rows(gram) else gram.depth)
+        allowed = min(int(limits.patience(len(chosen))), left, int(brief) + 100)
         taken = solve(part.space, part.diagonal, own, (enough, allowed), False, desk_for(part.space, numbers, room))
-        if taken == allowed < left and not is_rough:
+        if taken == allowed < left and not gram.is_rough:
             _settle(part, own, taken, room)
         duals[chosen], steps = own.duals, steps + taken
 
 
-def _working_set(problem: Problem, intercept: float, most: int) -> Integers:
-    """The free rows, and from each side those that would most like to leave a bound."""
+def _working_set(problem: Problem, most: int) -> Integers:
+    """The free rows, or those with the extreme slopes; and from each side those that would most like to leave a bound."""
     _, caps, duals, slopes = problem
     can_rise, can_fall = duals < np.maximum(caps, 0), duals > np.minimum(caps, 0)
     free = np.flatnonzero(can_rise & can_fall)
-    newcomers = min(max(_NEWCOMERS, len(free) // 2), most // 2) // 2
-    if len(free) > most - 2 * newcomers:
-        order, half = np.argsort(slopes[free]), most // 2 - newcomers
+    if len(free) > 2 * (half := int(_FREE_SHARE * most / 2)):
+        order = np.argsort(slopes[free])
         free = free[np.concatenate([order[:half], order[-half:]])]
-    chosen = [free]
+    chosen, each = [free], min(max(_NEWCOMERS, len(free)), most - len(free)) // 2
     for side, sign in ((can_rise & ~can_fall, -1), (can_fall & ~can_rise, 1)):
         bound = np.flatnonzero(side)
-        chosen.append(bound if len(bound) <= newcomers else bound[np.argpartition(sign * slopes[bound], newcomers)[:newcomers]])
+        chosen.append(bound if len(bound) <= each else bound[np.argpartition(sign * slopes[bound], each)[:each]])
     return np.sort(np.concatenate(chosen))
 
 
@@ -90,6 +110,6 @@ def _settle(gram: Computed, problem: Problem, steps: int, room: Floats) -> None:
     """Spend a few times what those steps cost. It leaves the slopes out of date."""
     rows, caps, duals, slopes = problem
     free = np.flatnonzero((duals != 0) & (duals != caps))
-    if 2 < len(free) <= _MOST_TO_SETTLE:
+    if 2 < len(free) <= _MOST_TO_SETTLE and len(free) * (len(free) + 64) <= len(room):
         matrix = kernel_matrix(gram.space, rows[free], room)[:, : len(free)].copy()
         duals[free] = settled(matrix, caps[free], duals[free], slopes[free], 5 + 4 * steps * len(rows) // len(free) ** 2)

@@ -26,6 +26,10 @@ class Gram(Protocol):
     def is_rough(self) -> bool:
         """In float32."""
 
+    @property
+    def depth(self) -> float:
+        """The work of one kernel value, in multiplications."""
+
     def part(self, rows: Integers) -> tuple["Computed", Integers]:
         """Return a matrix that kernels can read, and these rows' numbers in it."""
 
@@ -53,6 +57,10 @@ class Computed:
     def is_rough(self) -> bool:
         return self.diagonal.dtype == np.float32
 
+    @property
+    def depth(self) -> float:
+        return depth(self.space)
+
     def part(self, rows: Integers) -> tuple["Computed", Integers]:
         return self, rows
 
@@ -75,7 +83,6 @@ class Computed:
 
 
 def depth(space: Space) -> float:
-    """The work of one kernel value, in multiplications."""
     return 30.0 + (0 if space.layout == GIVEN else len(space.table.values) / max(len(space.lengths), 1))
 
 
@@ -91,6 +98,7 @@ class Called:
     block: Callable[[Any, Any], Floats]  # the kernel values between two lists of row numbers
     reach: Floats
     is_rough: bool = False
+    depth: float = 0.0  # unknown, and Ctrl-C reaches it anyway
 
     def part(self, rows: Integers) -> tuple[Computed, Integers]:
         return Computed.given(self.block(rows, rows)), np.arange(len(rows))

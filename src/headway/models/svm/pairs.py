@@ -13,14 +13,14 @@ import numpy as np
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import bare_kernel, kernel
 from headway.models.svm.decomposition import Limits, decompose
-from headway.models.svm.gram import Computed, Gram, depth
+from headway.models.svm.gram import Computed, Gram
 from headway.models.svm.kernels import Space, cells_in
 from headway.models.svm.products import new_panel
 from headway.models.svm.smo import Desk, Problem, new_room, solve, standing
 from headway.models.threads import Threads
 
 _BATCH = 2e9  # multiplications, if every kernel value of its pairs were wanted
-_LARGEST_BATCH = 5e10
+_AT_ONCE = 4096  # rows of a pair that is solved without working sets
 
 
 class Contest(NamedTuple):
@@ -59,8 +59,8 @@ class Referee:
         left = np.arange(len(sizes))
         for gram in grams:
             if isinstance(gram, Computed):
-                work = sizes[left] ** 2 * depth(gram.space)
-                is_small = (sizes[left] <= limits.most_rows) & (work <= _LARGEST_BATCH)
+                work = sizes[left] ** 2 * gram.depth
+                is_small = sizes[left] <= min(limits.most_rows(gram), _AT_ONCE)
                 self._at_once(contest, gram, left[is_small], sizes, work[is_small])
                 slow = left[~is_small | (contest.standings[left, 0] >= limits.tolerance)]
             self._in_rounds(contest, gram, slow if isinstance(gram, Computed) else left)
@@ -73,7 +73,7 @@ class Referee:
         allowed = np.minimum(self.limits.patience(sizes), self.limits.steps_for(sizes) - contest.steps)
 
         def solved(batch: Integers) -> None:
-            room = new_room(int(sizes[batch].max()), gram.diagonal.dtype)
+            room = new_room(rows := int(sizes[batch].max()), rows, gram.diagonal.dtype)
             limits = float(self.limits.tolerance), allowed
             _solve_pairs(gram.space, gram.diagonal, gram.reach, contest, batch, limits, room)
             self._report(contest)

@@ -1,4 +1,4 @@
-"""Sequential minimal optimisation, for a problem whose kernel rows fit in memory.
+"""Sequential minimal optimisation, with a cache of kernel rows.
 
 A row's dual is signed by its class, and lies between 0 and its signed `cap`. The duals sum to zero. A row's `slope`
 is the derivative of the dual objective: its sign less its decision value, without the intercept. Each step moves an
@@ -31,19 +31,19 @@ class Desk(NamedTuple):
 
 
 class _Cache(NamedTuple):
-    """Kernel rows, in the order in which they were first wanted."""
+    """Kernel rows, in the order in which they were wanted. When it is full, the oldest make way."""
 
     rows: Integers
     lengths: Floats
     matrix: Floats
     slots: Integers  # of each row, or -1
-    used: Integers  # (1,)
+    owners: Integers  # of each slot, or -1; and then the slot that is next
     panel: Panel
 
 
-def new_room(rows: int, dtype: Any) -> Floats:
-    """For the kernel matrix of so many rows. NumPy asks for large pages, and only those in use take memory."""
-    room = np.empty(rows * (rows + 64) + 16, dtype)
+def new_room(held: int, rows: int, dtype: Any) -> Floats:
+    """For so many of a problem's kernel rows. NumPy asks for large pages, and only those in use take memory."""
+    room = np.empty(held * (rows + 64) + 16, dtype)
     return room[-room.ctypes.data % 64 // room.itemsize :]
 
 
@@ -64,17 +64,22 @@ def kernel_matrix(space: Space, rows: Integers, room: Floats) -> Floats:
 def _opened(space: Space, rows: Integers, desk: Desk) -> _Cache:
     pack(space.table, rows, desk.panel)
     lengths = gathered(space.lengths, rows)
-    matrix = desk.room[: len(rows) * len(lengths)].reshape(len(rows), len(lengths))
-    return _Cache(rows, lengths, matrix, np.full(len(rows), -1), np.zeros(1, np.int64), desk.panel)
+    held = min(len(rows), len(desk.room) // max(len(lengths), 1))
+    matrix, owners = desk.room[: held * len(lengths)].reshape(held, len(lengths)), np.full(held + 1, -1)
+    owners[-1] = 0
+    return _Cache(rows, lengths, matrix, np.full(len(rows), -1), owners, desk.panel)
 
 
 @bare_kernel
 def _fetch(space: Space, cache: _Cache, wanted: Integers) -> None:
     """`wanted` is written over."""
-    rows, first = wanted, cache.used[0]
+    rows, owners = wanted, cache.owners
+    first = owners[-1] if owners[-1] + len(wanted) <= len(cache.matrix) else 0
     for k, i in enumerate(wanted):
-        rows[k], cache.slots[i] = cache.rows[i], first + k
-    cache.used[0] += len(wanted)
+        if owners[first + k] >= 0:
+            cache.slots[owners[first + k]] = -1
+        rows[k], cache.slots[i], owners[first + k] = cache.rows[i], first + k, i
+    owners[-1] = first + len(wanted)
     products(space.table, rows, cache.panel, len(cache.rows), cache.matrix[first:])
     apply_formula(space, rows, cache.lengths, len(cache.rows), cache.matrix[first:])
 
@@ -122,11 +127,11 @@ def _likely(first: int, level: float, state: Floats, slots: Integers, wanted: In
 def solve(space: Space, diagonal: Floats, problem: Problem, limits: tuple[float, int], is_new: bool, desk: Desk) -> int:
     """Improve the duals and slopes in place, until the tolerance or the number of steps in `limits`. Count the steps.
 
-    If the problem `is_new`, its slopes are still those of duals that are all zero.
+    If the problem `is_new`, its slopes are still those of duals that are all zero, and all its rows must fit.
     """
     (rows, caps, duals, given), (tolerance, most_steps), zeros = problem, limits, strip(diagonal)
     cache = _opened(space, rows, desk)
-    matrix, slots, (size, stride) = cache.matrix, cache.slots, cache.matrix.shape
+    matrix, slots, size, stride = cache.matrix, cache.slots, len(rows), len(cache.lengths)
     if is_new:
         wanted, found = np.empty(size, np.int64), 0
         for i in range(size):
@@ -164,6 +169,8 @@ def solve(space: Space, diagonal: Floats, problem: Problem, limits: tuple[float,
         level = top - width / 2
         if slots[j] < 0:
             _fetch(space, cache, batch[: _likely(j, level, state, slots, batch)])
+            if slots[i] < 0:  # it made way
+                continue
         other = slots[j]
 
         curvature = max(np.float64(own_i) + own[j] - 2 * np.float64(matrix[one, j]), flat)

@@ -41,7 +41,6 @@ _RULES = inputs.SHARED_RULES | {
     "decision_function_shape": inputs.one_of("ovr", "ovo"),
     "break_ties": inputs.SWITCH,
 }
-_MOST_ROWS = 4096  # in a working set
 _LARGEST_CAP = 1e100  # stands for an infinite C
 
 
@@ -85,8 +84,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             formula = Formula(KINDS[str(self.kernel)], float(gamma), float(self.coef0), int(self.degree))
             source = computed_source(table, sample, formula, self.tol)
 
-        most_rows = int(np.clip(math.sqrt(self.cache_size * 2**20 / 8), 64, _MOST_ROWS))
-        limits, progress = Limits(self.tol, self.max_iter, most_rows), Progress("SVC", bool(self.verbose))
+        limits, progress = Limits(self.tol, self.max_iter, self.cache_size * 2**20), Progress("SVC", bool(self.verbose))
         with Threads(thread_count(self.n_jobs)) as threads:
 
             def solved(totals: Floats, start: Floats | None) -> Contest:
