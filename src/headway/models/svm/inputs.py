@@ -45,7 +45,6 @@ SHARED_RULES = {
     "tol": POSITIVE,
     "class_weight": Rule(lambda value: isinstance(value, dict), "a dict") | one_of("balanced") | NONE,
     "verbose": SWITCH | whole(0),
-    "warm_start": SWITCH,
     "n_jobs": Rule(lambda value: isinstance(value, Integral) and value != 0, "a whole number other than 0") | NONE,
 }
 

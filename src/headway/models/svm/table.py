@@ -10,6 +10,7 @@ from headway.data.errors import InputError
 from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel
 
 _NO_COLUMNS = np.empty(0, np.uint32)
+_FEW = 256  # rows
 
 
 class Table(NamedTuple):
@@ -108,45 +109,63 @@ def add_rows(table: Table, rows: Integers, amounts: Floats, vector: Floats) -> N
             add_row(table, row, amounts[i], vector)
 
 
+def rearranged(table: Table, rows: Integers, shift: Floats | None, dtype: Any, constant: float = 0.0) -> Table:
+    """Return a copy of these rows: dense and less `shift`, or sparse if that is None.
+
+    A `constant` other than zero becomes one more column.
+    """
+    more, is_sparse = int(constant != 0), shift is None
+    cells = _filled(table, rows) + more * len(rows) + 1 if is_sparse else len(rows) * (table.width + more)
+    columns, starts = np.empty(cells, np.uint32) if is_sparse else _NO_COLUMNS, np.zeros(len(rows) + 1, np.uint64)
+    made = Table(np.empty(cells, dtype), columns, starts, table.width + more, is_sparse)
+    _copy(table, rows, np.empty(0) if shift is None else shift, float(constant), made)
+    return made
+
+
+def fill_of(table: Table, rows: Integers) -> tuple[Integers, Floats]:
+    """Return a few of these rows, and for each column the share of them that are not zero in it."""
+    some, filled = rows[:: len(rows) // _FEW + 1].copy(), np.zeros(table.width)
+    _count_columns(table, some, filled)
+    return some, filled
+
+
 @bare_kernel
-def count_columns(table: Table, rows: Integers, filled: Floats) -> None:
-    """Add up, for each column, how many of these rows are not zero in it."""
+def _count_columns(table: Table, rows: Integers, filled: Floats) -> None:
+    share = 1 / len(rows)
     for row in rows:
         for cell in range(table.starts[row], table.starts[row + 1]):
-            filled[column_of(table, row, cell)] += table.values[cell] != 0
-
-
-def rearranged(table: Table, rows: Integers, shift: Floats, sparse: bool, dtype: Any) -> Table:
-    """Return a copy of these rows less `shift`, which must be zero for a sparse result."""
-    cells = _filled(table, rows) + 1 if sparse else len(rows) * table.width
-    columns = np.empty(cells, np.uint32) if sparse else _NO_COLUMNS
-    made = Table(np.empty(cells, dtype), columns, np.zeros(len(rows) + 1, np.uint64), table.width, sparse)
-    _copy(table, rows, shift, made)
-    return made
+            filled[column_of(table, row, cell)] += share * (table.values[cell] != 0)
 
 
 @bare_kernel
 def _filled(table: Table, rows: Integers) -> int:
+    """At least the cells of these rows that are not zero."""
     total = 0
     for row in rows:
-        for cell in range(table.starts[row], table.starts[row + 1]):
-            total += table.values[cell] != 0
+        first, last = table.starts[row], table.starts[row + 1]
+        total += np.int64(last - first)
+        for cell in range(first, first if table.is_sparse else last):
+            total -= table.values[cell] == 0
     return total
 
 
 @bare_kernel
-def _copy(table: Table, rows: Integers, shift: Floats, made: Table) -> None:
+def _copy(table: Table, rows: Integers, shift: Floats, constant: float, made: Table) -> None:
     values, end, width = made.values, np.uint64(0), np.uint64(table.width)
     for i, row in enumerate(rows):
         first, last = table.starts[row], table.starts[row + 1]
         if made.is_sparse:
             for cell in range(first, last):  # a zero is written too, and then written over: that needs no branch
-                values[end], made.columns[end] = table.values[cell], column_of(table, row, cell)
-                end += np.uint64(table.values[cell] != 0)
+                value = table.values[cell]
+                values[end], made.columns[end] = value, column_of(table, row, cell)
+                end += np.uint64(value != 0)
+            made.columns[end] = width
         else:
             for column in range(width):
                 values[end + column] = (0.0 if table.is_sparse else table.values[first + column]) - shift[column]
             for cell in range(first, last if table.is_sparse else first):
                 values[end + table.columns[cell]] = table.values[cell] - shift[table.columns[cell]]
             end += width
+        if constant != 0:
+            values[end], end = constant, end + np.uint64(1)
         made.starts[i + 1] = end

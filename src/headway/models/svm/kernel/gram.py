@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.svm.arrangement import reach
-from headway.models.svm.kernels import LINEAR, Formula, Space, Terms, add_sums, diagonal_of
+from headway.models.svm.kernel.arrangement import reach
+from headway.models.svm.kernel.formulas import LINEAR, Formula, Space, Terms, add_sums, diagonal_of
 from headway.models.svm.products import GIVEN
 from headway.models.svm.table import add_rows, as_table, times
 from headway.models.threads import Threads

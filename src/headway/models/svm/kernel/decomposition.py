@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.svm.faces import settled
-from headway.models.svm.gram import Computed, Gram
-from headway.models.svm.smo import Problem, kernel_matrix, new_room, solve, desk_for, standing
+from headway.models.svm.kernel.faces import settled
+from headway.models.svm.kernel.gram import Computed, Gram
+from headway.models.svm.kernel.smo import Problem, kernel_matrix, new_room, solve, desk_for, standing
 from headway.models.threads import Threads
 
 _NEWCOMERS = 1024  # rows that join the free ones in a working set, at least

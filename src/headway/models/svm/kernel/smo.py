@@ -11,7 +11,7 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel
-from headway.models.svm.kernels import Space, apply_formula, cells_in, gathered
+from headway.models.svm.kernel.formulas import Space, apply_formula, cells_in, gathered
 from headway.models.svm.lanes import count, fma, if_above, larger, largest, load, positions, store, strip
 from headway.models.svm.products import STRIPS, TILE, Panel, aligned, new_panel, pack, padded, products, unpack
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import kernel
-from headway.models.svm.pairs import Contest, all_pairs, sides
+from headway.models.svm.kernel.pairs import Contest, all_pairs, sides
 from headway.models.svm.sample import Sample
 
 FOLDS = 5

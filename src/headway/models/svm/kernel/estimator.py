@@ -16,16 +16,16 @@ from sklearn.utils.validation import check_is_fitted
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError
 from headway.models.svm import inputs
-from headway.models.svm.calibration import fit_sigmoids, probabilities
-from headway.models.svm.decomposition import Limits
-from headway.models.svm.gram import Called, Computed, Gram
-from headway.models.svm.kernels import KINDS, Formula
-from headway.models.svm.machine import Expansion, Finish, Machine, Product, Weights, tallies
-from headway.models.svm.pairs import Contest, Referee, new_contest
+from headway.models.svm.kernel.calibration import fit_sigmoids, probabilities
+from headway.models.svm.kernel.decomposition import Limits
+from headway.models.svm.kernel.gram import Called, Computed, Gram
+from headway.models.svm.kernel.formulas import KINDS, Formula
+from headway.models.svm.kernel.machine import Expansion, Finish, Machine, Product, Weights, tallies
+from headway.models.svm.kernel.pairs import Contest, Referee, new_contest
 from headway.models.svm.progress import Progress
 from headway.models.svm.sample import Sample, sample_of
 from headway.models.svm.table import as_table, well_formed
-from headway.models.svm.training import Source, computed_source, scaled_gamma, support_of
+from headway.models.svm.kernel.training import Source, computed_source, scaled_gamma, support_of
 from headway.models.threads import Threads, thread_count
 
 _RULES = inputs.SHARED_RULES | {
@@ -40,6 +40,7 @@ _RULES = inputs.SHARED_RULES | {
     "max_iter": inputs.whole(-1),
     "decision_function_shape": inputs.one_of("ovr", "ovo"),
     "break_ties": inputs.SWITCH,
+    "warm_start": inputs.SWITCH,
 }
 _LARGEST_CAP = 1e100  # stands for an infinite C
 

@@ -7,20 +7,18 @@ move together to their best values, and one that meets a bound on the way stays 
 import numpy as np
 
 from headway.data.arrays import Floats
-from headway.models.compiling import bare_loose_kernel, loose_kernel
+from headway.models.compiling import loose_kernel
+from headway.models.svm.cholesky import drop_column, factorise, solve_factored
 
 _RIDGE = 1e-13  # where the kernel is singular it makes the step long, and a bound then ends it
 
 
 def settled(matrix: Floats, caps: Floats, duals: Floats, slopes: Floats, most_steps: int) -> Floats:
     """Return better duals, with the same sum. `matrix` holds their kernel values."""
-    scale = np.abs(matrix.diagonal()).max()
-    try:
-        factor = np.linalg.cholesky(matrix + np.diag(np.full(len(matrix), _RIDGE * len(matrix) * scale)), upper=True)
-    except np.linalg.LinAlgError:  # the kernel is not positive definite
-        return duals
-    duals = duals.copy()
-    _walk(matrix, np.ascontiguousarray(factor), caps, duals, slopes.copy(), most_steps)
+    factor, duals = matrix.copy(), duals.copy()
+    factor.flat[:: len(matrix) + 1] += _RIDGE * len(matrix) * np.abs(matrix.diagonal()).max()
+    if factorise(factor):
+        _walk(matrix, factor, caps, duals, slopes.copy(), most_steps)
     return duals
 
 
@@ -61,32 +59,4 @@ def _walk(matrix: Floats, factor: Floats, caps: Floats, duals: Floats, slopes: F
         duals[free[stopped]], size = bound, size - 1
         for k in range(stopped, size):
             free[k] = free[k + 1]
-        _drop_column(factor, stopped, size)
-
-
-@bare_loose_kernel
-def solve_factored(factor: Floats, vector: Floats) -> None:
-    """In place. `factor` is upper triangular, and `factor.T @ factor` is the matrix."""
-    size = np.uint64(len(vector))
-    for i in range(len(vector)):
-        value = vector[i] = vector[i] / factor[i, i]
-        for j in range(np.uint64(i + 1), size):
-            vector[j] -= value * factor[i, j]
-    for i in range(len(vector) - 1, -1, -1):
-        value = vector[i]
-        for j in range(np.uint64(i + 1), size):
-            value -= factor[i, j] * vector[j]
-        vector[i] = value / factor[i, i]
-
-
-@bare_loose_kernel
-def _drop_column(factor: Floats, column: int, size: int) -> None:
-    """Close the gap, and make the factor triangular again by Givens rotations. `size` is the new one."""
-    for i in range(size + 1):
-        for j in range(np.uint64(max(column, i - 1)), np.uint64(size)):
-            factor[i, j] = factor[i, j + np.uint64(1)]
-    for i in range(column, size):
-        length = np.hypot(factor[i, i], factor[i + 1, i])
-        cosine, sine, upper, lower = factor[i, i] / length, factor[i + 1, i] / length, factor[i], factor[i + 1]
-        for j in range(np.uint64(i), np.uint64(size)):
-            upper[j], lower[j] = cosine * upper[j] + sine * lower[j], cosine * lower[j] - sine * upper[j]
+        drop_column(factor, stopped, size)

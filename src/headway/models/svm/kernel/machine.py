@@ -9,10 +9,10 @@ from scipy.sparse import csr_array, issparse, vstack
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.models.compiling import kernel
-from headway.models.svm.arrangement import arrange
-from headway.models.svm.gram import depth, function_shares, shares
-from headway.models.svm.kernels import Formula, Space, Terms, add_sums
-from headway.models.svm.pairs import all_pairs
+from headway.models.svm.kernel.arrangement import arrange
+from headway.models.svm.kernel.gram import depth, function_shares, shares
+from headway.models.svm.kernel.formulas import Formula, Space, Terms, add_sums
+from headway.models.svm.kernel.pairs import all_pairs
 from headway.models.svm.sample import sample_of
 from headway.models.svm.table import Table, as_table, well_formed
 from headway.models.threads import Threads

@@ -9,10 +9,10 @@ import numpy as np
 from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError
 from headway.models.compiling import bare_kernel, bare_loose_kernel
-from headway.models.svm.arrangement import arrange, suits_float32
-from headway.models.svm.gram import Computed, Gram
-from headway.models.svm.kernels import LINEAR, Formula
-from headway.models.svm.pairs import Contest
+from headway.models.svm.kernel.arrangement import arrange, suits_float32
+from headway.models.svm.kernel.gram import Computed, Gram
+from headway.models.svm.kernel.formulas import LINEAR, Formula
+from headway.models.svm.kernel.pairs import Contest
 from headway.models.svm.sample import Sample
 from headway.models.svm.table import Table
 
@@ -44,8 +44,7 @@ def computed_source(table: Table, sample: Sample, formula: Formula, tolerance: f
             raise InputError("The kernel's values are too large to compute with. Scale X, or lower gamma or degree.")
         yield gram(np.float64)
 
-    is_shifted = formula.kind == LINEAR and not arrangement.is_sparse
-    return Source(np.arange(len(sample.rows)), grams, lambda: next(grams()).is_rough, arrangement.shift if is_shifted else None)
+    return Source(np.arange(len(sample.rows)), grams, lambda: next(grams()).is_rough, arrangement.shift if formula.kind == LINEAR else None)
 
 
 def scaled_gamma(table: Table, sample: Sample, weight: Floats) -> float:

@@ -12,11 +12,11 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import bare_kernel, kernel
-from headway.models.svm.decomposition import Limits, decompose
-from headway.models.svm.gram import Computed, Gram
-from headway.models.svm.kernels import Space, cells_in
+from headway.models.svm.kernel.decomposition import Limits, decompose
+from headway.models.svm.kernel.gram import Computed, Gram
+from headway.models.svm.kernel.formulas import Space, cells_in
 from headway.models.svm.products import new_panel
-from headway.models.svm.smo import Desk, Problem, new_room, solve, standing
+from headway.models.svm.kernel.smo import Desk, Problem, new_room, solve, standing
 from headway.models.threads import Threads
 
 _BATCH = 2e9  # multiplications, if every kernel value of its pairs were wanted

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from headway.data.arrays import Array, Floats, Integers
-from headway.models.svm.kernels import LINEAR, POLY, RBF, SIGMOID, Formula, Space
+from headway.models.svm.kernel.formulas import LINEAR, POLY, RBF, SIGMOID, Formula, Space
 from headway.models.svm.products import LISTS, STRIPS, squared_lengths
-from headway.models.svm.table import Table, add_rows, count_columns, rearranged
+from headway.models.svm.table import Table, add_rows, fill_of, rearranged
 
-_SAMPLE = 256  # rows
 _WIDEST_STRIPS = 2048  # columns of sparse rows
 _WIDEST_LISTS = 2**15  # columns, past which those in use are numbered anew
 _FLOAT32_RANGE = 1e12  # of lengths and kernel values, which leaves room to square them
@@ -20,12 +19,11 @@ _FLOAT32_RANGE = 1e12  # of lengths and kernel values, which leaves room to squa
 class Arrangement:
     formula: Formula
     layout: int
-    is_sparse: bool
-    shift: Floats  # taken off dense rows, where the kernel allows: distances near the origin lose fewer digits
+    shift: Floats | None  # taken off dense rows, as distances near the origin lose fewer digits; None for sparse ones
     used: Array | None  # the columns that are kept apart; all others count as one more
 
     def space(self, table: Table, rows: Integers, dtype: Any) -> Space:
-        table = rearranged(table, rows, self.shift, self.is_sparse, dtype)
+        table = rearranged(table, rows, self.shift, dtype)
         if self.used is not None:
             columns = table.columns[: table.starts[-1]]
             places = np.searchsorted(self.used, columns)
@@ -38,10 +36,8 @@ class Arrangement:
 def arrange(table: Table, rows: Integers, formula: Formula) -> Arrangement:
     if table.is_sparse and table.width > _WIDEST_LISTS:
         used = np.sort(np.append(table.columns, np.uint32(0)))
-        return Arrangement(formula, LISTS, True, np.empty(0), used[np.append(True, used[1:] != used[:-1])])
-    some, filled, shift = rows[:: len(rows) // _SAMPLE + 1].copy(), np.zeros(table.width), np.zeros(table.width)
-    count_columns(table, some, filled)
-    filled /= max(len(some), 1)
+        return Arrangement(formula, LISTS, None, used[np.append(True, used[1:] != used[:-1])])
+    (some, filled), shift = fill_of(table, rows), np.zeros(table.width)
     # The time for one product, against that of one dense column.
     dense, cells = table.width, filled.sum()
     strips = (2 if table.width <= 128 else 3.5) * cells + 8 if table.width <= _WIDEST_STRIPS else np.inf
@@ -49,8 +45,8 @@ def arrange(table: Table, rows: Integers, formula: Formula) -> Arrangement:
     if dense <= min(strips, lists):
         if formula.kind in (LINEAR, RBF):
             add_rows(table, some, np.full(len(some), 1 / max(len(some), 1)), shift)
-        return Arrangement(formula, STRIPS, False, shift, None)
-    return Arrangement(formula, STRIPS if strips < lists else LISTS, True, shift, None)
+        return Arrangement(formula, STRIPS, shift, None)
+    return Arrangement(formula, STRIPS if strips < lists else LISTS, None, None)
 
 
 def reach(space: Space) -> Floats:

@@ -1,0 +1,1 @@
+"""`SVC`: any kernel, solved in the dual."""
