@@ -1,38 +1,44 @@
-"""The one way in which loops are compiled. numba is slow to import, so only modules of kernels import this."""
+"""The ways in which loops are compiled. numba is slow to import, so only modules of kernels import this.
+
+A kernel is compiled on first use, and kept on disk. Other threads may run while it does.
+- In a `loose` one, sums may be reordered and fused, so that they vectorise. Infinities and NaN keep their meaning.
+- A `bare` one makes no arrays, and counts no references to those that it is given, so a call costs far less.
+- An `inlined` one is bare, and becomes part of each kernel that calls it.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered and fused, so that they vectorise. Infinities and NaN keep their meaning.
-_REORDERING = {"reassoc", "contract", "nsz", "arcp"}
+
+@dataclass(frozen=True)
+class _Compiler:
+    is_loose: bool = False
+    is_bare: bool = False
+    is_inlined: bool = False
+
+    def __call__(self, function: Function) -> Function:
+        options: dict[str, Any] = {
+            "fastmath": {"reassoc", "contract", "nsz", "arcp"} if self.is_loose else False,
+            "_nrt": not self.is_bare,
+            "forceinline": self.is_inlined,
+            "nogil": True,
+            "error_model": "numpy",
+            "no_cfunc_wrapper": True,
+        }
+        try:
+            return njit(cache=True, **options)(function)
+        except RuntimeError:  # neither the package's folder nor the user's cache can be written to
+            return njit(**options)(function)
 
 
-def kernel(function: Function) -> Function:
-    """Compile on first use, and keep the result on disk. Other threads may run meanwhile."""
-    return _compiled(function)
-
-
-def loose_kernel(function: Function) -> Function:
-    """A kernel whose arithmetic may be done in another order."""
-    return _compiled(function, fastmath=_REORDERING)
-
-
-def bare_kernel(function: Function) -> Function:
-    """A kernel that makes no arrays. It counts no references to those that it is given, so a call costs far less."""
-    return _compiled(function, _nrt=False)
-
-
-def bare_loose_kernel(function: Function) -> Function:
-    return _compiled(function, _nrt=False, fastmath=_REORDERING)
-
-
-def _compiled(function: Function, **options: Any) -> Any:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written to
-        return njit(**options)(function)
+kernel = _Compiler()
+loose_kernel = _Compiler(is_loose=True)
+bare_kernel = _Compiler(is_bare=True)
+bare_loose_kernel = _Compiler(is_bare=True, is_loose=True)
+inlined = _Compiler(is_bare=True, is_inlined=True)
+inlined_loose = _Compiler(is_bare=True, is_loose=True, is_inlined=True)

@@ -75,13 +75,13 @@ def is_matrix(X: Any) -> bool:
         return False
 
 
-def checked_rows(estimator: Any, X: Any, reset: bool) -> Any:
+def checked_rows(estimator: Any, X: Any, reset: bool, sort: bool = True) -> Any:
     """Return a finite array or CSR matrix of float64."""
     if not _is_plainly_sound(estimator, X, reset):
         X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
     elif reset:
         estimator.n_features_in_ = X.shape[1]
-    return well_formed(X) if issparse(X) else X
+    return well_formed(X, sort) if issparse(X) else X
 
 
 def _is_plainly_sound(estimator: Any, X: Any, reset: bool) -> bool:

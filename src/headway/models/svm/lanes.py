@@ -148,6 +148,19 @@ def store(typing: Any, vector: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for a line of memory ahead of its use. Any index is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        cell = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(cell, cgutils.voidptr_t), _INT(0), _INT(3), _INT(1)])
+
+    return types.void(array, index), generate
+
+
+@intrinsic
 def fma(typing: Any, one: Any, other: Any, added: Any) -> Any:
     """`one * other + added`, rounded alike for numbers and for vectors."""
     return _lanewise(_fma, one, other, added)

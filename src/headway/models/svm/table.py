@@ -7,14 +7,16 @@ from scipy.sparse import issparse
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError
-from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel
+from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel, inlined, inlined_loose
+from headway.models.svm.lanes import prefetch
 
 _NO_COLUMNS = np.empty(0, np.uint32)
+_ONE = np.uint64(1)
 _FEW = 256  # rows
 
 
 class Table(NamedTuple):
-    """Compressed sparse rows with sorted columns, or dense rows, which need no columns.
+    """Compressed sparse rows, or dense rows, which need no columns.
 
     Indices are unsigned, which spares every access numba's test for a negative one.
     """
@@ -26,8 +28,8 @@ class Table(NamedTuple):
     is_sparse: bool
 
 
-def well_formed(matrix: Any) -> Any:
-    """Return a CSR matrix whose indices are in range, sorted and distinct. The given one is left as it is."""
+def well_formed(matrix: Any, sort: bool = True) -> Any:
+    """Return a CSR matrix whose indices are in range, distinct and, if asked, sorted. The given one is not changed."""
     if matrix.shape[1] >= 2**31:
         raise InputError(f"X has {matrix.shape[1]:,} columns, and the most that it may have is {2**31 - 1:,}.")
     indices, starts = np.require(matrix.indices, requirements="CW"), matrix.indptr.astype(np.int64)
@@ -35,7 +37,7 @@ def well_formed(matrix: Any) -> Any:
     disorder = _disorder(indices, starts, matrix.shape[1]) if fits else 2
     if disorder == 2:
         raise InputError("The sparse matrix is broken: its indices point outside it.")
-    if disorder:
+    if disorder and (sort or _has_repeats(indices, starts, np.zeros(matrix.shape[1], np.int32))):
         matrix = type(matrix)((matrix.data, indices, starts), matrix.shape, copy=True)
         matrix.sum_duplicates()
     return matrix
@@ -58,6 +60,16 @@ def _disorder(indices: Integers, starts: Integers, width: int) -> int:
     return 2 if outside else int(falls > 0)
 
 
+@bare_kernel
+def _has_repeats(indices: Integers, starts: Integers, last_met: Integers) -> bool:
+    repeats = 0
+    for row in range(1, len(starts)):
+        for cell in range(np.uint64(starts[row - 1]), np.uint64(starts[row])):
+            column = np.uint64(indices[cell])
+            repeats, last_met[column] = repeats + (last_met[column] == row), row
+    return repeats > 0
+
+
 def as_table(matrix: Any) -> Table:
     """`matrix` is a checked array or CSR matrix of float64. It is not copied, unless it cannot be written to."""
     rows, width = matrix.shape
@@ -68,24 +80,42 @@ def as_table(matrix: Any) -> Table:
     return Table(np.require(matrix, float, "CWE").ravel(), _NO_COLUMNS, starts, width, False)
 
 
-@bare_kernel
+@inlined
 def column_of(table: Table, row: int, cell: int) -> int:
     return np.uint64(table.columns[cell]) if table.is_sparse else cell - table.starts[row]
 
 
-@bare_loose_kernel
+@inlined
 def row_times(table: Table, row: int, vector: Floats) -> float:
-    values, columns, first, total = table.values, table.columns, table.starts[row], 0.0
-    if table.is_sparse:
-        for cell in range(first, table.starts[row + 1]):
-            total += values[cell] * vector[columns[cell]]
-    else:
-        for column in range(np.uint64(table.width)):
-            total += values[first + column] * vector[column]
+    values, columns, cell, last = table.values, table.columns, table.starts[row], table.starts[row + 1]
+    if not table.is_sparse:
+        return _dot(values, cell, vector)
+    even = odd = 0.0  # written out: the gathers that the compiler would choose are several times slower
+    while cell + _ONE < last:
+        even += values[cell] * vector[columns[cell]]
+        odd += values[cell + _ONE] * vector[columns[cell + _ONE]]
+        cell += _ONE + _ONE
+    return even + odd + (values[cell] * vector[columns[cell]] if cell < last else 0.0)
+
+
+@inlined_loose
+def _dot(values: Floats, first: int, vector: Floats) -> float:
+    total = 0.0
+    for column in range(np.uint64(len(vector))):
+        total += values[first + column] * vector[column]
     return total
 
 
-@bare_loose_kernel
+@inlined
+def prefetch_row(table: Table, row: int) -> None:
+    """For a row that will be read soon, out of order."""
+    first = table.starts[row]
+    for cell in range(first, min(table.starts[row + 1], first + np.uint64(128)), np.uint64(8)):
+        prefetch(table.values, cell)
+        prefetch(table.columns, cell)
+
+
+@inlined
 def add_row(table: Table, row: int, amount: float, vector: Floats) -> None:
     values, columns, first = table.values, table.columns, table.starts[row]
     if table.is_sparse:

@@ -7,13 +7,22 @@ import numpy as np
 from headway.data.arrays import Array, Floats, Integers
 from headway.models.compiling import bare_kernel, bare_loose_kernel
 from headway.models.svm.linear.objective import HINGE, Problem, bounds, dual_term, row_loss
-from headway.models.svm.table import add_row, row_times, times
+from headway.models.svm.table import add_row, prefetch_row, row_times, times
 
-OVERSHOOT = 1.0
-DIALS = np.dtype([("active", "i8"), ("visits", "i8"), ("seed", "u8"), *((n, "f8") for n in ("clear", "aim", "upper", "lower"))])
+_NUMBERS = ("constant", "held", "owed", "clear", "aim", "upper", "lower")
+_DIALS = np.dtype([("active", "i8"), ("visits", "i8"), ("seed", "u8"), *((name, "f8") for name in _NUMBERS)])
+_OVERSHOOT = 1.1
+_CLEAR = 0.1  # the share of the last sweep's steepest slope by which a row must be clear of the margin to be dropped
+_FIRST_CHECK, _NEXT_CHECK = 0.01, 0.01  # the share of the last gap that the active rows get down to before a check
 
 
 class Descent(NamedTuple):
+    """Every row shares the constant column, so each step would jolt all the others through the intercept.
+
+    Most of that part of a step is therefore `held` back, and what is `owed` is paid off a little after each sweep. This
+    is the proximal point method on the intercept, and on text it halves the sweeps.
+    """
+
     slopes: Floats
     duals: Floats
     margins: Floats  # as of the last check
@@ -22,9 +31,11 @@ class Descent(NamedTuple):
     dials: Array  # one record
 
 
-def new_descent(problem: Problem, lengths: Floats) -> Descent:
-    size = len(problem.rows)
-    dials = np.array([(size, 0, 1, np.inf, np.inf, np.inf, 0.0)], DIALS)
+def new_descent(problem: Problem, lengths: Floats, constant: float) -> Descent:
+    size, square = len(problem.rows), constant * constant
+    passed = max(0.07 * (lengths.mean() - square), 20 / problem.costs.sum(), 1e-6 * square)
+    held = max(1 - passed / square, 0.0) if square else 0.0
+    dials = np.array([(size, 0, 1, constant, held, 0.0, np.inf, np.nan, np.inf, 0.0)], _DIALS)
     return Descent(np.zeros(problem.table.width), np.zeros(size), np.zeros(size), np.arange(size), lengths, dials)
 
 
@@ -34,8 +45,10 @@ def descend(problem: Problem, state: Descent, tolerance: float, most_visits: int
     dials = state.dials[0]
     while dials.visits < most_visits:
         guess = _sweep(problem, state)
-        if guess <= max(tolerance * dials.lower, dials.aim):
-            check(problem, state)
+        if np.isnan(dials.aim):
+            dials.aim = _FIRST_CHECK * guess
+        elif guess <= max(tolerance * dials.lower, dials.aim):
+            _check(problem, state)
             if dials.upper - dials.lower <= tolerance * dials.upper:
                 return True
     return False
@@ -46,9 +59,12 @@ def _sweep(problem: Problem, state: Descent) -> float:
     """Visit the active rows in a new order, and drop those that are clear of the margin. Guess their gap."""
     (table, rows, signs, costs, loss, _), (slopes, duals, _, order, lengths, _) = problem, state
     dials, kept, gap, steepest, gain = state.dials[0], 0, 0.0, 0.0, 0.0
+    held, paid = dials.held * dials.constant, (1 - dials.held) * dials.owed
+    slopes[-1], owed = slopes[-1] + paid, dials.owed - paid
     _shuffle(order[: dials.active], state.dials)
     for k in range(dials.active):
         i = order[k]
+        prefetch_row(table, rows[order[min(k + 3, dials.active - 1)]])
         row, dual, cost = rows[i], duals[i], costs[i]
         margin = signs[i] * row_times(table, row, slopes)
         ridge, cap = (0.0, cost) if loss == HINGE else (0.5 / cost, np.inf)
@@ -56,21 +72,17 @@ def _sweep(problem: Problem, state: Descent) -> float:
         if (dual == 0 and slope < -dials.clear) or (dual == cap and slope > dials.clear):
             continue
         order[kept], kept = i, kept + 1
-        curvature = lengths[row] + ridge + 1e-300
-        change = min(max(dual + OVERSHOOT * slope / curvature, 0.0), cap) - dual
+        curvature = lengths[row] - held * dials.constant + ridge + 1e-300
+        change = min(max(dual + _OVERSHOOT * slope / curvature, 0.0), cap) - dual
         if change != 0:
             gap += cost * row_loss(loss, margin) + dual * margin - dual_term(loss, dual, cost)
             steepest, gain = max(steepest, abs(slope)), gain + change * (slope - curvature * change / 2)
             duals[i] = cap if change == cap - dual else dual + change
             add_row(table, row, signs[i] * change, slopes)
-    if dials.aim == np.inf:
-        dials.aim = -gap
-    dials.visits, dials.active, dials.clear = dials.visits + dials.active + 1, kept, CLEAR * steepest
-    dials.lower += gain
-    dials.aim = abs(dials.aim) * (AIM if dials.aim < 0 else 1)
+            slopes[-1], owed = slopes[-1] - held * signs[i] * change, owed + held * signs[i] * change
+    dials.visits, dials.active, dials.clear = dials.visits + dials.active + 1, kept, _CLEAR * steepest
+    dials.owed, dials.lower = owed, dials.lower + gain
     return gap
-
-AIM, CLEAR = 1e-3, 0.5
 
 @bare_kernel
 def _shuffle(order: Integers, dials: Array) -> None:
@@ -84,7 +96,7 @@ def _shuffle(order: Integers, dials: Array) -> None:
 
 
 @bare_loose_kernel
-def check(problem: Problem, state: Descent) -> None:
+def _check(problem: Problem, state: Descent) -> None:
     """Measure the true gap, and take back every row that is not clear of the margin."""
     dials, margins, duals, kept = state.dials[0], state.margins, state.duals, 0
     times(problem.table, problem.rows, state.slopes, margins)
@@ -94,4 +106,5 @@ def check(problem: Problem, state: Descent) -> None:
         is_clear = (duals[i] == 0 and margins[i] > 1 + dials.clear) or (is_capped and margins[i] < 1 - dials.clear)
         state.order[kept], kept = i, kept + (not is_clear)
     dials.upper, dials.lower = bounds(problem, state.slopes, margins, duals, state.slopes)
-    dials.active, dials.visits, dials.aim = kept, dials.visits + len(margins), 0.03 * (dials.upper - dials.lower)
+    dials.lower -= dials.owed * (state.slopes[-1] + dials.owed / 2)  # the duals' true pull includes it
+    dials.active, dials.visits, dials.aim = kept, dials.visits + len(margins), _NEXT_CHECK * (dials.upper - dials.lower)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_loose_kernel, loose_kernel
+from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel, inlined, inlined_loose
 from headway.models.svm.cholesky import factorise, solve_factored
 from headway.models.svm.linear.newton import Newton
 from headway.models.svm.linear.objective import Problem
@@ -45,7 +45,7 @@ def by_gram(problem: Problem, state: Newton, scales: Floats) -> None:
             return
 
 
-@bare_loose_kernel
+@inlined_loose
 def _shrunk(slopes: Floats, step: Floats, j: int, pull: float, curvature: float) -> tuple[float, float]:
     """Give one column its best step under L1. Return the change, and how far the pull was from balance."""
     before, now = step[j], slopes[j] + step[j]

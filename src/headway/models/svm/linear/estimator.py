@@ -57,7 +57,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         inputs.check_settings(self, _RULES)
         with inputs.all_or_nothing(self):
-            X = inputs.checked_rows(self, X, reset=True)
+            X = inputs.checked_rows(self, X, reset=True, sort=False)
             labels = inputs.checked_labels(self, X.shape[0], y, sample_weight, balance_by_weight=True)
             constant = float(self.intercept_scaling) if self.fit_intercept else 0.0
             solutions = self._solved(X, labels, constant)
@@ -96,7 +96,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         is_large = len(table.values) * len(positives) > _WORTH_THREADS
         with Threads(thread_count(self.n_jobs) if is_large else 1) as threads:
-            solver = Solver(table, float(self.tol), int(self.max_iter), threads, tell)
+            solver = Solver(table, constant, float(self.tol), int(self.max_iter), threads, tell)
             solutions = threads.map(solved, positives)
         progress.show(f"gap {max(one.gap for one in solutions):.3g}")
         return solutions
@@ -104,7 +104,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Floats:
         if "coef_" not in vars(self):
             check_is_fitted(self, "coef_")
-        values = inputs.checked_rows(self, X, reset=False) @ self.coef_.T
+        values = inputs.checked_rows(self, X, reset=False, sort=False) @ self.coef_.T
         values = (values.toarray() if issparse(values) else values) + self.intercept_
         return values[:, 0] if values.shape[1] == 1 else values
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Array, Floats, Integers
-from headway.models.compiling import bare_loose_kernel, kernel, loose_kernel
+from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel, inlined, inlined_loose
 from headway.models.svm.lanes import count, strip
-from headway.models.svm.linear.objective import HINGE, LOGISTIC, Problem, bounds, row_loss
+from headway.models.svm.linear.objective import HINGE, LOGISTIC, SQUARED_HINGE, Problem, bounds, row_loss
 from headway.models.svm.products import aligned, multiply, padded
 from headway.models.svm.table import Table, add_row, row_times
 
@@ -45,7 +45,7 @@ def new_newton(problem: Problem, slopes: Floats, parts: int, with_gram: bool) ->
     return Newton(np.zeros(width), slopes, margins, moves, duals, anchors, bends, edges, np.zeros((parts, width)), grams, dials)
 
 
-@bare_loose_kernel
+@inlined_loose
 def _derivatives(loss: int, margin: float, cost: float, anchor: float, sharpness: float) -> tuple[float, float]:
     """A row's dual, which is how fast its loss falls, and its curvature over the sharpness."""
     if loss == LOGISTIC:
@@ -86,7 +86,7 @@ def survey(problem: Problem, state: Newton, part: int) -> None:
         _add_squares(table, listed[:found], fresh, state.grams[part])
 
 
-@loose_kernel
+@kernel
 def _add_squares(table: Table, rows: Integers, amounts: Floats, gram: Floats) -> None:
     """Add each row's outer product, times its amount, to the upper triangle."""
     values, columns, starts, width = table.values, table.columns, table.starts, table.width
@@ -95,7 +95,7 @@ def _add_squares(table: Table, rows: Integers, amounts: Floats, gram: Floats) ->
             for one in range(starts[row], starts[row + 1]):
                 amount, line = amounts[k] * values[one], columns[one]
                 for other in range(one, starts[row + 1]):
-                    gram[line, columns[other]] += amount * values[other]
+                    gram[min(line, columns[other]), max(line, columns[other])] += amount * values[other]
         return
     lanes, every, block = count(strip(gram)), np.arange(width), min(_BLOCK, len(rows))
     left, right = aligned(width, block + 8, gram), aligned(block * padded(width, gram) // lanes, lanes, gram)
@@ -150,14 +150,25 @@ def project(problem: Problem, state: Newton, part: int) -> None:
         state.moves[i] = problem.signs[i] * row_times(problem.table, problem.rows[i], state.step)
 
 
+@inlined_loose
+def _rows_along(loss: int, costs: Floats, state: Newton, length: float) -> tuple[float, float]:
+    slope, curvature, sharpness = 0.0, 0.0, state.dials[0].sharpness
+    for i in range(len(costs)):
+        move = state.moves[i]
+        dual, bend = _derivatives(loss, state.margins[i] + length * move, costs[i], state.anchors[i], sharpness)
+        slope, curvature = slope - dual * move, curvature + bend * move * move
+    return slope, sharpness * curvature
+
+
 @bare_loose_kernel
 def _along(problem: Problem, state: Newton, length: float) -> tuple[float, float]:
     """The derivative and the curvature of the objective, on arriving this far along the step."""
-    slope, curvature, sharpness = 0.0, 0.0, state.dials[0].sharpness
-    for i in range(len(state.moves)):
-        move = state.moves[i]
-        dual, bend = _derivatives(problem.loss, state.margins[i] + length * move, problem.costs[i], state.anchors[i], sharpness)
-        slope, curvature = slope - dual * move, curvature + sharpness * bend * move * move
+    if problem.loss == SQUARED_HINGE:  # with the loss a constant, the loop has no branches and is vectorised
+        slope, curvature = _rows_along(SQUARED_HINGE, problem.costs, state, length)
+    elif problem.loss == HINGE:
+        slope, curvature = _rows_along(HINGE, problem.costs, state, length)
+    else:
+        slope, curvature = _rows_along(LOGISTIC, problem.costs, state, length)
     for j in range(len(state.step)):
         step, reached = state.step[j], state.slopes[j] + length * state.step[j]
         if problem.is_l1:

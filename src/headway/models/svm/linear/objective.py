@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_loose_kernel
+from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel, inlined, inlined_loose
 from headway.models.svm.table import Table
 
 HINGE, SQUARED_HINGE, LOGISTIC = range(3)
@@ -26,7 +26,7 @@ class Problem(NamedTuple):
     is_l1: bool
 
 
-@bare_loose_kernel
+@inlined_loose
 def row_loss(loss: int, margin: float) -> float:
     if loss == LOGISTIC:
         return max(-margin, 0.0) + np.log1p(np.exp(-abs(margin)))
@@ -34,7 +34,7 @@ def row_loss(loss: int, margin: float) -> float:
     return shortfall if loss == HINGE else shortfall * shortfall
 
 
-@bare_loose_kernel
+@inlined_loose
 def dual_term(loss: int, dual: float, cost: float) -> float:
     """A row's part in the dual objective."""
     if loss != LOGISTIC:

@@ -21,8 +21,7 @@ from headway.models.threads import Threads
 _MOMENT, _WORTH_SHARING = 5e7, 5e5
 _WIDEST_GRAM = 1025
 _LEAST_PASSES, _MOST_PASSES = 40, 300  # of coordinate descent that are worth a try, before Newton takes over
-_THINNING = 8
-_ENOUGH = 8
+_THINNING, _FEW_TURNS = 8, 3  # for a start from a sample
 
 class Solution(NamedTuple):
     slopes: Floats
@@ -35,6 +34,7 @@ class Solver:
     """For any number of problems on one table."""
 
     table: Table
+    constant: float  # in its last column; 0 if it has none
     tolerance: float
     most_turns: int
     threads: Threads
@@ -69,27 +69,27 @@ class Solver:
 
     def solve(self, problem: Problem) -> Solution:
         if problem.is_l1 or problem.loss == LOGISTIC or self._gram_passes < _LEAST_PASSES:
-            return self._from_fewer(problem, self._gram_passes < 2 * _LEAST_PASSES, self.tolerance)
-        state, size = coordinates.new_descent(problem, self._lengths), len(problem.rows)
+            return self._from_fewer(problem, self._gram_passes < 2 * _LEAST_PASSES, self.tolerance, self.most_turns)
+        state, size = coordinates.new_descent(problem, self._lengths, self.constant), len(problem.rows)
         dials, most = state.dials[0], int(size * min(self._gram_passes, _MOST_PASSES, self.most_turns))
         while dials["visits"] < most:
             self.threads.check()
             until = min(most, int(dials["visits"] + size * _MOMENT / self.pass_time) + 1)
             if coordinates.descend(problem, state, self.tolerance, until):
                 return Solution(state.slopes, _gap(dials), min(-(-dials["visits"] // size), self.most_turns))
-            self.tell(_gap(dials))
+            self.tell(min(_gap(dials), 1.0))
         onward = self._begun(problem, state.slopes, self._gram_passes < np.inf)
-        onward.anchors[:], onward.dials["turns"], onward.dials["lower"] = state.duals, most // size, dials["lower"]
-        return self._finished(problem, onward, self.tolerance)
+        onward.anchors[:], onward.dials["turns"] = state.duals, most // size
+        return self._finished(problem, onward, self.tolerance, self.most_turns)
 
-    def _from_fewer(self, problem: Problem, with_gram: bool, tolerance: float) -> Solution:
+    def _from_fewer(self, problem: Problem, with_gram: bool, tolerance: float, turns: int) -> Solution:
         """Begin from the solution for a sample of the rows, if there are plenty."""
         start = np.zeros(self.table.width)
-        if with_gram and len(problem.rows) > _THINNING * max(_ENOUGH * len(start), 100):
+        if with_gram and len(problem.rows) > _THINNING * max(2 * len(start), 100):
             rows, signs, costs = (array[::_THINNING].copy() for array in problem[1:4])
             fewer = problem._replace(rows=rows, signs=signs, costs=_THINNING * costs)
-            start = self._from_fewer(fewer, with_gram, 0.1).slopes
-        return self._finished(problem, self._begun(problem, start, with_gram), tolerance)
+            start = self._from_fewer(fewer, with_gram, 0.1, _FEW_TURNS).slopes
+        return self._finished(problem, self._begun(problem, start, with_gram), tolerance, turns)
 
     def _begun(self, problem: Problem, start: Floats, with_gram: bool) -> Newton:
         share = len(problem.rows) / len(self.table.starts)
@@ -100,17 +100,17 @@ class Solver:
             newton.move(state, 1.0)
         return state
 
-    def _finished(self, problem: Problem, state: Newton, tolerance: float) -> Solution:
+    def _finished(self, problem: Problem, state: Newton, tolerance: float, most: int) -> Solution:
         scales = directions.column_scales(self.table, problem.rows, problem.costs) if problem.is_l1 else np.empty(0)
         dials, parts, outcome = state.dials[0], range(len(state.pulls)), GOING
         while outcome != ENDED:
             self.threads.check()
             if len(state.grams) == 1:
                 turns = int(_MOMENT / (2 * self.pass_time + sum(self._gram_times) + 1e6)) + 1
-                outcome = _turns(problem, state, scales, tolerance, self.most_turns, turns)
+                outcome = _turns(problem, state, scales, tolerance, most, turns)
             else:
                 self.threads.map(partial(survey, problem, state), parts)
-                if (outcome := assess(problem, state, tolerance, self.most_turns)) == GOING:
+                if (outcome := assess(problem, state, tolerance, most)) == GOING:
                     self._aim(problem, state, scales)
                     self.threads.map(partial(project, problem, state), parts)
                     advance(problem, state)
