@@ -29,7 +29,8 @@ def _settings(context: click.Context, option: click.Parameter, values: tuple[str
 @options.weight
 @click.option(
     "--model", metavar="NAME",
-    help="auto (the better of trees and linear), trees, linear, forest, kernel, constant, or your own module:factory.",
+    help="auto (the better of trees and linear), trees, linear, forest, kernel, svm, linear-svm, constant, "
+    "or your own module:factory.",
 )  # fmt: skip
 @click.option(
     "--set", "settings", metavar="KEY=VALUE", multiple=True, callback=_settings, help="A setting of the model."

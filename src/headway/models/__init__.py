@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from headway.models.structured.structures.chain import Chain
     from headway.models.structured.structures.multiclass import MultiClass
     from headway.models.structured.structures.tree import DependencyTree
+    from headway.models.svm.kernel.estimator import SVC
+    from headway.models.svm.linear.estimator import LinearSVC
 
 # Imported on first use, so that one model loads no other.
 _HOMES = {
@@ -29,16 +31,20 @@ _HOMES = {
     "Structure": "structured.structures.base",
     "StructuredPerceptron": "structured.learners.estimators",
     "StructuredSVM": "structured.learners.estimators",
+    "LinearSVC": "svm.linear.estimator",
+    "SVC": "svm.kernel.estimator",
     "token_features": "structured.features.templates",
 }
 __all__ = [
     "CRF",
+    "SVC",
     "BoundingBox",
     "CategoricalHMM",
     "Chain",
     "DependencyTree",
     "GaussianHMM",
     "HMMTagger",
+    "LinearSVC",
     "MultiClass",
     "Structure",
     "StructuredPerceptron",

@@ -6,13 +6,32 @@ A kernel is compiled on first use, and kept on disk. Other threads may run while
 - An `inlined` one is bare, and becomes part of each kernel that calls it.
 """
 
+import hashlib
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# An unsigned index spares numba's test for a negative one, which keeps loops from vectorising. A literal that is
+# passed as signed(0) spares another compilation of the kernel that takes it.
+signed: Any = np.int64
+unsigned: Any = np.uint64
+
+
+@cache
+def _version(module: str) -> str:
+    """A digest of a module's source, and of the models' modules that it takes anything from."""
+    names = vars(sys.modules[module])
+    used = {str(getattr(value, "__module__", "")) for value in names.values()} - {module}
+    versions = [_version(other) for other in sorted(used) if other.startswith("headway.models.")]
+    return hashlib.sha256(Path(names["__file__"]).read_bytes() + "".join(versions).encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
@@ -30,6 +49,8 @@ class _Compiler:
             "error_model": "numpy",
             "no_cfunc_wrapper": True,
         }
+        # The name goes into that of the cache's file. numba itself would keep code whose callees have since changed.
+        function.__qualname__ += f"_{_version(function.__module__)}"
         try:
             return njit(cache=True, **options)(function)
         except RuntimeError:  # neither the package's folder nor the user's cache can be written to

@@ -39,6 +39,23 @@ def _layers(situation: Situation, factor: float) -> dict[str, Any]:
     return {"hidden_layer_sizes": [min(max(round(size * factor), 4), 1024) for size in sizes]}
 
 
+def _kernel_reach(situation: Situation, way: int) -> dict[str, Any]:
+    """A narrower kernel or a higher degree if `way` is 1, and the reverse if it is -1."""
+    now, kernel = (
+        _numbers(situation),
+        situation.parameters.get("kernel", "rbf" if situation.family == "kernel" else None),
+    )
+    if kernel == "poly" and 1 <= (degree := now.get("degree", 0) + way) <= 6:
+        return {"degree": degree}
+    if kernel == "rbf" and isinstance(situation.parameters.get("gamma"), str):  # it is about this on scaled inputs
+        now["gamma"] = 1 / max(situation.course.dev.features.width, 1)
+    return (
+        _times(now, ("gamma",), 3.0**way, 1e-3 if situation.family == "kernel" else 1e-9, 1e3)
+        if kernel == "rbf"
+        else {}
+    )
+
+
 def more_capacity(situation: Situation) -> Iterator[Knob]:
     """Lift whatever holds the model's size down, all together: one limit alone would leave the others binding."""
     now, boosted = _numbers(situation), _is_boosted(situation)
@@ -48,6 +65,7 @@ def more_capacity(situation: Situation) -> Iterator[Knob]:
     )
     if now.get("max_depth", 0) > 0:
         changes["max_depth"] = max(now["max_depth"] + 3, 6) if boosted else max(2 * now["max_depth"], 10)
+    changes |= _kernel_reach(situation, 1)
     changes |= {name: 0.0 for name in ("ccp_alpha", "min_impurity_decrease") if now.get(name)}
     yield from situation.turned("capacity", "more capacity", changes, 2.5 if "centres" in changes else 1.6)
 
@@ -91,7 +109,7 @@ def l1(situation: Situation) -> Iterator[Knob]:
         changes = {"solver": "saga", "l1_ratio": 1.0} | (
             {"penalty": "elasticnet"} if now.get("penalty") == "l2" else {}
         )
-    elif situation.family.startswith("SGD"):
+    elif situation.family.startswith(("SGD", "LinearSVC", "linear-svm")):
         changes = {"penalty": "l1"}
     yield from situation.turned("L1", "more L1", changes, 1.5)
 
@@ -102,7 +120,7 @@ def less_capacity(situation: Situation) -> Iterator[Knob]:
     changes = _times(now, _LEAVES, 0.35, 4) | _times(
         now, _LEAF_SIZES, 2.5, 15 if is_alone or _is_boosted(situation) else 4
     )
-    changes |= _times(now, ("n_neighbors",), 3, 9, 100) | _layers(situation, 0.4) | _times(now, ("gamma",), 0.3)
+    changes |= _times(now, ("n_neighbors",), 3, 9, 100) | _layers(situation, 0.4) | _kernel_reach(situation, -1)
     if now.get("max_depth", 0) > 3 and _is_boosted(situation):
         changes["max_depth"] = max(min(now["max_depth"] - 2, 6), 3)
     yield from situation.turned("less capacity", "less capacity", changes)

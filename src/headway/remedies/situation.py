@@ -15,6 +15,8 @@ from headway.systems.recipe import Recipe
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "trees": {"reg_lambda": 1.0, "reg_alpha": 0.0, "subsample": 1.0, "colsample_bytree": 1.0},
     "linear": {"l1": 0.0},
+    "svm": {"kernel": "rbf", "degree": 3},
+    "linear-svm": {"penalty": "l2"},
 }
 
 

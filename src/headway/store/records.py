@@ -50,11 +50,11 @@ class Run:
 
     @property
     def resolved(self) -> Recipe:
-        """Its recipe, with the model that `auto` chose."""
+        """Its recipe, with the model that `auto` or `svm` chose."""
         assert self.recipe is not None
         return (
             replace(self.recipe, model=self.chosen["model"])
-            if self.recipe.model == "auto" and self.chosen
+            if self.recipe.model in ("auto", "svm") and self.chosen
             else self.recipe
         )
 

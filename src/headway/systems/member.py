@@ -15,6 +15,7 @@ from headway.data.tasks.base import Task
 from headway.systems.features.featuriser import fit_featuriser
 from headway.systems.learners.base import Effort
 from headway.systems.learners.catalogue import model_named, teach
+from headway.systems.learners.svm import suited
 from headway.systems.learning import Lesson
 from headway.systems.quick import FOLDS, spread_over_folds
 from headway.systems.recipe import Recipe
@@ -46,7 +47,7 @@ def check_recipe(recipe: Recipe) -> None:
 def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
     """`rows` must be in a random order."""
     if recipe.model != "auto":
-        return _fit(task, rows, recipe, effort)
+        return _fit(task, rows, suited(recipe, rows.features), effort)
     trees, linear = (Recipe(model, {}, recipe.steps, recipe.seed) for model in ("trees", "linear"))
     probe = _fit(task, rows.head(_PROBE), linear, effort)
     width = task.perfect_scores(rows.labels[:1]).shape[1]

@@ -22,6 +22,7 @@ from headway.systems.learners.forest import Forest
 from headway.systems.learners.kernel import Kernel
 from headway.systems.learners.linear import Linear
 from headway.systems.learners.own import Own
+from headway.systems.learners.svm import Calibrated, SupportVectors
 from headway.systems.steps.alignment import Alignment, Stretch
 from headway.systems.steps.deciding import Decision
 from headway.systems.steps.pooling import Pool
@@ -33,6 +34,7 @@ _PARTS: dict[str, Any] = {
     for part in (
         *TASKS.values(), System, Member, Featuriser, Encoder, Vocabulary, Scaling,
         Constant, Widened, Boosted, Linear, Forest, Kernel, Own, Alignment, Stretch, Pool, Decision,
+        Calibrated, SupportVectors,
     )
 }  # fmt: skip
 Vet = Callable[[Sequence[str]], None]  # given the types in a user's estimator that skops does not vouch for

@@ -6,7 +6,7 @@ A factor is upper triangular, and `factor.T @ factor` is the matrix. Nothing bel
 import numpy as np
 
 from headway.data.arrays import Floats
-from headway.models.compiling import bare_loose_kernel
+from headway.models.compiling import bare_loose_kernel, unsigned
 
 _ROUNDING = 1e-14  # of a diagonal entry
 
@@ -14,9 +14,9 @@ _ROUNDING = 1e-14  # of a diagonal entry
 @bare_loose_kernel
 def factorise(matrix: Floats) -> bool:
     """In place. A pivot that rounding has eaten is raised; return whether none was clearly negative."""
-    size, is_definite = np.uint64(len(matrix)), True
+    size, is_definite = unsigned(len(matrix)), True
     for i in range(len(matrix)):
-        first, least = np.uint64(i), _ROUNDING * abs(matrix[i, i]) + 1e-300
+        first, least = unsigned(i), _ROUNDING * abs(matrix[i, i]) + 1e-300
         for k in range(0, i - 3, 4):
             a, b, c, d = matrix[k, i], matrix[k + 1, i], matrix[k + 2, i], matrix[k + 3, i]
             for j in range(first, size):
@@ -36,14 +36,14 @@ def factorise(matrix: Floats) -> bool:
 @bare_loose_kernel
 def solve_factored(factor: Floats, vector: Floats) -> None:
     """In place."""
-    size = np.uint64(len(vector))
+    size = unsigned(len(vector))
     for i in range(len(vector)):
         value = vector[i] = vector[i] / factor[i, i]
-        for j in range(np.uint64(i + 1), size):
+        for j in range(unsigned(i + 1), size):
             vector[j] -= value * factor[i, j]
     for i in range(len(vector) - 1, -1, -1):
         value = vector[i]
-        for j in range(np.uint64(i + 1), size):
+        for j in range(unsigned(i + 1), size):
             value -= factor[i, j] * vector[j]
         vector[i] = value / factor[i, i]
 
@@ -52,10 +52,10 @@ def solve_factored(factor: Floats, vector: Floats) -> None:
 def drop_column(factor: Floats, column: int, size: int) -> None:
     """Close the gap, and make the factor triangular again by Givens rotations. `size` is the new one."""
     for i in range(size + 1):
-        for j in range(np.uint64(max(column, i - 1)), np.uint64(size)):
-            factor[i, j] = factor[i, j + np.uint64(1)]
+        for j in range(unsigned(max(column, i - 1)), unsigned(size)):
+            factor[i, j] = factor[i, j + unsigned(1)]
     for i in range(column, size):
         length = np.hypot(factor[i, i], factor[i + 1, i])
         cosine, sine, upper, lower = factor[i, i] / length, factor[i + 1, i] / length, factor[i], factor[i + 1]
-        for j in range(np.uint64(i), np.uint64(size)):
+        for j in range(unsigned(i), unsigned(size)):
             upper[j], lower[j] = cosine * upper[j] + sine * lower[j], cosine * lower[j] - sine * upper[j]

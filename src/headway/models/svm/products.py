@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from headway.data.arrays import Array, Floats, Integers
-from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel
-from headway.models.svm.lanes import count, fma, load, narrow, store, strip
+from headway.models.compiling import bare_kernel, kernel, signed, unsigned
+from headway.models.lanes import count, fma, load, narrow, store, strip
 from headway.models.svm.table import Table
 
 # A panel holds its rows turned on their side, in strips of one vector; or as a list of rows for each column, if they
@@ -38,7 +38,7 @@ def padded(size: int, like: Floats) -> int:
 def aligned(rows: int, columns: int, like: Floats) -> Floats:
     """An empty matrix that begins a cache line. A vector that straddles two is read at half the speed."""
     room = np.empty(rows * columns + 16, like.dtype)
-    skip = (64 - np.int64(room.ctypes.data % np.uint64(64))) // room.itemsize
+    skip = (64 - signed(room.ctypes.data % unsigned(64))) // room.itemsize
     return room[skip : skip + rows * columns].reshape(rows, columns)
 
 
@@ -74,8 +74,8 @@ def _pack_strips(table: Table, rows: Integers, strips: Floats) -> None:
     values, starts, width, zeros = table.values, table.starts, table.width, strip(strips)
     lanes = count(zeros)
     for first in range(0, len(rows), lanes):
-        top, used = np.uint64(first // lanes * width), min(lanes, len(rows) - first)
-        for column in range(np.uint64(width * (table.is_sparse or used < lanes))):
+        top, used = unsigned(first // lanes * width), min(lanes, len(rows) - first)
+        for column in range(unsigned(width * (table.is_sparse or used < lanes))):
             store(zeros, strips, (top + column, 0))
         if table.is_sparse:
             for lane in range(used):
@@ -85,7 +85,7 @@ def _pack_strips(table: Table, rows: Integers, strips: Floats) -> None:
         for left in range(0, width, 32):  # few enough lines to stay in the nearest cache
             for lane in range(used):
                 start = starts[rows[first + lane]]
-                for column in range(np.uint64(left), np.uint64(min(left + 32, width))):
+                for column in range(unsigned(left), unsigned(min(left + 32, width))):
                     strips[top + column, lane] = values[start + column]
 
 
@@ -119,7 +119,7 @@ def products(table: Table, rows: Integers, panel: Panel, size: int, out: Floats)
                     out[i, j] = values[starts[row] + panel.members[j]]
                 continue
             for cell in range(starts[row], starts[row + 1]):
-                for entry in range(np.uint64(panel.spans[columns[cell], 0]), np.uint64(panel.spans[columns[cell], 1])):
+                for entry in range(unsigned(panel.spans[columns[cell], 0]), unsigned(panel.spans[columns[cell], 1])):
                     j = panel.members[entry]
                     out[i, j] = fma(values[cell], panel.values[entry], out[i, j])
     elif table.is_sparse:
@@ -133,8 +133,8 @@ def products(table: Table, rows: Integers, panel: Panel, size: int, out: Floats)
     else:
         dense = values.reshape(len(starts) - 1, width)
         for first in range(0, size, count(zeros)):
-            corner = (first // count(zeros) * width, np.int64(0))
-            multiply(dense, rows, (np.int64(0), width), panel.strips, corner, out, (first, size))
+            corner = (first // count(zeros) * width, signed(0))
+            multiply(dense, rows, (signed(0), width), panel.strips, corner, out, (first, size))
 
 
 @bare_kernel
@@ -154,7 +154,7 @@ def _tiles(
     zeros: Any, left: Floats, rows: Integers, span: tuple[int, int], right: Floats, corner: tuple[int, int],
     out: Floats, column: int,
 ) -> None:  # fmt: skip
-    top, begin, end = np.uint64(corner[0] - span[0]), np.uint64(span[0]), np.uint64(span[1])
+    top, begin, end = unsigned(corner[0] - span[0]), unsigned(span[0]), unsigned(span[1])
     whole = len(rows) // TILE * TILE
     for i in range(0, whole, TILE):
         r0, r1, r2, r3, r4, r5 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3], rows[i + 4], rows[i + 5]

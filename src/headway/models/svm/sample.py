@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headway.data.arrays import Array, Floats, Integers
-from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel
+from headway.data.arrays import Array, Floats, Integers, sums
+from headway.models.compiling import bare_kernel, kernel, unsigned
 from headway.models.svm.table import Table, column_of
 
 
@@ -23,7 +23,7 @@ class Sample:
 
     def total(self, amounts: Floats) -> Floats:
         """Add an amount for each given row up over its copies."""
-        return np.bincount(self.owner, amounts[self.given], len(self.rows))
+        return sums(self.owner, amounts[self.given], len(self.rows))
 
     @property
     def codes(self) -> Integers:
@@ -34,8 +34,8 @@ def sample_of(table: Table | None, codes: Integers, classes: int, weight: Floats
     """With no table to compare them by, rows are only shuffled."""
     given = np.flatnonzero(weight)
     keys = given.astype(np.uint64) * _ODD if table is None else _hashes(table, table.values.view(np.uint64), given)
-    spare = np.uint64(classes.bit_length())
-    keys = keys >> spare | codes[given].astype(np.uint64) << np.uint64(64) - spare
+    spare = unsigned(classes.bit_length())
+    keys = keys >> spare | codes[given].astype(np.uint64) << unsigned(64) - spare
     order = np.argsort(keys)
     given = given[order]
     is_new = np.ones(len(given), dtype=bool)
@@ -45,18 +45,18 @@ def sample_of(table: Table | None, codes: Integers, classes: int, weight: Floats
     return Sample(rows, np.searchsorted(codes[rows], np.arange(classes + 1)), given, is_new.cumsum() - 1)
 
 
-_ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+_ODD, _HALF = unsigned(0x9E3779B97F4A7C15), unsigned(32)
 
 
 @kernel
 def _hashes(table: Table, bits: Array, rows: Integers) -> Array:
     hashes = np.empty(len(rows), np.uint64)
     for i, row in enumerate(rows):
-        total = np.uint64(0)
+        total = unsigned(0)
         for cell in range(table.starts[row], table.starts[row + 1]):
             mixed = bits[cell] + column_of(table, row, cell) * _ODD
             mixed = (mixed ^ mixed >> _HALF) * _ODD
-            total += (mixed ^ mixed >> _HALF) * np.uint64(table.values[cell] != 0)
+            total += (mixed ^ mixed >> _HALF) * unsigned(table.values[cell] != 0)
         hashes[i] = total * _ODD
     return hashes
 

@@ -7,19 +7,16 @@ from scipy.sparse import issparse
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError
-from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel, inlined, inlined_loose
-from headway.models.svm.lanes import prefetch
+from headway.models.compiling import bare_kernel, inlined, inlined_loose, signed, unsigned
+from headway.models.lanes import prefetch
 
 _NO_COLUMNS = np.empty(0, np.uint32)
-_ONE = np.uint64(1)
+_ONE = unsigned(1)
 _FEW = 256  # rows
 
 
 class Table(NamedTuple):
-    """Compressed sparse rows, or dense rows, which need no columns.
-
-    Indices are unsigned, which spares every access numba's test for a negative one.
-    """
+    """Compressed sparse rows, or dense rows, which need no columns. Indices are unsigned."""
 
     values: Floats
     columns: Array
@@ -32,7 +29,7 @@ def well_formed(matrix: Any, sort: bool = True) -> Any:
     """Return a CSR matrix whose indices are in range, distinct and, if asked, sorted. The given one is not changed."""
     if matrix.shape[1] >= 2**31:
         raise InputError(f"X has {matrix.shape[1]:,} columns, and the most that it may have is {2**31 - 1:,}.")
-    indices, starts = np.require(matrix.indices, requirements="CW"), matrix.indptr.astype(np.int64)
+    indices, starts = _plain(matrix.indices, None), matrix.indptr.astype(np.int64)
     fits = len(starts) == matrix.shape[0] + 1 and starts[0] == 0 and starts[-1] <= min(len(indices), len(matrix.data))
     disorder = _disorder(indices, starts, matrix.shape[1]) if fits else 2
     if disorder == 2:
@@ -64,25 +61,34 @@ def _disorder(indices: Integers, starts: Integers, width: int) -> int:
 def _has_repeats(indices: Integers, starts: Integers, last_met: Integers) -> bool:
     repeats = 0
     for row in range(1, len(starts)):
-        for cell in range(np.uint64(starts[row - 1]), np.uint64(starts[row])):
-            column = np.uint64(indices[cell])
+        for cell in range(unsigned(starts[row - 1]), unsigned(starts[row])):
+            column = unsigned(indices[cell])
             repeats, last_met[column] = repeats + (last_met[column] == row), row
     return repeats > 0
+
+
+def _plain(array: Any, dtype: Any) -> Array:
+    """Any other kind of array would have every kernel compiled once more."""
+    return np.require(array, dtype, ["C", "A", "W", "E"])
+
+
+def dense(matrix: Any) -> Any:
+    return matrix.toarray() if issparse(matrix) else matrix
 
 
 def as_table(matrix: Any) -> Table:
     """`matrix` is a checked array or CSR matrix of float64. It is not copied, unless it cannot be written to."""
     rows, width = matrix.shape
     if issparse(matrix):
-        values, columns = np.require(matrix.data, float, "CW"), np.require(matrix.indices, np.int32, "CW")
+        values, columns = _plain(matrix.data, float), _plain(matrix.indices, np.int32)
         return Table(values, columns.view(np.uint32), matrix.indptr.astype(np.uint64), width, True)
     starts = np.arange(0, rows * width + 1, width, dtype=np.uint64)
-    return Table(np.require(matrix, float, "CWE").ravel(), _NO_COLUMNS, starts, width, False)
+    return Table(_plain(matrix, float).ravel(), _NO_COLUMNS, starts, width, False)
 
 
 @inlined
 def column_of(table: Table, row: int, cell: int) -> int:
-    return np.uint64(table.columns[cell]) if table.is_sparse else cell - table.starts[row]
+    return unsigned(table.columns[cell]) if table.is_sparse else cell - table.starts[row]
 
 
 @inlined
@@ -101,7 +107,7 @@ def row_times(table: Table, row: int, vector: Floats) -> float:
 @inlined_loose
 def _dot(values: Floats, first: int, vector: Floats) -> float:
     total = 0.0
-    for column in range(np.uint64(len(vector))):
+    for column in range(unsigned(len(vector))):
         total += values[first + column] * vector[column]
     return total
 
@@ -110,7 +116,7 @@ def _dot(values: Floats, first: int, vector: Floats) -> float:
 def prefetch_row(table: Table, row: int) -> None:
     """For a row that will be read soon, out of order."""
     first = table.starts[row]
-    for cell in range(first, min(table.starts[row + 1], first + np.uint64(128)), np.uint64(8)):
+    for cell in range(first, min(table.starts[row + 1], first + unsigned(128)), unsigned(8)):
         prefetch(table.values, cell)
         prefetch(table.columns, cell)
 
@@ -122,7 +128,7 @@ def add_row(table: Table, row: int, amount: float, vector: Floats) -> None:
         for cell in range(first, table.starts[row + 1]):
             vector[columns[cell]] += amount * values[cell]
     else:
-        for column in range(np.uint64(table.width)):
+        for column in range(unsigned(table.width)):
             vector[column] += amount * values[first + column]
 
 
@@ -173,7 +179,7 @@ def _filled(table: Table, rows: Integers) -> int:
     total = 0
     for row in rows:
         first, last = table.starts[row], table.starts[row + 1]
-        total += np.int64(last - first)
+        total += signed(last - first)
         for cell in range(first, first if table.is_sparse else last):
             total -= table.values[cell] == 0
     return total
@@ -181,14 +187,14 @@ def _filled(table: Table, rows: Integers) -> int:
 
 @bare_kernel
 def _copy(table: Table, rows: Integers, shift: Floats, constant: float, made: Table) -> None:
-    values, end, width = made.values, np.uint64(0), np.uint64(table.width)
+    values, end, width = made.values, unsigned(0), unsigned(table.width)
     for i, row in enumerate(rows):
         first, last = table.starts[row], table.starts[row + 1]
         if made.is_sparse:
             for cell in range(first, last):  # a zero is written too, and then written over: that needs no branch
                 value = table.values[cell]
                 values[end], made.columns[end] = value, column_of(table, row, cell)
-                end += np.uint64(value != 0)
+                end += unsigned(value != 0)
             made.columns[end] = width
         else:
             for column in range(width):
@@ -197,5 +203,5 @@ def _copy(table: Table, rows: Integers, shift: Floats, constant: float, made: Ta
                 values[end + table.columns[cell]] = table.values[cell] - shift[table.columns[cell]]
             end += width
         if constant != 0:
-            values[end], end = constant, end + np.uint64(1)
+            values[end], end = constant, end + unsigned(1)
         made.starts[i + 1] = end

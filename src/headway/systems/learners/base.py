@@ -1,12 +1,13 @@
 """What every learner is given, and what it hands back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
+from headway.data.tasks.base import Target
 from headway.systems.learning import Lesson
 
 
@@ -36,14 +37,19 @@ class Setting:
     kind: type
     least: float = 0
     most: float = float("inf")
+    choices: tuple[str, ...] = ()
 
     def allows(self, value: Any) -> bool:
+        if self.choices:
+            return value in self.choices
         if self.kind is bool or isinstance(value, bool):
             return self.kind is bool and isinstance(value, bool)
         is_number = isinstance(value, int) or (self.kind is float and isinstance(value, float))
         return is_number and self.least <= value <= self.most and value < float("inf")
 
     def __str__(self) -> str:
+        if self.choices:
+            return " or ".join(self.choices)
         upper = f" to {self.most:,g}" if self.most < float("inf") else " up"
         number = "a whole number" if self.kind is int else "a number"
         return "true or false" if self.kind is bool else f"{number} from {self.least:g}{upper}"
@@ -76,3 +82,18 @@ class Widened:
         own, scores = self.learner.scores(matrix), np.zeros((matrix.shape[0], self.classes))
         scores[:, self.present] = np.hstack([1 - own, own]) if len(self.present) == 2 else own
         return scores
+
+
+def constant(lesson: Lesson) -> Taught:
+    return Taught(Constant(lesson.weight @ lesson.target.indicators / lesson.weight.sum()))
+
+
+def on_present_classes(lesson: Lesson, fit: Callable[[Lesson], Taught]) -> Taught:
+    """Spare `fit` classes with no rows, and lessons with nothing to learn."""
+    classes, (present, codes) = lesson.target.classes, np.unique(lesson.target.values, return_inverse=True)
+    if len(present) < 2 or not lesson.matrix.shape[1]:
+        return constant(lesson)
+    if not classes or len(present) == classes:
+        return fit(lesson)
+    taught = fit(replace(lesson, target=Target(codes.astype(float), len(present))))
+    return replace(taught, learner=Widened(taught.learner, present.astype(np.int64), classes))

@@ -8,26 +8,23 @@ import numpy as np
 
 from headway.data.arrays import Booleans
 from headway.data.errors import InputError, listing, shorten
-from headway.data.tasks.base import Target
-from headway.systems.learners import boosted, forest, kernel, linear, own
-from headway.systems.learners.base import Constant, Effort, Model, Taught, Widened
+from headway.systems.learners import boosted, forest, kernel, linear, own, svm
+from headway.systems.learners.base import Effort, Model, Taught, constant, on_present_classes
 from headway.systems.learning import Lesson
-
-
-def _fit_constant(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
-    return Taught(Constant(lesson.weight @ lesson.target.indicators / lesson.weight.sum()))
-
 
 MODELS = {
     "trees": boosted.MODEL,
     "linear": linear.MODEL,
     "forest": forest.MODEL,
     "kernel": kernel.MODEL,
-    "constant": Model("codes", _fit_constant, {}),
+    "svm": svm.KERNEL_MODEL,
+    "linear-svm": svm.LINEAR_MODEL,
+    "constant": Model("codes", lambda lesson, *_: constant(lesson), {}),
 }
 ALIASES = {
     "boosted": "trees", "boosted-trees": "trees", "boosting": "trees", "lightgbm": "trees", "gbm": "trees",
-    "logistic": "linear", "ridge": "linear", "random-forest": "forest",
+    "logistic": "linear", "ridge": "linear", "random-forest": "forest", "svc": "svm",
+    "linear_svm": "linear-svm", "linearsvc": "linear-svm",
 }  # fmt: skip
 
 
@@ -54,14 +51,8 @@ def teach(model: Model, lesson: Lesson, settings: Mapping[str, Any], effort: Eff
     known: Booleans = ~np.isnan(lesson.target.values)
     if not known.all():
         lesson = lesson.take(np.flatnonzero(known))
-    values, classes = lesson.target.values, lesson.target.classes
-    present, codes = np.unique(values, return_inverse=True)
-    if len(present) < 2 or not lesson.matrix.shape[1]:
-        return _fit_constant(lesson, {}, effort)
+    values = lesson.target.values
     # A fold can only judge if the other rows have something to teach.
     if any(not len(judge) or len(np.unique(values[learn])) < 2 for learn, judge in lesson.splits()):
         lesson = replace(lesson, fold=np.full(len(values), -1))
-    if not classes or len(present) == classes:
-        return model.fit(lesson, settings, effort)
-    taught = model.fit(replace(lesson, target=Target(codes.astype(float), len(present))), settings, effort)
-    return replace(taught, learner=Widened(taught.learner, present.astype(np.int64), classes))
+    return on_present_classes(lesson, lambda own: model.fit(own, settings, effort))

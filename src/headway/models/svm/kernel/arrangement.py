@@ -54,7 +54,7 @@ def reach(space: Space) -> Floats:
     (kind, gamma, coef0, degree), lengths = space.formula, space.lengths.astype(float)
     with np.errstate(over="ignore", invalid="ignore"):
         if kind == RBF:  # only rows of about its own length are near enough to count
-            return 1 + 2 * gamma * lengths
+            return 1 + 2 * gamma * lengths * (space.lengths.dtype == np.float32)
         products = np.sqrt(lengths * lengths.max(initial=0))
         if kind == POLY:
             return max(degree, 1) * (gamma * products + abs(coef0)) ** degree

@@ -5,36 +5,28 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Floats, Integers, sums
 from headway.models.compiling import kernel
 from headway.models.svm.kernel.pairs import Contest, all_pairs, sides
-from headway.models.svm.sample import Sample
 
 FOLDS = 5
 _LEAST_SLOPE = 1e-3  # on very few rows held-out values can point the wrong way, which would turn every answer round
 _SURE = 1e-7  # the least probability in a pair
 
 
-def fit_sigmoids(
-    sample: Sample, weight: Floats, caps: Floats, full: Contest, solved: Callable[[Floats], Contest], seed: int
-) -> Floats:
+def fit_sigmoids(full: Contest, repeats: Floats, solved: Callable[[Floats], Contest]) -> Floats:
     """Return (pairs, 2): a slope and an offset, fitted to decision values of rows that were held out.
 
-    `weight` and `caps` are those of the given rows. `solved` trains with other caps. A class with too few rows to
-    spare any is judged by the values in `full`.
+    `solved` trains with other caps. Of a row that was given many times only some copies are held out, as new rows will
+    be copies of it too. A class with too few rows to spare any is judged by the values in `full`.
     """
-    codes, rng = sample.codes[sample.owner], np.random.default_rng(seed)
-    fold = np.empty(len(codes), dtype=int)
-    fold[np.lexsort([rng.random(len(codes)), codes])] = np.arange(len(codes)) % FOLDS
-    is_spared = np.bincount(codes)[codes] >= FOLDS
-    decisions = full.decisions[:, sample.owner]
+    codes = np.repeat(np.arange(len(full.edges) - 1), np.diff(full.edges))
+    is_spared, fold = sums(codes, repeats)[codes] >= FOLDS, np.arange(len(codes)) % FOLDS  # rows are as if shuffled
+    kept, decisions = full.caps * (1 - np.maximum(1 / repeats, 1 / FOLDS)), full.decisions.copy()
     for k in range(FOLDS):
         if (held := is_spared & (fold == k)).any():
-            kept = caps.copy()
-            kept[sample.given[held]] = 0
-            decisions[:, held] = solved(sample.total(kept)).decisions[:, sample.owner[held]]
-    edges, weight = np.searchsorted(sample.owner, sample.edges), weight[sample.given]
-    return _sigmoids(np.ascontiguousarray(decisions), weight / weight.mean(), edges, full.pairs)
+            decisions[:, held] = solved(np.where(held, kept, full.caps)).decisions[:, held]
+    return _sigmoids(decisions, full.caps * (repeats.sum() / full.caps.sum()), full.edges, full.pairs)
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from headway.data.arrays import Floats, Integers
 from headway.models.svm.kernel.faces import settled
 from headway.models.svm.kernel.gram import Computed, Gram
-from headway.models.svm.kernel.smo import Problem, kernel_matrix, new_room, solve, desk_for, standing
+from headway.models.svm.kernel.smo import Problem, desk_for, kernel_matrix, new_room, solve, standing
 from headway.models.threads import Threads
 
 _NEWCOMERS = 1024  # rows that join the free ones in a working set, at least
@@ -58,7 +58,7 @@ def decompose(
     In float32 it gives up as soon as that will not do.
     """
     rows, caps, duals, slopes = problem
-    before, idle, most, history = np.zeros(len(rows)), 0, limits.most_rows(gram), list[float]()
+    before, idle, most, history = np.zeros_like(duals), 0, limits.most_rows(gram), list[float]()
     room = new_room(min(most, len(rows)), min(most, len(rows)), np.float32 if gram.is_rough else float)
     while True:
         threads.check()
@@ -85,14 +85,14 @@ def decompose(
         enough = max(0.7 * limits.tolerance, 0.0 if len(chosen) == len(rows) else _NEARER * violation)
         brief = _MOMENT / len(chosen) / (10 if len(chosen) <= limits.most_rows(gram) else gram.depth)
         allowed = min(int(limits.patience(len(chosen))), left, int(brief) + 100)
-        taken = solve(part.space, part.diagonal, own, (enough, allowed), False, desk_for(part.space, numbers, room))
+        taken = solve(part.space, part.diagonal, own, (enough, allowed), 0, desk_for(part.space, numbers, room))
         if taken == allowed < left and not gram.is_rough:
             _settle(part, own, taken, room)
         duals[chosen], steps = own.duals, steps + taken
 
 
 def _working_set(problem: Problem, most: int) -> Integers:
-    """The free rows, or those with the extreme slopes; and from each side those that would most like to leave a bound."""
+    """The free rows, or their extremes; and from each side those that would most like to leave a bound."""
     _, caps, duals, slopes = problem
     can_rise, can_fall = duals < np.maximum(caps, 0), duals > np.minimum(caps, 0)
     free = np.flatnonzero(can_rise & can_fall)
@@ -112,4 +112,6 @@ def _settle(gram: Computed, problem: Problem, steps: int, room: Floats) -> None:
     free = np.flatnonzero((duals != 0) & (duals != caps))
     if 2 < len(free) <= _MOST_TO_SETTLE and len(free) * (len(free) + 64) <= len(room):
         matrix = kernel_matrix(gram.space, rows[free], room)[:, : len(free)].copy()
-        duals[free] = settled(matrix, caps[free], duals[free], slopes[free], 5 + 4 * steps * len(rows) // len(free) ** 2)
+        duals[free] = settled(
+            matrix, caps[free], duals[free], slopes[free], 5 + 4 * steps * len(rows) // len(free) ** 2
+        )

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix, issparse, isspmatrix
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.utils import _safe_indexing, check_random_state
+from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,14 +18,14 @@ from headway.data.errors import InputError
 from headway.models.svm import inputs
 from headway.models.svm.kernel.calibration import fit_sigmoids, probabilities
 from headway.models.svm.kernel.decomposition import Limits
+from headway.models.svm.kernel.formulas import KINDS, Formula, formula_of
 from headway.models.svm.kernel.gram import Called, Computed, Gram
-from headway.models.svm.kernel.formulas import KINDS, Formula
-from headway.models.svm.kernel.machine import Expansion, Finish, Machine, Product, Weights, tallies
+from headway.models.svm.kernel.machine import Finish, Machine, Product, Weights, length, machine_of, part_of, tallies
 from headway.models.svm.kernel.pairs import Contest, Referee, new_contest
+from headway.models.svm.kernel.training import Source, computed_source, repeats_of, scaled_gamma, support_of
 from headway.models.svm.progress import Progress
 from headway.models.svm.sample import Sample, sample_of
-from headway.models.svm.table import as_table, well_formed
-from headway.models.svm.kernel.training import Source, computed_source, scaled_gamma, support_of
+from headway.models.svm.table import as_table, dense
 from headway.models.threads import Threads, thread_count
 
 _RULES = inputs.SHARED_RULES | {
@@ -50,7 +50,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     `n_jobs` is the number of threads, by default one for each core. With `warm_start`, a fit to the same rows begins
     from the last one's solution. With `probability`, `predict` gives the likeliest class. `cache_size` is the
-    megabytes of kernel values that each thread may hold. `shrinking` is accepted, and changes nothing.
+    megabytes of kernel values that each thread may hold. `shrinking` and `random_state` change nothing.
     """
 
     def __init__(
@@ -73,32 +73,31 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        labels = inputs.checked_labels(self, _length(X), y, sample_weight, balance_by_weight=False)
+        labels = inputs.checked_labels(self, length(X), y, sample_weight, balance_by_weight=False)
         caps = np.minimum(min(self.C, _LARGEST_CAP) * labels.costs, _LARGEST_CAP)
         table = as_table(X) if self.kernel in tuple(KINDS) else None
         sample = sample_of(table, labels.codes, len(labels.classes), caps)
+        repeats = repeats_of(sample, labels.weight)
         if table is None:
             formula, source = Formula(), self._given_source(X, sample)
         else:
-            gamma = scaled_gamma(table, sample, labels.weight) if self.gamma == "scale" else self.gamma
+            gamma = scaled_gamma(table, sample, repeats) if self.gamma == "scale" else self.gamma
             gamma = 1 / table.width if gamma == "auto" else gamma
-            formula = Formula(KINDS[str(self.kernel)], float(gamma), float(self.coef0), int(self.degree))
+            formula = formula_of(str(self.kernel), float(gamma), self.coef0, self.degree)
             source = computed_source(table, sample, formula, self.tol)
 
         limits, progress = Limits(self.tol, self.max_iter, self.cache_size * 2**20), Progress("SVC", bool(self.verbose))
+        were_rough: list[bool] = []
         with Threads(thread_count(self.n_jobs)) as threads:
 
             def solved(totals: Floats, start: Floats | None) -> Contest:
                 contest = new_contest(source.rows, sample.edges, totals, start, self.probability)
-                Referee(limits, threads, progress).hold(contest, source.grams())
+                were_rough.append(Referee(limits, threads, progress).hold(contest, source.grams()))
                 return contest
 
             contest, self._sigmoids = solved(sample.total(caps), self._start(sample, labels.codes, caps)), None
             if self.probability:
-                seed = check_random_state(self.random_state).randint(2**31 - 1)
-                self._sigmoids = fit_sigmoids(
-                    sample, labels.weight, caps, contest, lambda totals: solved(totals, contest.duals), seed
-                )
+                self._sigmoids = fit_sigmoids(contest, repeats, lambda totals: solved(totals, contest.duals))
 
         violations, intercepts, sizes = contest.standings.T
         if not np.isfinite(contest.standings).all():
@@ -106,11 +105,12 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         support, duals = support_of(sample, labels.codes, caps, contest)
         self.classes_, self.class_weight_, self.n_iter_ = labels.classes, labels.class_weight, contest.steps
         self.shape_fit_ = getattr(X, "shape", (len(caps),))
-        self._formula, self._kernel, self._caps = tuple(formula), self.kernel, caps[support]
-        self._is_rough = source.is_rough() and not limits.exceed_float32(sizes).any()
+        self._formula: list[Any] = list(formula)
+        self._kernel, self._caps = self.kernel, caps[support]
+        self.dtype_ = np.dtype(np.float32 if were_rough[0] else float)
         self._keep(X, support, np.bincount(labels.codes[support], minlength=len(labels.classes)), duals, intercepts)
         if source.shift is not None:
-            self.intercept_ = self.intercept_ - np.asarray(self.coef_ @ source.shift)
+            self.intercept_: Floats = self.intercept_ - np.asarray(self.coef_ @ source.shift)
         self._machine = self._built()
         self.fit_status_ = int(violations.max() >= self.tol or limits.exceed_float64(sizes.max()))
         progress.show(f"{len(support):,} support vectors after {contest.steps.sum():,} steps")
@@ -131,10 +131,12 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if X.shape[0] != X.shape[1]:
                 raise InputError(f"A precomputed kernel must be a square matrix, but it is {X.shape[0]}x{X.shape[1]}.")
             gram = Computed.given(X)
-        elif 8 * _length(X) ** 2 <= self.cache_size * 2**20:
+        elif 8 * length(X) ** 2 <= self.cache_size * 2**20:
             gram = Computed.given(_called(kernel, X, X))
         else:
-            gram = Called(lambda one, other: _called(kernel, *(_safe_indexing(X, i) for i in (one, other))), np.zeros(_length(X)))
+            gram = Called(
+                lambda one, other: _called(kernel, *(_safe_indexing(X, i) for i in (one, other))), np.zeros(length(X))
+            )
         return Source(sample.rows, lambda: iter([gram]))
 
     def _start(self, sample: Sample, codes: Integers, caps: Floats) -> Floats | None:
@@ -142,7 +144,10 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not (self.warm_start and hasattr(self, "support_") and self.shape_fit_[0] == len(codes)):
             return None
         classes = len(sample.edges) - 1
-        if classes != len(self.n_support_) or (codes[self.support_] != np.arange(classes).repeat(self.n_support_)).any():
+        if (
+            classes != len(self.n_support_)
+            or (codes[self.support_] != np.arange(classes).repeat(self.n_support_)).any()
+        ):
             return None
         last, given, start = np.abs(self._weights().duals), np.zeros(len(codes)), []
         for duals in np.where(last == self._caps, caps[self.support_], last):  # one at its cap stays at its cap
@@ -161,19 +166,17 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _weights(self) -> Weights:
         sign = -1 if len(self.n_support_) == 2 else 1
-        duals = self.dual_coef_.toarray() if issparse(self.dual_coef_) else self.dual_coef_
+        duals = dense(self.dual_coef_)
         return Weights(self.n_support_, sign * duals, sign * self.intercept_)
 
     def _built(self) -> Machine:
         weights, kernel, vectors, support = self._weights(), self._kernel, self.support_vectors_, self.support_
         if callable(kernel):
             kept = self._support_rows
-            return Product(weights.matrix, weights.intercepts, lambda X, part: _called(kernel, _part(X, part), kept))
+            return Product(weights.matrix, weights.intercepts, lambda X, part: _called(kernel, part_of(X, part), kept))
         if kernel == "precomputed":
             return Product(weights.matrix, weights.intercepts, lambda X, part: X[part].take(support, axis=1))
-        if kernel == "linear":
-            return Product(weights.matrix @ vectors, weights.intercepts, _part)
-        return Expansion(vectors, weights, Formula(*self._formula), self._is_rough)
+        return machine_of(vectors, weights, Formula(*self._formula), self.dtype_ == np.float32)
 
     @property
     def coef_(self) -> Any:
@@ -238,21 +241,14 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._machine = self._built()
 
 
-def _length(X: Any) -> int:
-    return X.shape[0] if hasattr(X, "shape") else len(X)
-
-
-def _part(X: Any, part: slice) -> Any:
-    return X if part.start == 0 and part.stop >= _length(X) else _safe_indexing(X, part)
-
-
 def _called(kernel: Callable[[Any, Any], Any], one: Any, other: Any) -> Floats:
-    if not _length(other):
-        return np.empty((_length(one), 0))
-    block = kernel(one, other)
-    block = np.asarray(block.toarray() if issparse(block) else block, dtype=float, order="C")
-    if block.shape != (_length(one), _length(other)):
-        raise InputError(f"For {_length(one):,} and {_length(other):,} rows, the kernel returned the shape {block.shape}.")
+    if not length(other):
+        return np.empty((length(one), 0))
+    block = np.asarray(dense(kernel(one, other)), dtype=float, order="C")
+    if block.shape != (length(one), length(other)):
+        raise InputError(
+            f"For {length(one):,} and {length(other):,} rows, the kernel returned the shape {block.shape}."
+        )
     if not np.isfinite(block).all():
         raise InputError("The kernel returned NaN or infinity.")
     return block
@@ -264,4 +260,6 @@ def _shortfall(contest: Contest, limits: Limits) -> str:
         cause = "its terms are too large for the precision of float64"
     else:
         cause = f"after {steps:,} steps its violation is {violation:.3g}, and tol is {limits.tolerance:g}"
-    return f"The SVM did not converge: {cause}. Scale X, for example with StandardScaler, or lower C, or raise max_iter."
+    return (
+        f"The SVM did not converge: {cause}. Scale X, for example with StandardScaler, or lower C, or raise max_iter."
+    )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel
-from headway.models.svm.lanes import count, exp2, fma, larger, load, smaller, store, strip
+from headway.models.compiling import bare_kernel, kernel, signed, unsigned
+from headway.models.lanes import count, exp2, fma, larger, load, smaller, store, strip
 from headway.models.svm.products import LISTS, aligned, multiply, new_panel, pack, padded, products, unpack
 from headway.models.svm.table import Table
 
@@ -23,6 +23,10 @@ class Formula(NamedTuple):
     gamma: float = 0.0
     coef0: float = 0.0
     degree: int = 0
+
+
+def formula_of(kernel: str, gamma: float, coef0: float, degree: int) -> Formula:
+    return Formula(KINDS[kernel], float(gamma), float(coef0), int(degree))
 
 
 class Space(NamedTuple):
@@ -59,7 +63,7 @@ def apply_formula(space: Space, rows: Integers, lengths: Floats, size: int, out:
 @kernel
 def gathered(amounts: Floats, rows: Integers) -> Floats:
     """`amounts[rows]`, with zeros after them to whole strips."""
-    out = aligned(np.int64(1), padded(len(rows), amounts), amounts)[0]
+    out = aligned(signed(1), padded(len(rows), amounts), amounts)[0]
     for i in range(len(out)):
         out[i] = amounts[rows[i]] if i < len(rows) else 0
     return out
@@ -69,7 +73,7 @@ def gathered(amounts: Floats, rows: Integers) -> Floats:
 def cells_in(table: Table, rows: Integers) -> int:
     total = 0
     for row in rows:
-        total += np.int64(table.starts[row + 1] - table.starts[row])
+        total += signed(table.starts[row + 1] - table.starts[row])
     return total
 
 
@@ -87,7 +91,7 @@ def add_sums(space: Space, terms: Terms, other: Space, targets: Integers, out: F
     """Add the sums at the other space's rows `targets` to `out`, which is (sums, targets)."""
     like, every = space.lengths, np.arange(len(terms.amounts))
     step = 1024 if space.layout == LISTS else 64
-    block, partial = aligned(np.int64(_BLOCK), step, like), aligned(len(every), step, like)
+    block, partial = aligned(signed(_BLOCK), step, like), aligned(len(every), step, like)
     panel = new_panel(other.table, space.layout, min(step, len(targets)), cells_in(other.table, targets))
     for first in range(0, len(targets), step):
         some = targets[first : first + step]
@@ -100,11 +104,11 @@ def add_sums(space: Space, terms: Terms, other: Space, targets: Integers, out: F
                 products(space.table, rows, panel, len(some), block)
                 apply_formula(space, rows, lengths, len(some), block)
                 for j in range(0, len(some), count(strip(like))):
-                    multiply(terms.amounts, every, (begin, end), block, (np.int64(0), j), partial, (j, len(some)))
+                    multiply(terms.amounts, every, (begin, end), block, (signed(0), j), partial, (j, len(some)))
                 for k in every:
                     into = terms.sums[run, k]
                     for j in range(len(some)):
-                        out[into, np.uint64(first + j)] += partial[k, j]
+                        out[into, unsigned(first + j)] += partial[k, j]
         unpack(other.table, some, panel)
 
 

@@ -5,16 +5,16 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.sparse import csr_array, issparse, vstack
+from scipy.sparse import csr_array, issparse
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.models.compiling import kernel
 from headway.models.svm.kernel.arrangement import arrange
+from headway.models.svm.kernel.formulas import LINEAR, Formula, Space, Terms, add_sums
 from headway.models.svm.kernel.gram import depth, function_shares, shares
-from headway.models.svm.kernel.formulas import Formula, Space, Terms, add_sums
 from headway.models.svm.kernel.pairs import all_pairs
 from headway.models.svm.sample import sample_of
-from headway.models.svm.table import Table, as_table, well_formed
+from headway.models.svm.table import Table, as_table, dense, well_formed
 from headway.models.threads import Threads
 
 _CELLS = 2**20  # of decision values, or of rows in their working form, that a thread holds
@@ -47,13 +47,10 @@ class Weights:
 
 
 class Expansion:
-    """For the built-in kernels."""
+    """For the built-in kernels that are not linear."""
 
-    def __init__(self, vectors: Any, weights: Weights, formula: Formula, is_rough: bool) -> None:
-        if vectors.shape[0] != weights.edges[-1]:
-            raise ValueError("the support vectors and their duals do not match")
-        self._table = as_table(well_formed(vectors) if issparse(vectors) else np.asarray(vectors, dtype=float))
-        self._weights = weights
+    def __init__(self, vectors: Table, weights: Weights, formula: Formula, is_rough: bool) -> None:
+        self._table, self._weights = vectors, weights
         codes = np.repeat(np.arange(len(weights.sums)), np.diff(weights.edges))
         self._sample = sample_of(self._table, codes, len(weights.sums), np.ones(len(codes)))
         self._arrangement = arrange(self._table, self._sample.rows, formula)
@@ -97,11 +94,29 @@ class Product:
         self._slopes, self._intercepts, self._inputs = slopes, intercepts, inputs
 
     def answers(self, rows: Any, finish: Finish, threads: int) -> Array:
-        size, found = rows.shape[0] if issparse(rows) else len(rows), []
+        size, found = length(rows), []
         for part in function_shares(size, self._slopes.shape[0] if issparse(rows) else max(self._slopes.shape)):
             values = self._slopes @ self._inputs(rows, part).T
-            found.append(finish((values.toarray() if issparse(values) else values) + self._intercepts))
+            found.append(finish(dense(values) + self._intercepts))
         return np.concatenate(found)
+
+
+def machine_of(vectors: Any, weights: Weights, formula: Formula, is_rough: bool) -> Machine:
+    """For a built-in kernel. It checks that the parts fit together, as they may have come from a file."""
+    vectors = well_formed(vectors) if issparse(vectors) else np.asarray(vectors, dtype=float)
+    if vectors.shape[0] != weights.edges[-1] or formula.degree < 0:
+        raise ValueError("the support vectors, their duals and the kernel do not match")
+    if formula.kind == LINEAR:
+        return Product(weights.matrix @ vectors, weights.intercepts, part_of)
+    return Expansion(as_table(vectors), weights, formula, is_rough)
+
+
+def part_of(rows: Any, part: slice) -> Any:
+    return rows if part.start == 0 and part.stop >= length(rows) else rows[part]
+
+
+def length(rows: Any) -> int:
+    return rows.shape[0] if hasattr(rows, "shape") else len(rows)
 
 
 @kernel

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_kernel, kernel
+from headway.models.compiling import bare_kernel, kernel, signed
 from headway.models.svm.kernel.decomposition import Limits, decompose
-from headway.models.svm.kernel.gram import Computed, Gram
 from headway.models.svm.kernel.formulas import Space, cells_in
-from headway.models.svm.products import new_panel
+from headway.models.svm.kernel.gram import Computed, Gram
 from headway.models.svm.kernel.smo import Desk, Problem, new_room, solve, standing
+from headway.models.svm.products import new_panel
 from headway.models.threads import Threads
 
 _BATCH = 2e9  # multiplications, if every kernel value of its pairs were wanted
@@ -44,7 +44,9 @@ def new_contest(rows: Integers, edges: Integers, caps: Floats, start: Floats | N
     """A `start` need not be feasible."""
     pairs, shape = all_pairs(len(edges) - 1), (len(edges) - 2, len(rows))
     duals, decisions = np.zeros(shape) if start is None else start.copy(), np.zeros(shape if decide else (0, 0))
-    return Contest(rows, edges, caps, pairs, duals, decisions, np.zeros(len(pairs), int), np.full((len(pairs), 3), np.inf))
+    return Contest(
+        rows, edges, caps, pairs, duals, decisions, np.zeros(len(pairs), int), np.full((len(pairs), 3), np.inf)
+    )
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,8 @@ class Referee:
     threads: Threads
     tell: Callable[[Callable[[], str]], None]
 
-    def hold(self, contest: Contest, grams: Iterable[Gram]) -> None:
-        """Solve every pair. Those that one matrix is too rough for go on with the next."""
+    def hold(self, contest: Contest, grams: Iterable[Gram]) -> bool:
+        """Solve every pair, with the next matrix where one is too rough. Return whether a rough one sufficed."""
         sizes, limits = np.diff(contest.edges)[contest.pairs].sum(axis=1), self.limits
         left = np.arange(len(sizes))
         for gram in grams:
@@ -67,7 +69,8 @@ class Referee:
             violations, _, terms = contest.standings.T
             left = np.flatnonzero(~(violations < limits.tolerance) | limits.exceed_float32(terms))
             if not len(left):
-                return
+                break
+        return gram.is_rough
 
     def _at_once(self, contest: Contest, gram: Computed, which: Integers, sizes: Integers, work: Floats) -> None:
         allowed = np.minimum(self.limits.patience(sizes), self.limits.steps_for(sizes) - contest.steps)
@@ -99,7 +102,9 @@ class Referee:
     def _report(self, contest: Contest, violation: float | None = None) -> None:
         def line() -> str:
             done = f"{(contest.standings[:, 0] < self.limits.tolerance).sum():,} of {len(contest.pairs):,} pairs solved"
-            return done if violation is None else f"{done}; violation {violation:.3g}, to reach {self.limits.tolerance:g}"
+            return (
+                done if violation is None else f"{done}; violation {violation:.3g}, to reach {self.limits.tolerance:g}"
+            )
 
         self.tell(line)
 
@@ -149,8 +154,8 @@ def _solve_pairs(
         for begin, end, _, _ in sides(contest.edges, contest.pairs[pair, 0], contest.pairs[pair, 1]):
             size, cells = size + end - begin, cells + cells_in(space.table, contest.rows[begin:end])
         most_rows, most_cells = max(most_rows, size), max(most_cells, cells)
-    desk = Desk(new_panel(space.table, space.layout, np.int64(most_rows), np.int64(most_cells)), room)
+    desk = Desk(new_panel(space.table, space.layout, signed(most_rows), signed(most_cells)), room)
     for pair in which:
         problem = _problem(contest, pair)
-        contest.steps[pair] += solve(space, diagonal, problem, (limits[0], limits[1][pair]), np.bool_(True), desk)
+        contest.steps[pair] += solve(space, diagonal, problem, (limits[0], limits[1][pair]), signed(1), desk)
         _record(contest, pair, problem, reach)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel
+from headway.models.compiling import bare_kernel, kernel, signed
+from headway.models.lanes import count, fma, if_above, larger, largest, load, positions, store, strip
 from headway.models.svm.kernel.formulas import Space, apply_formula, cells_in, gathered
-from headway.models.svm.lanes import count, fma, if_above, larger, largest, load, positions, store, strip
-from headway.models.svm.products import STRIPS, TILE, Panel, aligned, new_panel, pack, padded, products, unpack
+from headway.models.svm.products import STRIPS, TILE, Panel, aligned, new_panel, pack, products, unpack
 
 
 class Problem(NamedTuple):
@@ -88,7 +88,7 @@ def _fetch(space: Space, cache: _Cache, wanted: Integers) -> None:
 def _winner(best: Any, starts: Any) -> tuple[float, int]:
     """Given each lane's best value, and the start of the strip that had it."""
     top = largest(best)
-    return top, np.int64(largest(if_above(top, best, 0, starts + positions(best))))
+    return top, signed(largest(if_above(top, best, 0, starts + positions(best))))
 
 
 @bare_kernel
@@ -124,7 +124,7 @@ def _likely(first: int, level: float, state: Floats, slots: Integers, wanted: In
 
 
 @kernel
-def solve(space: Space, diagonal: Floats, problem: Problem, limits: tuple[float, int], is_new: bool, desk: Desk) -> int:
+def solve(space: Space, diagonal: Floats, problem: Problem, limits: tuple[float, int], is_new: int, desk: Desk) -> int:
     """Improve the duals and slopes in place, until the tolerance or the number of steps in `limits`. Count the steps.
 
     If the problem `is_new`, its slopes are still those of duals that are all zero, and all its rows must fit.
@@ -142,7 +142,7 @@ def solve(space: Space, diagonal: Floats, problem: Problem, limits: tuple[float,
                 given[k] -= duals[i] * matrix[slots[i], k]
 
     # A dual that cannot rise, or fall, has -inf added to its claim.
-    state, own = aligned(np.int64(6), stride, diagonal), gathered(diagonal, rows)
+    state, own = aligned(signed(6), stride, diagonal), gathered(diagonal, rows)
     slopes, no_rise, no_fall, flat = state[0], state[1], state[2], 1e-300
     state[:] = 0
     for k in range(stride):

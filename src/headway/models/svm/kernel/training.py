@@ -8,10 +8,10 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError
-from headway.models.compiling import bare_kernel, bare_loose_kernel
+from headway.models.compiling import bare_kernel, bare_loose_kernel, signed
 from headway.models.svm.kernel.arrangement import arrange, suits_float32
-from headway.models.svm.kernel.gram import Computed, Gram
 from headway.models.svm.kernel.formulas import LINEAR, Formula
+from headway.models.svm.kernel.gram import Computed, Gram
 from headway.models.svm.kernel.pairs import Contest
 from headway.models.svm.sample import Sample
 from headway.models.svm.table import Table
@@ -26,7 +26,6 @@ class Source:
 
     rows: Integers  # the sample's, in the matrix
     grams: Callable[[], Iterator[Gram]]
-    is_rough: Callable[[], bool] = lambda: False
     shift: Floats | None = None  # that was taken off the rows under a linear kernel
 
 
@@ -38,18 +37,30 @@ def computed_source(table: Table, sample: Sample, formula: Formula, tolerance: f
         return Computed.of(arrangement.space(table, sample.rows, dtype))
 
     def grams() -> Iterator[Gram]:
-        if len(sample.rows) > _FEW and tolerance >= 1e-5 and suits_float32(gram(np.float32).space, gram(np.float32).reach):
+        if (
+            len(sample.rows) > _FEW
+            and tolerance >= 1e-5
+            and suits_float32(gram(np.float32).space, gram(np.float32).reach)
+        ):
             yield gram(np.float32)
         if not max(gram(np.float64).space.lengths.max(), 1) * gram(np.float64).reach.max() < _LARGEST:
             raise InputError("The kernel's values are too large to compute with. Scale X, or lower gamma or degree.")
         yield gram(np.float64)
 
-    return Source(np.arange(len(sample.rows)), grams, lambda: next(grams()).is_rough, arrangement.shift if formula.kind == LINEAR else None)
+    return Source(
+        np.arange(len(sample.rows)),
+        grams,
+        arrangement.shift if formula.kind == LINEAR else None,
+    )
 
 
-def scaled_gamma(table: Table, sample: Sample, weight: Floats) -> float:
-    """One over the columns times the variance of all cells. Weights count only if they are numbers of repeats."""
-    repeats = sample.total(weight if (weight == np.round(weight)).all() else np.ones(len(weight)))
+def repeats_of(sample: Sample, weight: Floats) -> Floats:
+    """How often each row was given. Weights that are all whole numbers count as repeats."""
+    return sample.total(weight if (weight == np.round(weight)).all() else np.ones(len(weight)))
+
+
+def scaled_gamma(table: Table, sample: Sample, repeats: Floats) -> float:
+    """One over the columns times the variance of all cells."""
     mean = _moment(table, sample.rows, repeats, 0.0, False)
     variance = _moment(table, sample.rows, repeats, mean, True)
     return 1 / (table.width * variance) if variance > 0 else 1.0
@@ -59,7 +70,7 @@ def scaled_gamma(table: Table, sample: Sample, weight: Floats) -> float:
 def _moment(table: Table, rows: Integers, repeats: Floats, centre: float, squared: bool) -> float:
     total = count = 0.0
     for i, row in enumerate(rows):
-        own = (table.width - np.int64(table.starts[row + 1] - table.starts[row])) * centre * centre
+        own = (table.width - signed(table.starts[row + 1] - table.starts[row])) * centre * centre
         for cell in range(table.starts[row], table.starts[row + 1]):
             own += (table.values[cell] - centre) * (table.values[cell] - centre if squared else 1.0)
         total, count = total + repeats[i] * own, count + repeats[i]
@@ -68,13 +79,13 @@ def _moment(table: Table, rows: Integers, repeats: Floats, centre: float, square
 
 def support_of(sample: Sample, codes: Integers, caps: Floats, contest: Contest) -> tuple[Integers, Floats]:
     """Return the given rows that are support vectors, by class and then by number, and their duals."""
-    places = np.flatnonzero(contest.duals.any(axis=0)[sample.owner])
+    places = np.flatnonzero(np.count_nonzero(contest.duals, axis=0)[sample.owner])
     rows, owner = sample.given[places], sample.owner[places]
     duals = contest.duals.take(owner, axis=1)
     if len(sample.rows) < len(sample.given):
         _deal(duals, owner, caps[rows], contest.caps)
     order = np.lexsort([rows, codes[rows]])
-    order = order[duals.any(axis=0)[order]]
+    order = order[np.count_nonzero(duals, axis=0)[order] > 0]
     return rows[order], duals.take(order, axis=1)
 
 

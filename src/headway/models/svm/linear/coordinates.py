@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Array, Floats, Integers
-from headway.models.compiling import bare_kernel, bare_loose_kernel
+from headway.models.compiling import bare_kernel, bare_loose_kernel, unsigned
 from headway.models.svm.linear.objective import HINGE, Problem, bounds, dual_term, row_loss
 from headway.models.svm.table import add_row, prefetch_row, row_times, times
 
@@ -42,12 +42,13 @@ def new_descent(problem: Problem, lengths: Floats, constant: float) -> Descent:
 @bare_loose_kernel
 def descend(problem: Problem, state: Descent, tolerance: float, most_visits: int) -> bool:
     """Go on until the gap is certified, which is returned, or until so many rows have been visited in all."""
-    dials = state.dials[0]
+    dials, last = state.dials[0], 0.0
     while dials.visits < most_visits:
         guess = _sweep(problem, state)
+        now, last = guess * min(guess / last, 1.0) if last else guess, guess  # the guess is a sweep behind
         if np.isnan(dials.aim):
             dials.aim = _FIRST_CHECK * guess
-        elif guess <= max(tolerance * dials.lower, dials.aim):
+        elif now <= tolerance * dials.lower or (guess <= dials.aim and dials.active < 0.7 * len(state.duals)):
             _check(problem, state)
             if dials.upper - dials.lower <= tolerance * dials.upper:
                 return True
@@ -84,13 +85,14 @@ def _sweep(problem: Problem, state: Descent) -> float:
     dials.owed, dials.lower = owed, dials.lower + gain
     return gap
 
+
 @bare_kernel
 def _shuffle(order: Integers, dials: Array) -> None:
     """With its own generator, so that neither threads nor other code change the result."""
     seed = dials[0].seed
     for k in range(len(order) - 1, 0, -1):
-        seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        other = (seed >> np.uint64(32)) * np.uint64(k + 1) >> np.uint64(32)
+        seed = seed * unsigned(6364136223846793005) + unsigned(1442695040888963407)
+        other = (seed >> unsigned(32)) * unsigned(k + 1) >> unsigned(32)
         order[k], order[other] = order[other], order[k]
     dials[0].seed = seed
 

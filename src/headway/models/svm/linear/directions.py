@@ -3,7 +3,7 @@
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel, inlined, inlined_loose
+from headway.models.compiling import bare_loose_kernel, inlined_loose, loose_kernel, unsigned
 from headway.models.svm.cholesky import factorise, solve_factored
 from headway.models.svm.linear.newton import Newton
 from headway.models.svm.linear.objective import Problem
@@ -21,7 +21,7 @@ def by_gram(problem: Problem, state: Newton, scales: Floats) -> None:
     hessian = np.zeros((width, width))
     for i in range(width):
         for part in range(len(state.grams)):
-            for j in range(np.uint64(i), np.uint64(width)):
+            for j in range(unsigned(i), unsigned(width)):
                 hessian[i, j] += dials.sharpness * state.grams[part, i, j]
         hessian[i, i] += dials.damping * scales[i] if problem.is_l1 else 1.0
         step[i] = 0.0 if problem.is_l1 else pull[i] - slopes[i]
@@ -79,7 +79,12 @@ def _weighted_lengths(table: Table, rows: Integers, weights: Floats, out: Floats
 
 @bare_loose_kernel
 def _sweep(
-    state: Newton, columns: Table, model: tuple[Integers, Floats, Floats], order: Integers, bends: Floats, pushes: Floats
+    state: Newton,
+    columns: Table,
+    model: tuple[Integers, Floats, Floats],
+    order: Integers,
+    bends: Floats,
+    pushes: Floats,
 ) -> float:
     """`pushes` is each row's curvature times its product with the step so far."""
     (active, ridges, curvatures), error = model, 0.0
@@ -104,7 +109,7 @@ def by_rows(problem: Problem, state: Newton, threads: Threads) -> None:
 
     def curved(vector: Floats) -> Floats:
         threads.check()
-        return sum(threads.map(lambda part: _curved(table, *part, vector), parts), vector)
+        return sum(threads.map(lambda part: _curved(table, part[0], part[1], vector), parts), vector)
 
     scale = 1 / (1 + 0.01 * column_scales(table, rows, bends))
     hessian, easing = (LinearOperator((width, width), times, dtype=float) for times in (curved, scale.__mul__))

@@ -4,7 +4,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import csr_matrix
 from scipy.special import log_expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -18,7 +18,7 @@ from headway.models.svm.linear.objective import LOSSES, Problem
 from headway.models.svm.linear.solver import Solution, Solver
 from headway.models.svm.progress import Progress
 from headway.models.svm.sample import sample_of
-from headway.models.svm.table import as_table, fill_of, rearranged
+from headway.models.svm.table import as_table, dense, fill_of, rearranged
 from headway.models.threads import Threads, thread_count
 
 _RULES = inputs.SHARED_RULES | {
@@ -61,15 +61,18 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             labels = inputs.checked_labels(self, X.shape[0], y, sample_weight, balance_by_weight=True)
             constant = float(self.intercept_scaling) if self.fit_intercept else 0.0
             solutions = self._solved(X, labels, constant)
-            slopes, self.gap_ = np.array([one.slopes for one in solutions]), float(np.max([one.gap for one in solutions]))
+            slopes, self.gap_ = (
+                np.array([one.slopes for one in solutions]),
+                float(np.max([one.gap for one in solutions])),
+            )
             if not np.isfinite(self.gap_):
                 raise InputError("The objective is too large to compute with. Scale X, or lower C.")
             self.classes_, self.n_iter_ = labels.classes, int(max(one.turns for one in solutions))
             self.coef_, self.intercept_ = slopes[:, : X.shape[1]], constant * slopes[:, -1] if constant else 0.0
         if self.gap_ > max(self.tol, _FINEST):
             message = (
-                f"The linear SVM did not converge: after {self.n_iter_:,} iterations its gap is {self.gap_:.3g}, and tol "
-                f"is {self.tol:g}. Scale X, for example with StandardScaler, or lower C, or raise max_iter."
+                f"The linear SVM did not converge: after {self.n_iter_:,} iterations its gap is {self.gap_:.3g}, "
+                f"and tol is {self.tol:g}. Scale X, for example with StandardScaler, or lower C, or raise max_iter."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
@@ -80,7 +83,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         is_dense = X.size > X.shape[0] * X.shape[1] / 4 and fill_of(given, sample.rows)[1].mean() > 1 / 4
         table = rearranged(given, sample.rows, np.zeros(given.width) if is_dense else None, float, constant)
         codes, costs = sample.codes, self.C * sample.total(labels.weight)
-        progress, positives, done = Progress("LinearSVC", bool(self.verbose)), range(classes == 2, classes), []
+        progress, positives, done = Progress("LinearSVC", bool(self.verbose)), range(classes == 2, classes), list[int]()
 
         def solved(positive: int) -> Solution:
             # As in liblinear, "the rest" of several classes takes no class weight.
@@ -92,7 +95,9 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return solution
 
         def tell(gap: float) -> None:
-            progress(lambda: f"{len(done):,} of {len(positives):,} classes solved; gap {gap:.3g}, to reach {self.tol:g}")
+            progress(
+                lambda: f"{len(done):,} of {len(positives):,} classes solved; gap {gap:.3g}, to reach {self.tol:g}"
+            )
 
         is_large = len(table.values) * len(positives) > _WORTH_THREADS
         with Threads(thread_count(self.n_jobs) if is_large else 1) as threads:
@@ -105,7 +110,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if "coef_" not in vars(self):
             check_is_fitted(self, "coef_")
         values = inputs.checked_rows(self, X, reset=False, sort=False) @ self.coef_.T
-        values = (values.toarray() if issparse(values) else values) + self.intercept_
+        values = dense(values) + self.intercept_
         return values[:, 0] if values.shape[1] == 1 else values
 
     def predict(self, X: Any) -> Array:
@@ -125,7 +130,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def densify(self) -> Self:
         check_is_fitted(self, "coef_")
-        self.coef_ = self.coef_.toarray() if issparse(self.coef_) else self.coef_
+        self.coef_ = dense(self.coef_)
         return self
 
     def __sklearn_tags__(self) -> Any:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Array, Floats, Integers
-from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel, inlined, inlined_loose
-from headway.models.svm.lanes import count, strip
+from headway.models.compiling import bare_loose_kernel, inlined_loose, kernel, loose_kernel, signed, unsigned
+from headway.models.lanes import count, strip
 from headway.models.svm.linear.objective import HINGE, LOGISTIC, SQUARED_HINGE, Problem, bounds, row_loss
 from headway.models.svm.products import aligned, multiply, padded
 from headway.models.svm.table import Table, add_row, row_times
@@ -42,7 +42,9 @@ def new_newton(problem: Problem, slopes: Floats, parts: int, with_gram: bool) ->
     margins, moves, duals, anchors, bends = np.zeros((5, size))
     edges, grams = np.arange(parts + 1) * size // parts, np.zeros((parts * with_gram, width, width))
     dials = np.array([(0, 0, 1.0, 1e-4, np.inf, 0.0)], DIALS)
-    return Newton(np.zeros(width), slopes, margins, moves, duals, anchors, bends, edges, np.zeros((parts, width)), grams, dials)
+    return Newton(
+        np.zeros(width), slopes, margins, moves, duals, anchors, bends, edges, np.zeros((parts, width)), grams, dials
+    )
 
 
 @inlined_loose
@@ -99,23 +101,23 @@ def _add_squares(table: Table, rows: Integers, amounts: Floats, gram: Floats) ->
         return
     lanes, every, block = count(strip(gram)), np.arange(width), min(_BLOCK, len(rows))
     left, right = aligned(width, block + 8, gram), aligned(block * padded(width, gram) // lanes, lanes, gram)
-    tile = aligned(width, np.int64(lanes), gram)
+    tile = aligned(width, signed(lanes), gram)
     right[:] = 0
     for first in range(0, len(rows), _BLOCK):
         size = min(_BLOCK, len(rows) - first)
         for column in range(0, width, lanes):
-            top, used = column // lanes * block, np.uint64(min(lanes, width - column))
+            top, used = column // lanes * block, unsigned(min(lanes, width - column))
             for k in range(size):
-                start, amount = starts[rows[first + k]] + np.uint64(column), amounts[first + k]
+                start, amount = starts[rows[first + k]] + unsigned(column), amounts[first + k]
                 for j in range(used):
                     right[top + k, j] = values[start + j]
                 for j in range(used):
-                    left[np.uint64(column) + j, k] = amount * values[start + j]
+                    left[unsigned(column) + j, k] = amount * values[start + j]
             lines = every[: column + lanes]
-            multiply(left, lines, (np.int64(0), size), right, (top, np.int64(0)), tile, (np.int64(0), np.int64(used)))
+            multiply(left, lines, (signed(0), size), right, (top, signed(0)), tile, (signed(0), signed(used)))
             for line in lines:
                 for j in range(used):
-                    gram[line, np.uint64(column) + j] += tile[line, j]
+                    gram[line, unsigned(column) + j] += tile[line, j]
 
 
 @bare_loose_kernel
@@ -192,7 +194,9 @@ def advance(problem: Problem, state: Newton) -> None:
         length -= slope / curvature
         if not low < length < high:
             length = (low + high) / 2 if high < np.inf else 2 * low
-    dials.damping = max(dials.damping / 4, 1e-14) if low > 0.7 else min(dials.damping * 4, 1.0) if low < 0.3 else dials.damping
+    dials.damping = (
+        max(dials.damping / 4, 1e-14) if low > 0.7 else min(dials.damping * 4, 1.0) if low < 0.3 else dials.damping
+    )
     move(state, low)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_kernel, bare_loose_kernel, kernel, loose_kernel, inlined, inlined_loose
+from headway.models.compiling import bare_loose_kernel, inlined_loose
 from headway.models.svm.table import Table
 
 HINGE, SQUARED_HINGE, LOGISTIC = range(3)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from headway.data.arrays import Floats
-from headway.models.compiling import kernel
+from headway.models.compiling import kernel, signed
 from headway.models.svm.linear import coordinates, directions, newton
 from headway.models.svm.linear.newton import ENDED, GOING, Newton, advance, assess, project, survey
 from headway.models.svm.linear.objective import LOGISTIC, Problem
@@ -22,6 +22,7 @@ _MOMENT, _WORTH_SHARING = 5e7, 5e5
 _WIDEST_GRAM = 1025
 _LEAST_PASSES, _MOST_PASSES = 40, 300  # of coordinate descent that are worth a try, before Newton takes over
 _THINNING, _FEW_TURNS = 8, 3  # for a start from a sample
+
 
 class Solution(NamedTuple):
     slopes: Floats
@@ -65,7 +66,9 @@ class Solver:
         values, columns, starts, width, is_sparse = self.table
         if not is_sparse:
             return as_table(values.reshape(-1, width).T)
-        return as_table(csr_array((values, columns.view(np.int32), starts.view(np.int64)), (len(starts) - 1, width)).T.tocsr())
+        return as_table(
+            csr_array((values, columns.view(np.int32), starts.view(np.int64)), (len(starts) - 1, width)).T.tocsr()
+        )
 
     def solve(self, problem: Problem) -> Solution:
         if problem.is_l1 or problem.loss == LOGISTIC or self._gram_passes < _LEAST_PASSES:
@@ -84,10 +87,12 @@ class Solver:
 
     def _from_fewer(self, problem: Problem, with_gram: bool, tolerance: float, turns: int) -> Solution:
         """Begin from the solution for a sample of the rows, if there are plenty."""
-        start = np.zeros(self.table.width)
+        start: Floats = np.zeros(self.table.width)
         if with_gram and len(problem.rows) > _THINNING * max(2 * len(start), 100):
-            rows, signs, costs = (array[::_THINNING].copy() for array in problem[1:4])
-            fewer = problem._replace(rows=rows, signs=signs, costs=_THINNING * costs)
+            some = np.arange(0, len(problem.rows), _THINNING)
+            fewer = problem._replace(
+                rows=problem.rows[some], signs=problem.signs[some], costs=_THINNING * problem.costs[some]
+            )
             start = self._from_fewer(fewer, with_gram, 0.1, _FEW_TURNS).slopes
         return self._finished(problem, self._begun(problem, start, with_gram), tolerance, turns)
 
@@ -134,7 +139,7 @@ def _gap(dials: Any) -> float:
 @kernel
 def _turns(problem: Problem, state: Newton, scales: Floats, tolerance: float, most_turns: int, turns: int) -> int:
     """So many turns on one thread. On small problems, a return to Python would cost more than a turn does."""
-    part = np.int64(0)
+    part = signed(0)
     for _ in range(turns):
         survey(problem, state, part)
         outcome = assess(problem, state, tolerance, most_turns)

@@ -4,6 +4,8 @@ They are LLVM's portable vectors, so they are right on every CPU; only their len
 take `+ - * /`, with one another or with a number. Nothing here checks bounds.
 """
 
+# mypy: disable-error-code="no-untyped-call, import-untyped"
+
 import math
 import operator
 from collections.abc import Callable
@@ -26,18 +28,20 @@ def _strip_bytes() -> int:
 STRIP_BYTES = _strip_bytes()
 NARROW_BYTES = 16
 _INT = ir.IntType(32)
+_intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic  # callers leave out the first argument
 
 
 class Lanes(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
-        super().__init__(f"Lanes({dtype}, {count})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes({dtype}, {count})")
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.count))
+        vector = ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.count)
+        super().__init__(manager, kind, vector)
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
@@ -101,37 +105,39 @@ def _zeros(array: Any, size: int) -> Any:
 def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """Of the vector `values[0]` in the array `values[1]` at the index `values[2]`, a number or a tuple."""
     is_tuple = isinstance(kinds[2], types.BaseTuple)
-    index = zip(cgutils.unpack_tuple(builder, values[2]), kinds[2], strict=True) if is_tuple else [(values[2], kinds[2])]
+    index = (
+        zip(cgutils.unpack_tuple(builder, values[2]), kinds[2], strict=True) if is_tuple else [(values[2], kinds[2])]
+    )
     array = context.make_array(kinds[1])(context, builder, values[1])
     places = [context.cast(builder, value, kind, types.intp) for value, kind in index]
     pointer = cgutils.get_item_pointer(context, builder, kinds[1], array, places)
     return builder.bitcast(pointer, values[0].type.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def strip(typing: Any, array: Any) -> Any:
     """Zeros of the array's type: the vector that is quickest for each lane."""
     return _zeros(array, STRIP_BYTES)
 
 
-@intrinsic
+@_intrinsic
 def narrow(typing: Any, array: Any) -> Any:
     """Zeros of the array's type, for when only a few lanes are of use."""
     return _zeros(array, NARROW_BYTES)
 
 
-@intrinsic
+@_intrinsic
 def count(typing: Any, vector: Any) -> Any:
     return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.count)
 
 
-@intrinsic
+@_intrinsic
 def positions(typing: Any, like: Any) -> Any:
     """0, 1, 2 and so on."""
     return like(like), lambda context, *_: ir.Constant(context.get_value_type(like), [*map(float, range(like.count))])
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, like: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature.args, values), align=1)
@@ -139,7 +145,7 @@ def load(typing: Any, like: Any, array: Any, index: Any) -> Any:
     return (like(like, array, index), generate) if like.dtype == array.dtype else None
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, vector: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[0], _address(context, builder, signature.args, values), align=1)
@@ -147,7 +153,7 @@ def store(typing: Any, vector: Any, array: Any, index: Any) -> Any:
     return (types.void(vector, array, index), generate) if vector.dtype == array.dtype else None
 
 
-@intrinsic
+@_intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Ask for a line of memory ahead of its use. Any index is harmless."""
 
@@ -160,30 +166,30 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-@intrinsic
+@_intrinsic
 def fma(typing: Any, one: Any, other: Any, added: Any) -> Any:
     """`one * other + added`, rounded alike for numbers and for vectors."""
     return _lanewise(_fma, one, other, added)
 
 
-@intrinsic
+@_intrinsic
 def if_above(typing: Any, one: Any, other: Any, yes: Any, no: Any) -> Any:
     """`yes` where `one > other`, else `no`."""
     return _lanewise(_if_above, one, other, yes, no)
 
 
-@intrinsic
+@_intrinsic
 def larger(typing: Any, one: Any, other: Any) -> Any:
     """`other` where `one` is NaN."""
     return _lanewise(lambda builder, a, b: _if_above(builder, a, b, a, b), one, other)
 
 
-@intrinsic
+@_intrinsic
 def smaller(typing: Any, one: Any, other: Any) -> Any:
     return _lanewise(lambda builder, a, b: _if_above(builder, b, a, a, b), one, other)
 
 
-@intrinsic
+@_intrinsic
 def largest(typing: Any, vector: Any) -> Any:
     """No lane may be NaN."""
 
@@ -193,9 +199,9 @@ def largest(typing: Any, vector: Any) -> Any:
     return vector.dtype(vector), generate
 
 
-@intrinsic
+@_intrinsic
 def exp2(typing: Any, vector: Any) -> Any:
-    """2 to a power between -120 and 120: Taylor's series for the fraction, with the whole part added to its exponent."""
+    """For powers from -120 to 120: Taylor's series for the fraction, with the whole part added to its exponent."""
     bits, mantissa, degree = (32, 23, 6) if vector.dtype.bitwidth == 32 else (64, 52, 12)
 
     def build(builder: Any, power: Any) -> Any:
@@ -203,7 +209,9 @@ def exp2(typing: Any, vector: Any) -> Any:
         rounder = ir.Constant(power.type, [1.5 * 2**mantissa] * vector.count)
         whole = builder.fadd(power, rounder)  # its last bits are now the nearest whole number
         fraction = builder.fsub(power, builder.fsub(whole, rounder))
-        terms = [ir.Constant(power.type, [math.log(2) ** k / math.factorial(k)] * vector.count) for k in range(degree + 1)]
+        terms = [
+            ir.Constant(power.type, [math.log(2) ** k / math.factorial(k)] * vector.count) for k in range(degree + 1)
+        ]
         total = terms.pop()
         while terms:
             total = _fma(builder, total, fraction, terms.pop())
