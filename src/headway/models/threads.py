@@ -3,11 +3,12 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Self, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_GLANCE = 0.1  # seconds
 
 
 def cores() -> int:
@@ -53,7 +54,12 @@ class Threads:
         items = list(items)
         if self._pool is None or self.free == 1 or len(items) < 2:
             return [work(item) for item in items]
-        return list(self._pool.map(work, items))
+        futures = [self._pool.submit(work, item) for item in items]
+        for future in futures:
+            while not wait([future], _GLANCE).done:  # on Windows, Ctrl-C does not break into a wait with no end
+                pass
+            future.result()
+        return [future.result() for future in futures]
 
     def check(self) -> None:
         if self._ended:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.svm.kernel.faces import settled
+from headway.models.svm.faces import settle
 from headway.models.svm.kernel.gram import Computed, Gram
 from headway.models.svm.kernel.smo import Problem, desk_for, kernel_matrix, new_room, solve, standing
 from headway.models.threads import Threads
@@ -112,6 +112,6 @@ def _settle(gram: Computed, problem: Problem, steps: int, room: Floats) -> None:
     free = np.flatnonzero((duals != 0) & (duals != caps))
     if 2 < len(free) <= _MOST_TO_SETTLE and len(free) * (len(free) + 64) <= len(room):
         matrix = kernel_matrix(gram.space, rows[free], room)[:, : len(free)].copy()
-        duals[free] = settled(
-            matrix, caps[free], duals[free], slopes[free], 5 + 4 * steps * len(rows) // len(free) ** 2
-        )
+        values, most_steps = duals[free], 5 + 4 * steps * len(rows) // len(free) ** 2
+        settle(matrix, caps[free], values, slopes[free], most_steps, 1)
+        duals[free] = values

@@ -3,15 +3,17 @@
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_loose_kernel, inlined_loose, loose_kernel, unsigned
+from headway.models.compiling import bare_loose_kernel, inlined_loose, loose_kernel, signed, unsigned
 from headway.models.svm.cholesky import factorise, solve_factored
+from headway.models.svm.faces import settle
 from headway.models.svm.linear.newton import Newton
 from headway.models.svm.linear.objective import Problem
 from headway.models.svm.table import Table, add_row, column_of, row_times
 from headway.models.threads import Threads
 
 _NEARER = 0.1  # the share of its error that an inexact step may leave
-_MOST_SWEEPS = 300
+_MOST_SWEEPS = 200
+_SETTLE_EVERY, _SETTLING_STEPS = 10, 50
 
 
 @loose_kernel
@@ -33,7 +35,7 @@ def by_gram(problem: Problem, state: Newton, scales: Floats) -> None:
         for j in range(i):
             hessian[i, j] = hessian[j, i]
     pull, first = pull.copy(), 0.0
-    for sweep in range(10 * _MOST_SWEEPS):
+    for sweep in range(_MOST_SWEEPS):
         error = 0.0
         for j in range(width):
             change, off = _shrunk(slopes, step, j, pull[j], hessian[j, j])
@@ -43,6 +45,27 @@ def by_gram(problem: Problem, state: Newton, scales: Floats) -> None:
         first = first if sweep else error
         if error <= _NEARER**2 * first:
             return
+        if sweep % _SETTLE_EVERY == _SETTLE_EVERY - 1:
+            _settle(hessian, slopes, step, pull)
+
+
+@loose_kernel
+def _settle(hessian: Floats, slopes: Floats, step: Floats, pull: Floats) -> None:
+    """Move all the slopes that are not zero at once, with their signs as they are."""
+    kept, size = np.empty(len(step) + 1, np.int64), 0
+    for j in range(len(step)):
+        kept[size], size = j, size + (slopes[j] + step[j] != 0)
+    matrix, caps, values, urges = np.empty((size, size)), np.empty(size), np.empty(size), np.empty(size)
+    for k, j in enumerate(kept[:size]):
+        values[k] = slopes[j] + step[j]
+        caps[k], urges[k] = np.inf * values[k], pull[j] - np.sign(values[k])
+        for other in range(size):
+            matrix[k, other] = hessian[j, kept[other]]
+    settle(matrix, caps, values, urges, signed(_SETTLING_STEPS), signed(0))
+    for k, j in enumerate(kept[:size]):
+        change, step[j] = values[k] - slopes[j] - step[j], values[k] - slopes[j]
+        for other in range(len(step)):
+            pull[other] -= change * hessian[j, other]
 
 
 @inlined_loose

@@ -32,7 +32,8 @@ _RULES = inputs.SHARED_RULES | {
     "max_iter": inputs.whole(0),
 }
 _FINEST = 1e-10  # gap. Rounding may keep a smaller one out of reach, which is no cause for a warning.
-_WORTH_THREADS = 2e5  # nanoseconds for a pass over the rows of every class
+_LARGEST = 1e70  # value in X
+_WORTH_THREADS = 2e5  # cells, times the classes
 
 
 class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -65,7 +66,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 np.array([one.slopes for one in solutions]),
                 float(np.max([one.gap for one in solutions])),
             )
-            if not np.isfinite(self.gap_):
+            if not np.isfinite(self.gap_) or (self.gap_ > self.tol and abs(X).max() > _LARGEST):
                 raise InputError("The objective is too large to compute with. Scale X, or lower C.")
             self.classes_, self.n_iter_ = labels.classes, int(max(one.turns for one in solutions))
             self.coef_, self.intercept_ = slopes[:, : X.shape[1]], constant * slopes[:, -1] if constant else 0.0

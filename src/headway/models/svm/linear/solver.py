@@ -72,7 +72,8 @@ class Solver:
 
     def solve(self, problem: Problem) -> Solution:
         if problem.is_l1 or problem.loss == LOGISTIC or self._gram_passes < _LEAST_PASSES:
-            return self._from_fewer(problem, self._gram_passes < 2 * _LEAST_PASSES, self.tolerance, self.most_turns)
+            with_gram = self._gram_passes < (10 if problem.is_l1 else 2) * _LEAST_PASSES
+            return self._from_fewer(problem, with_gram, self.tolerance, self.most_turns)
         state, size = coordinates.new_descent(problem, self._lengths, self.constant), len(problem.rows)
         dials, most = state.dials[0], int(size * min(self._gram_passes, _MOST_PASSES, self.most_turns))
         while dials["visits"] < most:
@@ -111,7 +112,7 @@ class Solver:
         while outcome != ENDED:
             self.threads.check()
             if len(state.grams) == 1:
-                turns = int(_MOMENT / (2 * self.pass_time + sum(self._gram_times) + 1e6)) + 1
+                turns = int(_MOMENT / (2 * self.pass_time + sum(self._gram_times) * (1 + 10 * problem.is_l1) + 1e6)) + 1
                 outcome = _turns(problem, state, scales, tolerance, most, turns)
             else:
                 self.threads.map(partial(survey, problem, state), parts)
