@@ -35,7 +35,8 @@ $(BIN)/python:
 # The peers that benchmarks compare with. Those that pin old libraries get an environment each.
 .PHONY: peers
 peers: .venv/.dev
-	$(BIN)/python -m pip install --quiet cleanlab==2.9.0 crowd-kit==1.4.2 pyarrow
+	$(BIN)/python -m pip install --quiet cleanlab==2.9.0 crowd-kit==1.4.2 pyarrow \
+		scikit-learn-intelex==2026.2.0 liblinear-official==2.50.0
 	for peer in skore deepchecks pysubgroup flaml autogluon; do $(PYTHON) -m venv .peers/$$peer; done
 	.peers/skore/bin/pip install --quiet skore==0.28.0
 	.peers/deepchecks/bin/pip install --quiet deepchecks==0.19.1 "scikit-learn<1.6" "numpy<2" "pandas<2.2" "setuptools<80"

@@ -138,6 +138,17 @@ def positions(typing: Any, like: Any) -> Any:
 
 
 @_intrinsic
+def widened(typing: Any, vector: Any) -> Any:
+    """As float64."""
+    kind = Lanes(types.float64, vector.count)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fpext(values[0], context.get_value_type(kind))
+
+    return kind(vector), generate
+
+
+@_intrinsic
 def load(typing: Any, like: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature.args, values), align=1)

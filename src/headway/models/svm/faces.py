@@ -18,8 +18,11 @@ def settle(matrix: Floats, caps: Floats, values: Floats, slopes: Floats, most_st
     """Raise the objective, whose derivatives are `slopes` and whose curvature is minus `matrix`. Both move in place."""
     size = total = len(values)
     free, step, level, bend, factor = np.arange(size), np.empty(size), np.empty(size), np.empty(size), matrix.copy()
+    largest = 0.0
     for k in range(size):
-        factor[k, k] *= 1 + _RIDGE * size
+        largest = max(largest, matrix[k, k])
+    for k in range(size):
+        factor[k, k] += _RIDGE * size * (matrix[k, k] or largest)
     for _ in range(min(most_steps, size - keep_sum) * factorise(factor)):
         for k in range(size):
             step[k] = slopes[free[k]] - keep_sum * slopes[free[0]]
@@ -37,7 +40,7 @@ def settle(matrix: Floats, caps: Floats, values: Floats, slopes: Floats, most_st
             edge = max(caps[free[k]], 0) if step[k] > 0 else min(caps[free[k]], 0)
             if step[k] != 0 and (edge - values[free[k]]) / step[k] < length:
                 length, stopped, bound = (edge - values[free[k]]) / step[k], k, edge
-        if not (rise > 0 and length < np.inf):
+        if not (rise > 0 and rise + abs(curvature) + length < np.inf):
             return
         for k in range(size):
             cap = caps[free[k]]

@@ -36,7 +36,7 @@ class Limits:
         return max(int(math.sqrt(min(self.cells(gram), _MOMENT / max(gram.depth, 1)))), _LEAST_ROWS)
 
     def steps_for(self, rows: Integers | int) -> Integers:
-        return np.maximum(2_000_000, 100 * rows) if self.most_steps < 0 else np.full_like(rows, self.most_steps)
+        return np.maximum(5_000_000, 300 * rows) if self.most_steps < 0 else np.full_like(rows, self.most_steps)
 
     def patience(self, rows: Integers | int) -> Integers:
         return _PATIENCE * np.maximum(rows, 50)

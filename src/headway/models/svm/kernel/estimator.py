@@ -35,7 +35,7 @@ _RULES = inputs.SHARED_RULES | {
     "gamma": inputs.one_of("scale", "auto") | inputs.number("a number from 0 up", lambda value: 0 <= value < math.inf),
     "coef0": inputs.number("a finite number", math.isfinite),
     "shrinking": inputs.SWITCH,
-    "probability": inputs.SWITCH,
+    "probability": inputs.SWITCH | inputs.one_of("deprecated"),  # which scikit-learn's get_params gives for False
     "cache_size": inputs.POSITIVE,
     "max_iter": inputs.whole(-1),
     "decision_function_shape": inputs.one_of("ovr", "ovo"),
@@ -91,12 +91,12 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with Threads(thread_count(self.n_jobs)) as threads:
 
             def solved(totals: Floats, start: Floats | None) -> Contest:
-                contest = new_contest(source.rows, sample.edges, totals, start, self.probability)
+                contest = new_contest(source.rows, sample.edges, totals, start, self._is_calibrated)
                 were_rough.append(Referee(limits, threads, progress).hold(contest, source.grams()))
                 return contest
 
             contest, self._sigmoids = solved(sample.total(caps), self._start(sample, labels.codes, caps)), None
-            if self.probability:
+            if self._is_calibrated:
                 self._sigmoids = fit_sigmoids(contest, repeats, lambda totals: solved(totals, contest.duals))
 
         violations, intercepts, sizes = contest.standings.T
@@ -211,19 +211,27 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         codes = self._answers(X, finish)
         return self.classes_[codes]
 
-    def _has_probabilities(self) -> bool:
-        if not self.probability:
-            raise AttributeError("predict_proba is not available when probability=False")
-        return True
+    @property
+    def _is_calibrated(self) -> bool:
+        return bool(self.probability) and str(self.probability) != "deprecated"
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @property
+    def probA_(self) -> Floats:
+        """The first class of a pair has the probability 1 / (1 + exp(probA_ * libsvm's decision value + probB_))."""
+        return np.empty(0) if self._sigmoids is None else -self._sigmoids[:, 0]
+
+    @property
+    def probB_(self) -> Floats:
+        return np.empty(0) if self._sigmoids is None else -self._sigmoids[:, 1]
+
+    @available_if(lambda self: self._is_calibrated)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self, "_machine")
         if (sigmoids := self._sigmoids) is None:
             raise NotFittedError("predict_proba is not available when fitted with probability=False")
         return self._answers(X, lambda values: probabilities(values, sigmoids, len(self.classes_)))
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self._is_calibrated)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
         return np.log(self.predict_proba(X))
 

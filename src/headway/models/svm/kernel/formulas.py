@@ -1,21 +1,21 @@
 """The kernel functions, on top of the inner products: rows of the kernel matrix, and weighted sums of them."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_kernel, kernel, signed, unsigned
-from headway.models.lanes import count, exp2, fma, larger, load, smaller, store, strip
-from headway.models.svm.products import LISTS, aligned, multiply, new_panel, pack, padded, products, unpack
+from headway.models.compiling import bare_kernel, inlined, kernel, signed, unsigned
+from headway.models.lanes import count, exp2, fma, if_above, larger, load, narrow, smaller, store, strip, widened
+from headway.models.svm.products import LISTS, aligned, new_panel, pack, padded, products, unpack
 from headway.models.svm.table import Table
 
 LINEAR, POLY, RBF, SIGMOID = range(4)
 KINDS = {"linear": LINEAR, "poly": POLY, "rbf": RBF, "sigmoid": SIGMOID}
 _LOG2_E = 1 / math.log(2)
 _FAINTEST = -70.0  # power of two. Far smaller values lead to subnormal numbers, on which arithmetic crawls.
-_BLOCK = 96  # rows that are summed in the table's own precision, before float64 takes over
+_BLOCK = 48  # rows whose products stay in the nearest cache
 
 
 class Formula(NamedTuple):
@@ -38,26 +38,34 @@ class Space(NamedTuple):
     formula: Formula
 
 
+@inlined
+def _values(formula: Formula, products: Any, own: float, lengths: Any) -> Any:
+    """From one row's products with others, and the squared lengths of both."""
+    kind, gamma, coef0, degree = formula
+    if kind == RBF:
+        distances = fma(-2, products, lengths + own)
+        return exp2(smaller(larger(distances * (-gamma * _LOG2_E), _FAINTEST), 0))
+    if kind == SIGMOID:
+        power = fma(products, 2 * gamma * _LOG2_E, 2 * coef0 * _LOG2_E)
+        return 1 - 2 / (1 + exp2(smaller(larger(power, _FAINTEST), -_FAINTEST)))
+    if kind == LINEAR:
+        return products
+    base = fma(products, gamma, coef0)
+    values = base if degree & 1 else if_above(base, 0, 1, 1)
+    while degree := degree >> 1:
+        base = base * base
+        values = values * base if degree & 1 else values
+    return values
+
+
 @bare_kernel
 def apply_formula(space: Space, rows: Integers, lengths: Floats, size: int, out: Floats) -> None:
     """Turn the products of these rows, with `size` others of these squared lengths, into kernel values."""
-    (kind, gamma, coef0, degree), zeros = space.formula, strip(out)
-    for i, row in enumerate(rows[: len(rows) * (kind != LINEAR)]):
+    formula, zeros = space.formula, strip(out)
+    for i, row in enumerate(rows[: len(rows) * (formula.kind != LINEAR)]):
         own = space.lengths[row]
         for j in range(0, size, count(zeros)):
-            product = load(zeros, out, (i, j))
-            if kind == RBF:
-                distance = fma(-2, product, load(zeros, lengths, j) + own)
-                value = exp2(smaller(larger(distance * (-gamma * _LOG2_E), _FAINTEST), 0))
-            elif kind == SIGMOID:
-                power = fma(product, 2 * gamma * _LOG2_E, 2 * coef0 * _LOG2_E)
-                value = 1 - 2 / (1 + exp2(smaller(larger(power, _FAINTEST), -_FAINTEST)))
-            else:
-                base, value, exponent = fma(product, gamma, coef0), zeros + 1, degree
-                while exponent:
-                    value = value * base if exponent & 1 else value
-                    base, exponent = base * base, exponent >> 1
-            store(value, out, (i, j))
+            store(_values(formula, load(zeros, out, (i, j)), own, load(zeros, lengths, j)), out, (i, j))
 
 
 @kernel
@@ -78,38 +86,49 @@ def cells_in(table: Table, rows: Integers) -> int:
 
 
 class Terms(NamedTuple):
-    """Weighted sums of kernel values. The rows come in runs, and each run adds to sums of its own."""
+    """Weighted sums of kernel values. They are added up in float64, as large terms of both signs nearly cancel."""
 
     rows: Integers
-    amounts: Floats  # (sums of a run, rows)
-    edges: Integers  # of the runs
-    sums: Integers  # (runs, sums of a run): which of all the sums each is
+    starts: Integers  # of each row's terms
+    sums: Integers  # that each term goes into
+    amounts: Floats
 
 
 @kernel
 def add_sums(space: Space, terms: Terms, other: Space, targets: Integers, out: Floats) -> None:
     """Add the sums at the other space's rows `targets` to `out`, which is (sums, targets)."""
-    like, every = space.lengths, np.arange(len(terms.amounts))
-    step = 1024 if space.layout == LISTS else 64
-    block, partial = aligned(signed(_BLOCK), step, like), aligned(len(every), step, like)
-    panel = new_panel(other.table, space.layout, min(step, len(targets)), cells_in(other.table, targets))
+    like = space.lengths
+    step = padded(min(1024 if space.layout == LISTS else 64, len(targets)), like)
+    block, totals = aligned(signed(_BLOCK), step, like), aligned(len(out), step, terms.amounts)
+    panel = new_panel(other.table, space.layout, step, cells_in(other.table, targets))
     for first in range(0, len(targets), step):
         some = targets[first : first + step]
         pack(other.table, some, panel)
-        lengths = gathered(other.lengths, some)
-        for run in range(len(terms.sums)):
-            for begin in range(terms.edges[run], terms.edges[run + 1], _BLOCK):
-                end = min(begin + _BLOCK, terms.edges[run + 1])
-                rows = terms.rows[begin:end]
-                products(space.table, rows, panel, len(some), block)
-                apply_formula(space, rows, lengths, len(some), block)
+        lengths, totals[:] = gathered(other.lengths, some), 0
+        for begin in range(0, len(terms.rows), _BLOCK):
+            products(space.table, terms.rows[begin : begin + _BLOCK], panel, len(some), block)
+            if len(some) <= count(narrow(like)):
+                _add_terms(narrow(like), space, terms, begin, block, lengths, totals)
+            else:
                 for j in range(0, len(some), count(strip(like))):
-                    multiply(terms.amounts, every, (begin, end), block, (signed(0), j), partial, (j, len(some)))
-                for k in every:
-                    into = terms.sums[run, k]
-                    for j in range(len(some)):
-                        out[into, unsigned(first + j)] += partial[k, j]
+                    _add_terms(strip(like), space, terms, begin, block[:, j:], lengths[j:], totals[:, j:])
+        for k in range(len(out)):
+            for j in range(len(some)):
+                out[k, unsigned(first + j)] += totals[k, j]
         unpack(other.table, some, panel)
+
+
+@inlined
+def _add_terms(
+    zeros: Any, space: Space, terms: Terms, begin: int, block: Floats, lengths: Floats, totals: Floats
+) -> None:
+    others = load(zeros, lengths, 0)
+    for i in range(unsigned(begin), unsigned(min(begin + _BLOCK, len(terms.rows)))):
+        product = load(zeros, block, (i - unsigned(begin), 0))
+        values = widened(_values(space.formula, product, space.lengths[terms.rows[i]], others))
+        for term in range(unsigned(terms.starts[i]), unsigned(terms.starts[i + unsigned(1)])):
+            place = terms.sums[term], 0
+            store(fma(terms.amounts[term], values, load(values, totals, place)), totals, place)
 
 
 @kernel

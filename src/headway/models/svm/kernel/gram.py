@@ -8,7 +8,8 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.svm.kernel.arrangement import reach
-from headway.models.svm.kernel.formulas import LINEAR, Formula, Space, Terms, add_sums, diagonal_of
+from headway.models.svm.kernel.formulas import LINEAR, RBF, Formula, Space, Terms, add_sums, diagonal_of
+from headway.models.svm.kernel.smo import kernel_matrix, new_room
 from headway.models.svm.products import GIVEN
 from headway.models.svm.table import add_rows, as_table, times
 from headway.models.threads import Threads
@@ -45,7 +46,12 @@ class Computed:
 
     @staticmethod
     def of(space: Space) -> "Computed":
-        return Computed(space, diagonal_of(space), reach(space))
+        reaches, size = reach(space), len(space.lengths)
+        if space.formula.kind == RBF and space.lengths.dtype == np.float32:  # a narrow one errs only between neighbours
+            some = np.arange(0, size, size // 256 + 1)
+            values = kernel_matrix(space, some, new_room(len(some), len(some), np.float32))[:, : len(some)]
+            reaches *= np.sqrt(np.square(values).mean(axis=1).max())
+        return Computed(space, diagonal_of(space), reaches)
 
     @staticmethod
     def given(matrix: Floats) -> "Computed":
@@ -71,7 +77,7 @@ class Computed:
             add_rows(space.table, rows, amounts, slopes)
             times(space.table, targets, slopes, out)
             return out
-        terms = Terms(rows, amounts[None].astype(space.lengths.dtype), np.array([0, len(rows)]), np.zeros((1, 1), int))
+        terms = Terms(rows, np.arange(len(rows) + 1), np.zeros(len(rows), int), amounts)
 
         def summed(part: slice) -> Floats:
             threads.check()

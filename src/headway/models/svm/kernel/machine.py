@@ -52,15 +52,13 @@ class Expansion:
     def __init__(self, vectors: Table, weights: Weights, formula: Formula, is_rough: bool) -> None:
         self._table, self._weights = vectors, weights
         codes = np.repeat(np.arange(len(weights.sums)), np.diff(weights.edges))
-        self._sample = sample_of(self._table, codes, len(weights.sums), np.ones(len(codes)))
-        self._arrangement = arrange(self._table, self._sample.rows, formula)
-        self._space, self._terms = self._prepared(np.float32 if is_rough else np.float64)
-
-    def _prepared(self, dtype: Any) -> tuple[Space, Terms]:
-        sample = self._sample
-        amounts = np.array([sample.total(duals) for duals in self._weights.duals], dtype)
-        terms = Terms(np.arange(len(sample.rows)), amounts, sample.edges, self._weights.sums)
-        return self._arrangement.space(self._table, sample.rows, dtype), terms
+        sample = sample_of(vectors, codes, len(weights.sums), np.ones(len(codes)))
+        self._rows, self._arrangement = sample.rows, arrange(vectors, sample.rows, formula)
+        self._space = self._arrangement.space(vectors, sample.rows, np.float32 if is_rough else np.float64)
+        amounts = np.column_stack([sample.total(duals) for duals in weights.duals])
+        row, slot = np.nonzero(amounts)
+        starts = np.searchsorted(row, np.arange(len(amounts) + 1))
+        self._terms = Terms(np.arange(len(amounts)), starts, weights.sums[sample.codes[row], slot], amounts[row, slot])
 
     def answers(self, rows: Any, finish: Finish, threads: int) -> Array:
         table, numbers = as_table(rows), np.arange(rows.shape[0])
@@ -69,21 +67,22 @@ class Expansion:
         if len(numbers) <= 64:
             return finish(self._decisions(table, numbers))
         cells = max(2 * len(self._weights.intercepts), len(table.values) // len(numbers) + 1)
-        work = len(self._terms.rows) * (depth(self._space) + len(self._terms.amounts))
+        work = len(self._terms.rows) * depth(self._space) + 4 * len(self._terms.amounts)
         parts = shares(len(numbers), work, threads, _CELLS // cells)
         with Threads(min(threads, len(parts))) as pool:
             return np.concatenate(pool.map(lambda part: finish(self._decisions(table, numbers[part])), parts))
 
     def _decisions(self, table: Table, rows: Integers) -> Floats:
-        found = self._summed(self._space, self._terms, table, rows)
+        found = self._summed(self._space, table, rows)
         if not np.isfinite(found).all():  # rows far larger than those of training
             odd = np.flatnonzero(~np.isfinite(found).all(axis=0))
-            found[:, odd] = self._summed(*self._prepared(np.float64), table, rows[odd])
+            found[:, odd] = self._summed(self._arrangement.space(self._table, self._rows, np.float64), table, rows[odd])
         return found
 
-    def _summed(self, space: Space, terms: Terms, table: Table, rows: Integers) -> Floats:
+    def _summed(self, space: Space, table: Table, rows: Integers) -> Floats:
         found = self._weights.intercepts.repeat(len(rows), axis=1)
-        add_sums(space, terms, self._arrangement.space(table, rows, space.lengths.dtype), np.arange(len(rows)), found)
+        other = self._arrangement.space(table, rows, space.lengths.dtype)
+        add_sums(space, self._terms, other, np.arange(len(rows)), found)
         return found
 
 

@@ -83,10 +83,10 @@ def by_columns(state: Newton, columns: Table, scales: Floats, threads: Threads) 
     active, bends = np.flatnonzero((state.slopes != 0) | (np.abs(pull) > 1)), dials["sharpness"] * state.bends
     ridges, curvatures, pushes = dials["damping"] * scales[active], np.empty(len(active)), np.zeros(len(bends))
     _weighted_lengths(columns, active, bends, curvatures)
-    state.step[:], first, rng = 0, 0.0, np.random.default_rng(int(dials["turns"]))
+    state.step[:], first = 0, 0.0
     for _ in range(_MOST_SWEEPS):
         threads.check()
-        error = _sweep(state, columns, (active, ridges, curvatures), rng.permutation(len(active)), bends, pushes)
+        error = _sweep(state, columns, (active, ridges, curvatures), bends, pushes)
         if error <= _NEARER * (first := first or error):
             return
 
@@ -105,14 +105,12 @@ def _sweep(
     state: Newton,
     columns: Table,
     model: tuple[Integers, Floats, Floats],
-    order: Integers,
     bends: Floats,
     pushes: Floats,
 ) -> float:
     """`pushes` is each row's curvature times its product with the step so far."""
     (active, ridges, curvatures), error = model, 0.0
-    for k in order:
-        j = active[k]
+    for k, j in enumerate(active):
         pull = state.pulls[0, j] - row_times(columns, j, pushes) - ridges[k] * state.step[j]
         change, off = _shrunk(state.slopes, state.step, j, pull, curvatures[k] + ridges[k])
         error += off
