@@ -78,7 +78,7 @@ def compare(name: str, train: Part, test: Part, chosen: dict) -> None:
         timed(lambda _: theirs.predict(test.dicts())),
     )
     for model in (OURS(), StructuredPerceptron(), StructuredSVM(), HMMTagger()):
-        seconds, _ = timed(partial(model.fit, y=train.tags), lambda: train.inputs, 2)
+        seconds, _ = timed(partial(model.fit, y=train.tags), lambda: train.inputs, 1)
         score = test.score(model.predict(test.inputs))
         print(f"{name} | {type(model).__name__} with its defaults | {seconds:.3f} s, {score:.2f}")
 

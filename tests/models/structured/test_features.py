@@ -16,7 +16,7 @@ from headway.models.structured.features.vectors import VectorReader
 from tests.models.structured.truths import measurements, stories
 
 TAGGERS = pytest.mark.parametrize("kind", [CRF, HMMTagger, StructuredPerceptron, StructuredSVM])
-NAMES = st.sampled_from(["a", "b", "", "é", "1", "\n"])
+NAMES = st.sampled_from(["a", "b", "", "é", "1", "\n", "\0", "\ud800", np.str_("2")])
 FLAT = st.one_of(NAMES, st.booleans(), st.integers(-2, 2), st.floats(-9, 9))
 VALUES = st.one_of(FLAT, st.none(), st.lists(NAMES, max_size=3), st.dictionaries(st.sampled_from("xy"), FLAT))
 
@@ -41,7 +41,7 @@ def obvious(token, prefix=""):
     return features
 
 
-@pytest.mark.parametrize("values", [FLAT, VALUES], ids=["flat", "nested"])
+@pytest.mark.parametrize("values", [st.floats(-9, 9), FLAT, VALUES], ids=["numbers", "flat", "nested"])
 @given(data=st.data())
 def test_dicts_are_read_as_the_obvious_loop_reads_them(values, data):
     sentences = data.draw(st.lists(st.lists(st.dictionaries(NAMES, values), max_size=4), max_size=4))
@@ -60,7 +60,7 @@ def test_a_vocabulary_grows_without_mixing_features_up():
     assert written(reader, read) == list(map(obvious, tokens))
 
 
-@given(st.lists(st.lists(st.text("aB1İß-\n", max_size=5), max_size=4), max_size=3))
+@given(st.lists(st.lists(st.text("aB1İß-\n\0", max_size=5), max_size=4), max_size=3))
 def test_tokens_have_the_features_that_token_features_shows(sentences):
     expected = [obvious(token) for sentence in sentences for token in token_features(sentence)]
     assert written(*TokenReader().learn(sentences)) == expected

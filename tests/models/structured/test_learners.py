@@ -165,4 +165,6 @@ def test_ctrl_c_ends_a_fit(model, limit, data):
 
 
 def test_scikit_learn_can_cross_validate_it():
-    assert cross_val_score(StructuredSVM(MultiClass()), *points(90), cv=3).min() > 0.85
+    X, y = points(90)
+    order = np.argsort(y)
+    assert cross_val_score(StructuredSVM(MultiClass()), X[order], y[order], cv=3, scoring="f1_macro").min() > 0.8

@@ -71,6 +71,7 @@ def damaged(item):
         yield from [(True, [*item, item[0]]), (True, [[]]), (False, item[:-1]), (False, []), (False, [*item, "new"])]
     elif isinstance(item, dict):
         yield True, {"nonsense": 1}
+        yield True, item | {"n_jobs": "all"}
         yield from ((False, item | {"n_components": n}) for n in (0, 1, 9, "2"))
     elif isinstance(item, str):
         yield from ((False, other) for other in ("", "tokens", "dicts", "words", "vectors", "Chain", "MultiClass"))

@@ -63,6 +63,9 @@ def test_both_searches_equal_brute_force(case, size):
         )
     with pytest.raises(ValueError, match="weights"):
         structure.best(x, weights[:-1])
+    assert structure.best(CASES[case][2], weights) == structure.best(x, weights)
+    with pytest.raises(ValueError):  # what another structure prepared may index past these weights
+        blueprint.fitted(list(inputs), list(outputs)).best(x, weights)
 
 
 @pytest.mark.parametrize("single_root", [True, False])
@@ -111,7 +114,7 @@ def test_classes_may_be_names_and_rows_may_be_sparse():
     names, wide = np.array(["cat", "007", "NA"])[labels], sparse.csr_array(rows)
     wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
     dense, thin = (StructuredSVM(MultiClass()).fit(X, names) for X in (rows, wide))
-    assert np.array_equal(dense.weights_, thin.weights_) and dense.classes_ == ["007", "NA", "cat"]
+    assert np.array_equal(dense.weights_, thin.weights_) and dense.classes_.tolist() == ["007", "NA", "cat"]
     assert (thin.predict(wide) == names).mean() == dense.score(rows, names) > 0.9
 
 

@@ -68,6 +68,7 @@ class Estimator(ABC):
             raise InputError("The model was saved by a later Headway. Upgrade to load it.")
         model = cls()
         require(value(state, "settings", dict).keys() <= model.get_params().keys(), "it has an unknown setting")
+        require(isinstance(state["settings"].get("n_jobs"), int | None), "n_jobs is not a whole number")
         model.set_params(**state["settings"] | settings)._restore(state)
         return model
 

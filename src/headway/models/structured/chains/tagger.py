@@ -82,7 +82,7 @@ class Tagger(Estimator):
     def _path_scores(self, sentences: Any, tags: Any) -> tuple[Sentences, Floats]:
         model, sentences = self._chain, listed(sentences)
         read, count = model.read(sentences), len(model.classes)
-        numbers = number_tags(list(chain.from_iterable(checked_tags(sentences, tags))), model.classes)[1]
+        numbers = number_tags(chain.from_iterable(checked_tags(sentences, tags)), model.classes)[1]
         totals = np.zeros(len(sentences))
         for n, path in enumerate(by_sentence(numbers, read.bounds)):
             if (path >= count).any():

@@ -23,7 +23,7 @@ from headway.models.structured.lanes import LANES, blank, larger, load, smaller,
 
 _NEGLIGIBLE = 1e-3  # a token whose slopes' squares sum to less is not worth a step
 _PIECE = 128  # tokens: one step on a longer sequence would overshoot, so it is cut up
-_USUAL_LOAD = 20  # where a token has more features than this, each takes a smaller step
+_USUAL_CROWD = 20  # where a token has more full-sized features than this, each takes a smaller step
 
 
 class Rows(NamedTuple):
@@ -42,15 +42,18 @@ class Pace(NamedTuple):
 
 
 class Descent:
-    """Moves the model's weights and links, and the memory, in place. They are whole again once the `with` ends."""
+    """Changes the model, the memory and the corpus's values in place. The model is whole once the `with` ends."""
 
     def __init__(self, corpus: Corpus, support: Support, model: LinearChain, memory: Memory, rate: float) -> None:
-        tags = len(corpus.classes)
-        sentences, self._centres, load = memory.standardise(corpus.sentences)
+        tags, sentences = len(corpus.classes), corpus.sentences
+        self._centres, squares = memory.note(sentences)
+        if self._centres.any():
+            _centre(sentences.features, sentences.values, self._centres)
+        crowd = (squares / np.maximum(memory.peaks**2, 1e-300)).sum() / len(corpus.tags)
         bounds, weights = _pieces(sentences.bounds, corpus.weights)
         self.pieces, self._lengths = len(weights), np.diff(bounds)
         self._examples = sentences._replace(bounds=bounds), corpus.tags, weights
-        self._rate = rate * math.sqrt(_USUAL_LOAD / max(load, _USUAL_LOAD))
+        self._rate = rate * math.sqrt(_USUAL_CROWD / max(crowd, _USUAL_CROWD))
         self._states = Rows(model.weights, memory.squares, memory.peaks, _bits(support.states, model.weights, tags))
         self._links = Rows(model.links, memory.link_squares, np.ones(tags + 2), _bits(support.links, model.links, tags))
         self._tables = blank(_PIECE, tags), blank(_PIECE, tags), blank(tags + 2, tags)
@@ -110,6 +113,12 @@ def _bits(allowed: Booleans | None, weights: Floats, tags: int) -> Integers:
     if allowed is None:
         return np.full((len(weights), weights.shape[1] // LANES), 255, np.uint8)
     return np.ascontiguousarray(np.packbits(allowed | (weights[:, :tags] != 0), axis=1, bitorder="little"))
+
+
+@kernel
+def _centre(features: Integers, values: Floats, centres: Floats) -> None:
+    for entry in range(len(features)):
+        values[entry] -= centres[features[entry]]
 
 
 @kernel

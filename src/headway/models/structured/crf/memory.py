@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from headway.data.arrays import Floats, sums
+from headway.data.arrays import Floats, Integers
+from headway.models.compiling import kernel
 from headway.models.structured.chains.links import link_rows
 from headway.models.structured.features.corpus import Corpus
 from headway.models.structured.features.sentences import Sentences
@@ -36,34 +37,23 @@ class Memory:
 
     def assume_trained(self, corpus: Corpus) -> None:
         """After exact training, make stochastic steps as careful as they would have become."""
-        sentences, size = self.standardise(corpus.sentences)[0], len(self.squares)
-        self.squares[:] = _SLIP * corpus.weights.mean() ** 2 * sums(sentences.features, sentences.values**2, size)
+        self.squares[:] = _SLIP * corpus.weights.mean() ** 2 * self.note(corpus.sentences)[1]
         self.link_squares[:] = _SLIP * corpus.weights.mean() * self.link_counts.sum(axis=1)
 
-    def standardise(self, sentences: Sentences) -> tuple[Sentences, Floats, float]:
+    def note(self, sentences: Sentences) -> tuple[Floats, Floats]:
         """Note the features' centres and peaks, so that steps suit any units.
 
-        Returns the centred sentences, what was taken from each feature, and how many full-sized features a token has.
+        Returns what is to be taken from each feature's values, and the sum of their squares after that.
         """
-        features, values, tokens, size = (
-            sentences.features,
-            sentences.values,
-            len(sentences.starts) - 1,
-            len(self.peaks),
-        )
-        if (values == 1).all():
-            np.maximum(self.peaks, 1, out=self.peaks)
-            return sentences, np.zeros(size), len(values) / tokens
-        counts = np.bincount(features, minlength=size)
-        means = sums(features, values, size) / tokens
-        varies = sums(features, values * values, size) / tokens > means * means * (1 + 1e-9)
-        new = (counts == tokens) & varies & (self.peaks == 0)
-        self.centres[new] = means[new]
-        taken = self.centres * (counts == tokens)
-        values = values - taken[features]
-        np.maximum.at(self.peaks, features, np.abs(values))
-        load = sums(features, values * values, size) / np.maximum(self.peaks**2, 1e-300)
-        return sentences._replace(values=values), taken, load.sum() / tokens
+        moments = np.zeros((len(self.peaks), 5))
+        _add_moments(sentences.features, sentences.values, moments)
+        counts, sums, squares, lows, highs = moments.T
+        is_everywhere = counts == len(sentences.starts) - 1
+        new = is_everywhere & (lows < highs) & (self.peaks == 0)
+        self.centres[new] = sums[new] / counts[new]
+        taken = self.centres * is_everywhere
+        np.maximum(self.peaks, np.maximum(highs - taken, taken - lows), out=self.peaks)
+        return taken, np.clip(squares - taken * (2 * sums - taken * counts), 0, counts * self.peaks**2)
 
     def to_state(self) -> State:
         return {name: found.copy() for name, found in vars(self).items()}
@@ -78,3 +68,15 @@ class Memory:
         for name, found in arrays.items():
             require(np.isfinite(found).all() and (name == "centres" or (found >= 0).all()), f"{name} is out of range")
         return cls(**arrays)
+
+
+@kernel
+def _add_moments(features: Integers, values: Floats, moments: Floats) -> None:
+    """Each row is a feature's count, sum, sum of squares, least value and greatest."""
+    for entry in range(len(features)):
+        row, value = np.uintp(features[entry]), values[entry]
+        moments[row, 3] = min(moments[row, 3], value) if moments[row, 0] else value
+        moments[row, 4] = max(moments[row, 4], value) if moments[row, 0] else value
+        moments[row, 0] += 1
+        moments[row, 1] += value
+        moments[row, 2] += value * value

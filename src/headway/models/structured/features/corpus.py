@@ -1,10 +1,9 @@
 """Tagged sentences, checked and numbered for training."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, count
+from itertools import chain, compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError, counted, shorten
 from headway.models.structured.chains.links import count_links
 from headway.models.structured.features.dicts import DictReader
+from headway.models.structured.features.numbering import distinct, in_handfuls
 from headway.models.structured.features.readers import Reader, listed
 from headway.models.structured.features.sentences import Sentences, bounds_of, tally
 from headway.models.structured.features.templates import TokenReader
@@ -65,7 +65,7 @@ def gather(
         raise InputError("There is nothing to learn from: no sentence has both a token and a weight above 0.")
     if not used.all():  # they are emptied and not removed, so that errors still name the right sentence
         sentences = [sentence if keep else [] for sentence, keep in zip(sentences, used, strict=True)]
-    all_classes, numbers = number_tags(list(chain.from_iterable(compress(tags, used))), classes)
+    all_classes, numbers = number_tags(chain.from_iterable(compress(tags, used)), classes)
     reader, read = (reader or _reader_for(sentences[used.argmax()], for_tokens)).learn(sentences, zeros)
     return Corpus(reader, read._replace(bounds=read.bounds[np.append(True, used)]), all_classes, numbers, weights[used])
 
@@ -82,11 +82,10 @@ def checked_tags(sentences: list[Any], tags: Any) -> list[Any]:
     return tags
 
 
-def number_tags(tags: list[Any], known: Sequence[Tag] = ()) -> tuple[list[Tag], Integers]:
+def number_tags(tags: Iterable[Any], known: Sequence[Tag] = ()) -> tuple[list[Tag], Integers]:
     """Return the known classes followed by the new ones in order, and each tag's place among them."""
-    met = defaultdict[Any, int](count().__next__)
     try:
-        numbers = np.fromiter(map(met.__getitem__, tags), np.int32, len(tags))
+        numbers, met = distinct(in_handfuls(tags))
     except TypeError as error:
         raise InputError(f"A tag must be a text or a number ({error}).") from None
     plain = [tag.item() if isinstance(tag, np.generic) else tag for tag in met]

@@ -4,10 +4,10 @@ Looking at each entry in Python would take longer than training. So entries are 
 and Python sees only each distinct value and each distinct set of keys.
 """
 
-import struct
-from collections import defaultdict
-from itertools import chain, compress, count, repeat
-from operator import itemgetter
+from collections.abc import Iterator
+from functools import reduce
+from itertools import chain, compress, repeat
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,17 @@ import numpy as np
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import kernel
 from headway.models.structured.features.nesting import NUMBERS, Vectors, flattened
+from headway.models.structured.features.numbering import Texts, distinct, in_handfuls, packed
 from headway.models.structured.features.readers import NamedReader
 from headway.models.structured.features.sentences import Sentences, bounds_of, offsets
 from headway.models.structured.features.vocabulary import NO_WORD
 from headway.models.structured.state import LARGEST
 
 _BLOCK = 2**17  # tokens whose distinct values are held at once
-_HANDFUL = 256  # tokens whose dicts stay in the cache between their keys and their values
+_HANDFUL = 256  # tokens
 Entries = tuple[Integers, Integers, Floats]  # how many each token has, their features, and their values
+# Each entry's place among some values; their amounts; the places of those that are texts; and those texts.
+Values = tuple[Integers, Floats, Integers, list[str]]
 
 
 class DictReader(NamedReader):
@@ -30,51 +33,40 @@ class DictReader(NamedReader):
 
     def _read(self, sentences: list[Any], grow: bool, zeros: bool) -> Sentences:
         bounds, tokens = bounds_of(sentences), list(chain.from_iterable(sentences))
-        blocks = []
-        for start in range(0, max(len(tokens), 1), _BLOCK):
-            block = tokens[start : start + _BLOCK]
+        keys_repeat, blocks = _keys_repeat(tokens), []
+        size = _BLOCK if keys_repeat else 4 * _HANDFUL  # a large block pays only if it has few distinct keys
+        for start in range(0, max(len(tokens), 1), size):
+            block = tokens[start : start + size]
             try:
-                entries = self._flat(block, grow, zeros)
+                entries = self._flat(block, keys_repeat, grow, zeros)
             except (TypeError, ValueError, OverflowError):  # something is nested, or wrong: look at each entry
                 block, vectors = flattened(block, bounds, start)
-                entries = self._with_vectors(self._flat(block, grow, zeros), vectors, grow)
+                entries = self._with_vectors(self._flat(block, keys_repeat, grow, zeros), vectors, grow)
             blocks.append(entries)
         lengths, features, values = blocks[0] if len(blocks) == 1 else map(np.concatenate, zip(*blocks, strict=True))
         return Sentences(bounds, offsets(lengths), features, values)
 
-    def _flat(self, tokens: list[Any], grow: bool, zeros: bool) -> Entries:
-        """Read dicts whose values are texts and finite numbers."""
-        layouts, values = _numbering(), _numbering()
-        layout_bytes, value_bytes = bytearray(), bytearray()
-        for start in range(0, len(tokens), _HANDFUL):
-            handful = tokens[start : start + _HANDFUL]
-            value_bytes += _numbered(values, *chain.from_iterable(map(dict.values, handful)))
-            layout_bytes += _numbered(layouts, *map(tuple, handful))
-        layout_of, value_of = np.frombuffer(layout_bytes, np.uint32), np.frombuffer(value_bytes, np.uint32)
-
-        is_text = list(map(isinstance, values, repeat(str)))
-        are_texts = np.array(is_text, bool)
-        numbers = list(compress(values, (~are_texts).tolist()))
-        if not all(issubclass(kind, NUMBERS) for kind in set(map(type, numbers))):
-            raise TypeError("A value is neither a text nor a number.")
-        amounts, words = np.ones(len(values)), np.full(len(values), NO_WORD, np.int64)
-        amounts[~are_texts] = numbers
-        if not (np.abs(amounts) <= LARGEST).all():
+    def _flat(self, tokens: list[Any], keys_repeat: bool, grow: bool, zeros: bool) -> Entries:
+        """Read dicts whose keys are texts, and whose values are texts and finite numbers."""
+        value_of, amounts, are_texts, texts = _amounts(tokens) or _values(tokens)
+        if keys_repeat:  # a layout is a token's keys
+            layout_of, layouts = distinct(in_handfuls(map(tuple, tokens), _HANDFUL))
+        else:
+            layout_of, layouts = np.arange(len(tokens), dtype=np.uint32), tokens
+        if len(amounts) and not -LARGEST <= amounts.min() <= amounts.max() <= LARGEST:
             raise ValueError("A value is not finite.")
-        words[are_texts] = self.vocabulary.spell(list(compress(values, is_text)), grow)
+        keys, key_bounds = Texts.of(reduce(iadd, layouts, [])), bounds_of(layouts)
+        words = np.full(len(amounts), NO_WORD, np.int64)
+        words[are_texts] = self.vocabulary.spell(texts, grow)
         if not zeros:
             words[amounts == 0] = -1
 
-        keys = _numbering()
-        key_of = np.frombuffer(_numbered(keys, *chain.from_iterable(layouts)), np.uint32)
-        key_codes = (self.vocabulary.spell(list(map(str, keys)), grow) << 32)[key_of]
-        key_bounds = bounds_of(list(layouts))
         codes = np.empty(len(value_of), np.int64)
-        _encode(layout_of, key_bounds, key_codes, value_of, words, codes)
-        features, lengths = self.vocabulary.number(codes, grow), np.diff(key_bounds)[layout_of]
-        kept_values = codes.view(np.float64)  # the codes are done with, and fresh memory is slow
-        kept = _keep_known(lengths, features, value_of, amounts, kept_values)
-        return lengths, features[:kept], kept_values[:kept]
+        _encode(layout_of, key_bounds, self.vocabulary.spell(keys, grow), value_of, words, codes)
+        features, lengths = self.vocabulary.features.number(codes, grow), np.diff(key_bounds)[layout_of]
+        values = codes.view(np.float64)  # the codes are done with, and fresh memory is slow
+        kept = _keep_known(lengths, features, value_of, amounts, values)
+        return lengths, features[:kept], values[:kept]
 
     def _with_vectors(self, entries: Entries, vectors: Vectors, grow: bool) -> Entries:
         """Add each vector's cells, as the features `key:0`, `key:1` and so on."""
@@ -82,7 +74,7 @@ class DictReader(NamedReader):
         parts: list[Entries] = [(np.repeat(np.arange(len(lengths)), lengths), features, values)]
         for key, (tokens, table) in vectors.items():
             names = [f"{key}:{column}" for column in range(table.shape[1])]
-            numbers = self.vocabulary.number(self.vocabulary.spell(names, grow) << 32 | NO_WORD, grow)
+            numbers = self.vocabulary.features.number(self.vocabulary.spell(names, grow) << 32 | NO_WORD, grow)
             rows, columns = np.nonzero((table != 0) & (numbers >= 0))
             parts.append((tokens[rows], numbers[columns], table[rows, columns]))
         owners, features, values = map(np.concatenate, zip(*parts, strict=True))
@@ -90,25 +82,51 @@ class DictReader(NamedReader):
         return np.bincount(owners, minlength=len(lengths)), features[order], values[order]
 
 
-def _numbering() -> dict[Any, int]:
-    return defaultdict(count().__next__)
+def _values(tokens: list[Any]) -> Values:
+    value_of, values = distinct(_all_values(tokens))
+    is_text = list(map(isinstance, values, repeat(str)))
+    are_texts, amounts = np.array(is_text, bool), np.ones(len(values))
+    numbers = list(compress(values, (~are_texts).tolist()))
+    if not all(issubclass(kind, NUMBERS) for kind in set(map(type, numbers))):
+        raise TypeError("A value is neither a text nor a number.")
+    amounts[~are_texts] = numbers
+    return value_of, amounts, np.flatnonzero(are_texts), list(compress(values, is_text))
 
 
-def _numbered(numbering: dict[Any, int], *items: Any) -> bytes:
-    """Return each item's number, as 32-bit integers."""
-    numbers = itemgetter(*items)(numbering) if len(items) > 1 else [numbering[item] for item in items]
-    return struct.Struct(f"{len(items)}I").pack(*numbers)
+def _amounts(tokens: list[Any]) -> Values | None:
+    """If every value is a number, there is no need to find the distinct ones."""
+
+    def checked(values: list[Any]) -> list[Any]:
+        if not isinstance(sum(values, 0.0), float | np.floating):  # packing alone would take NumPy's texts and arrays
+            raise TypeError
+        return values
+
+    try:
+        with np.errstate(all="ignore"):
+            amounts = packed("d", map(checked, _all_values(tokens)))
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return np.arange(len(amounts), dtype=np.uint32), amounts, np.zeros(0, np.int64), []
+
+
+def _keys_repeat(tokens: list[Any]) -> bool:
+    sample = tokens[:: len(tokens) // _HANDFUL + 1]
+    return 2 * len({tuple(token) if isinstance(token, dict) else () for token in sample}) <= len(sample)
+
+
+def _all_values(tokens: list[Any]) -> Iterator[list[Any]]:
+    return (reduce(iadd, map(dict.values, handful), []) for handful in in_handfuls(tokens, _HANDFUL))
 
 
 @kernel
 def _encode(
-    layout_of: Integers, key_bounds: Integers, key_codes: Integers, value_of: Integers, words: Integers, codes: Integers
+    layout_of: Integers, key_bounds: Integers, keys: Integers, value_of: Integers, words: Integers, codes: Integers
 ) -> None:
     """Join each entry's key and word. If either is unknown, the code is negative."""
     entry = 0
     for layout in layout_of:
         for key in range(key_bounds[layout], key_bounds[layout + 1]):
-            codes[entry] = key_codes[key] | words[value_of[entry]]
+            codes[entry] = keys[key] << 32 | words[value_of[entry]]
             entry += 1
 
 

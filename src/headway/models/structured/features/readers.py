@@ -52,7 +52,7 @@ class NamedReader(Reader):
 
     @property
     def size(self) -> int:
-        return self.vocabulary.size
+        return self.vocabulary.features.size
 
     def read(self, sentences: list[Any]) -> Sentences:
         return self._read(sentences, grow=False, zeros=False)

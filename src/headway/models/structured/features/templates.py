@@ -4,18 +4,16 @@ Each distinct word is looked at once. These names and their meanings are part of
 change none.
 """
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, count, repeat
-from operator import itemgetter
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from headway.data.arrays import Integers
 from headway.models.compiling import kernel
-from headway.models.structured.features.readers import NamedReader, wrong_token
+from headway.models.structured.features.numbering import Texts, distinct, in_handfuls
+from headway.models.structured.features.readers import NamedReader, listed, wrong_token
 from headway.models.structured.features.sentences import Sentences, bounds_of
 
 _OWN = ("bias", "word", "lower", "shape", "prefix1", "prefix2", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4")
@@ -23,51 +21,65 @@ _NEAR = ((-1, "lower"), (1, "lower"), (-1, "shape"), (1, "shape"), (-1, "suffix2
 _FAR = ((-2, "lower"), (2, "lower"))
 _TEMPLATES = {name: (0, name) for name in _OWN} | {f"{step:+}:{name}": (step, name) for step, name in _NEAR + _FAR}
 _STEPS = np.array([step for step, _ in _TEMPLATES.values()])
+_TRAITS = np.array([_OWN.index(name) for _, name in _TEMPLATES.values()])
 _EDGE = ""  # the word before the first and after the last
-_REPEATS = re.compile(r"(.)(?=\1)")
 
 
-class _Kinds(dict[int, str]):
-    def __missing__(self, code: int) -> str:
-        letter = chr(code)
-        kind = "X" if letter.isupper() else "x" if letter.isalpha() else "d" if letter.isdigit() else letter
-        return self.setdefault(code, kind)
+def _kind(code: int) -> int:
+    letter = chr(code)
+    return ord("X" if letter.isupper() else "x" if letter.isalpha() else "d" if letter.isdigit() else letter)
 
 
-_KINDS = _Kinds()
+_ASCII_KINDS = np.array([_kind(code) for code in range(128)], np.uint32)
+
+
+def _shapes(words: Texts) -> Texts:
+    kinds, others = _ASCII_KINDS.take(words.letters, mode="clip"), np.flatnonzero(words.letters > 127)
+    if len(others):
+        codes, places = np.unique(words.letters[others], return_inverse=True)
+        kinds[others] = np.array([_kind(code) for code in codes.tolist()])[places]
+    is_new = np.concatenate([[True], kinds[1:] != kinds[:-1]])
+    is_new[words.starts] = is_new[words.stops] = True
+    before = np.cumsum(is_new) - 1
+    return Texts(kinds[is_new], before[words.starts], before[words.stops])
 
 
 def shapes(words: Sequence[str]) -> list[str]:
     """`McDonald's` has the shape `XxXx'x`, and `3.14` has `d.d`."""
-    whole = "\n".join(words).translate(_KINDS).split("\n")
-    if len(whole) != len(words):  # a word holds a line break
-        whole = list(map(str.translate, words, repeat(_KINDS)))
-    short = {shape: _REPEATS.sub("", shape) for shape in set(whole)}
-    return list(map(short.__getitem__, whole))
+    return _shapes(Texts.of(words)).take()
 
 
-def _traits(words: list[str]) -> dict[str, list[str]]:
-    lower = list(map(str.lower, words))
-    traits = {"bias": [""] * len(words), "word": words, "lower": lower, "shape": shapes(words)}
-    traits |= {f"prefix{n}": list(map(itemgetter(slice(n)), lower)) for n in (1, 2, 3)}
-    return traits | {f"suffix{n}": list(map(itemgetter(slice(-n, None)), lower)) for n in (1, 2, 3, 4)}
+def _traits(words: list[str]) -> Texts:
+    """Return each word's own features, and then the edge's, for each name in `_OWN` in turn."""
+    lower, written = Texts.of([*map(str.lower, words), _EDGE]), Texts.of([*words, _EDGE])
+    (_, start, stop), shape = lower, _shapes(written)
+    one, two = len(lower.letters), len(lower.letters) + len(written.letters)
+    spans = {"bias": (start, start), "lower": (start, stop)}
+    spans |= {"word": (one + written.starts, one + written.stops), "shape": (two + shape.starts, two + shape.stops)}
+    spans |= {f"prefix{n}": (start, np.minimum(start + n, stop)) for n in (1, 2, 3)}
+    spans |= {f"suffix{n}": (np.maximum(stop - n, start), stop) for n in (1, 2, 3, 4)}
+    letters = np.concatenate([lower.letters, written.letters, shape.letters])
+    return Texts(letters, *(np.concatenate([spans[name][side] for name in _OWN]) for side in (0, 1)))
 
 
 def token_features(tokens: Sequence[str]) -> list[dict[str, Any]]:
     """Return the built-in features of one sentence as dicts, to which you can add your own."""
-    traits, end = _traits([*tokens, _EDGE]), len(tokens)
+    _, words, word_of = distinct_words(listed([tokens]))
+    places = np.arange(len(word_of))[:, None] + _STEPS
+    around = np.append(word_of, len(words))[np.where((places >= 0) & (places < len(word_of)), places, -1)]
+    traits = _traits(words).take()
     return [
-        {key: traits[name][n + step if 0 <= n + step < end else end] for key, (step, name) in _TEMPLATES.items()}
-        for n in range(end)
+        dict(zip(_TEMPLATES, map(traits.__getitem__, row), strict=True))
+        for row in (around + _TRAITS * (len(words) + 1)).tolist()
     ]
 
 
 def distinct_words(sentences: list[Any]) -> tuple[Integers, list[str], Integers]:
     """Return the sentences' bounds, their distinct words, and each token's place among those."""
-    bounds, numbers = bounds_of(sentences), defaultdict[str, int](count().__next__)
+    bounds = bounds_of(sentences)
     try:
-        word_of = np.fromiter(map(numbers.__getitem__, chain.from_iterable(sentences)), np.int64, bounds[-1])
-        return bounds, list(map(str.__str__, numbers)), word_of
+        word_of, words = distinct(in_handfuls(chain.from_iterable(sentences)))
+        return bounds, list(map(str.__str__, words)), word_of
     except TypeError:
         tokens = enumerate(chain.from_iterable(sentences))
         position, token = next(pair for pair in tokens if not isinstance(pair[1], str))
@@ -79,11 +91,9 @@ class TokenReader(NamedReader):
 
     def _read(self, sentences: list[Any], grow: bool, zeros: bool) -> Sentences:
         bounds, words, word_of = distinct_words(sentences)
-        traits = _traits([*words, _EDGE])
-        numbers = self.vocabulary.spell(list(chain.from_iterable(traits.values())), grow).reshape(len(traits), -1)
-        columns = [list(traits).index(name) for _, name in _TEMPLATES.values()]
-        codes = self.vocabulary.spell(list(_TEMPLATES), grow) << 32 | numbers[columns].T  # (words + 1, templates)
-        table = self.vocabulary.number(codes.ravel(), grow).reshape(codes.shape)
+        numbers = self.vocabulary.spell(_traits(words), grow).reshape(len(_OWN), -1)
+        codes = self.vocabulary.spell(list(_TEMPLATES), grow) << 32 | numbers[_TRAITS].T  # (words + 1, templates)
+        table = self.vocabulary.features.number(codes.ravel(), grow).reshape(codes.shape)
         starts, features = np.zeros(len(word_of) + 1, np.int64), np.empty(len(word_of) * len(_STEPS), np.int32)
         _gather(bounds, word_of, table, _STEPS, starts, features)
         return Sentences(bounds, starts, features[: starts[-1]], np.ones(starts[-1]))

@@ -15,7 +15,7 @@ from headway.models.structured.state import LARGEST, State, whole
 
 def is_sparse(matrix: object) -> bool:
     sparse = sys.modules.get("scipy.sparse")  # slow to import, and whoever has such a matrix has imported it
-    return sparse is not None and sparse.issparse(matrix)
+    return sparse is not None and type(matrix) is not np.ndarray and sparse.issparse(matrix)
 
 
 class VectorReader(Reader):

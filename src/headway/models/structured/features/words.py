@@ -33,7 +33,7 @@ class WordReader(NamedReader):
         return np.array([self._symbols(key, strings, grow) for key, strings in levels.items()])
 
     def _symbols(self, key: str, strings: list[str], grow: bool) -> Integers:
-        return self.vocabulary.number(
+        return self.vocabulary.features.number(
             self.vocabulary.spell([key], grow) << 32 | self.vocabulary.spell(strings, grow), grow
         )
 

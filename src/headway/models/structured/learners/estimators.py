@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from headway.data.errors import InputError
 from headway.models.structured.estimator import Estimator
 from headway.models.structured.learners.dual import cutting_planes, frank_wolfe
@@ -40,7 +42,17 @@ class Learner(Estimator):
 
     @property
     def classes_(self) -> Any:
-        return self._fitted("structure_").classes
+        classes = self._fitted("structure_").classes
+        return np.array(classes) if isinstance(self.structure_, MultiClass) else list(classes)
+
+    def __sklearn_tags__(self) -> Any:
+        """With classes, scikit-learn must know to stratify its folds."""
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        if isinstance(self.structure, MultiClass):
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags
 
     def _examples(self, X: Any, y: Any, sample_weight: Any) -> tuple[Structure, Examples]:
         if not isinstance(self.structure, Structure | None):

@@ -64,11 +64,6 @@ class Structure(ABC):
         view.flags.writeable = False
         return view
 
-    def is_unchanged(self, original: type) -> bool:
-        """Say whether a compiled search that was written for the `original` class still stands for this one."""
-        names = ("joint_features", "best", "cost", "best_with_cost", "prepare", "fitted")
-        return all(getattr(type(self), name) is getattr(original, name) for name in names)
-
     def prepare_all(self, inputs: Any) -> Iterator[Any]:
         for n, x in enumerate(inputs):
             try:

@@ -1,7 +1,6 @@
 """One bounding box in each image (Blaschko and Lampert, 2008), where the cost is 1 − overlap."""
 
-import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +10,8 @@ from headway.data.errors import InputError, shorten
 from headway.models.compiling import kernel
 from headway.models.structured.settings import check_count
 from headway.models.structured.state import LARGEST, State, array, floats, require, value
-from headway.models.structured.structures.base import Structure
 from headway.models.structured.structures.box_search import BOTTOM, LEFT, RIGHT, TOP, Box, best_box, overlap
+from headway.models.structured.structures.built_in import BuiltIn
 
 _LONGEST = 1_024  # pixels on a side: the search's time grows with the cube
 _LEVELS = 12
@@ -21,7 +20,7 @@ _SAMPLE = 64  # images from which the levels are found
 
 
 @dataclass(eq=False)
-class BoundingBox(Structure):
+class BoundingBox(BuiltIn):
     """An input is a (height, width) or (height, width, channels) array. An output is (top, left, bottom, right).
 
     Each channel is averaged around each pixel at each of the `radii`, and the average is cut into levels. The joint
@@ -29,8 +28,11 @@ class BoundingBox(Structure):
     """
 
     radii: tuple[int, ...] = (0, 1, 2, 4, 8)
+    cuts: Floats = field(init=False, repr=False)  # (averages, levels - 1)
+    area: float = field(init=False, repr=False)  # of a usual box
 
-    def joint_features(self, x: Integers, y: Any) -> Floats:
+    def joint_features(self, x: Any, y: Any) -> Floats:
+        x = self._arrays(x)
         top, left, bottom, right = _box(y, x.shape)
         rows, columns = slice(top, bottom), slice(left, right)
         edges = x[top, columns], x[bottom - 1, columns], x[rows, left], x[rows, right - 1]
@@ -46,16 +48,17 @@ class BoundingBox(Structure):
         ]
         return (np.column_stack(counts) * self._units).ravel()
 
-    def best(self, x: Integers, weights: Floats) -> Box:
+    def best(self, x: Any, weights: Floats) -> Box:
         return best_box(self._gains(x, weights))
 
     def cost(self, y: Any, guess: Any) -> float:
         return 1 - overlap(_box(y), _box(guess))
 
-    def best_with_cost(self, x: Integers, y: Any, weights: Floats) -> Box:
-        return best_box(self._gains(x, weights), _box(y, x.shape))
+    def best_with_cost(self, x: Any, y: Any, weights: Floats) -> Box:
+        gains = self._gains(x, weights)
+        return best_box(gains, _box(y, gains.shape))
 
-    def prepare(self, x: Any) -> Integers:
+    def _encode(self, x: Any) -> Integers:
         """Return (height, width, averages) levels, each numbered apart from those of the other averages."""
         averages = self._averages(x)
         if len(averages) != len(self.cuts):
@@ -76,9 +79,7 @@ class BoundingBox(Structure):
         alike = [x for x in inputs if np.shape(x)[2:] == np.shape(inputs[0])[2:]]  # `prepare` refuses the rest
         seen = np.hstack([self._sampled(x) for x in alike[:: -(-len(alike) // _SAMPLE)]])
         cuts = np.array([np.quantile(np.unique(row), np.arange(_LEVELS - 1) / (_LEVELS - 1)) for row in seen])
-        twin = copy.copy(self)
-        twin._learn(cuts, float(np.mean(areas)))
-        return twin
+        return self._knowing(cuts, float(np.mean(areas)))
 
     def accuracy(self, outputs: list[Any], guesses: list[Any]) -> float:
         return float(np.mean([overlap(_box(y), guess) for y, guess in zip(outputs, guesses, strict=True)]))
@@ -87,20 +88,21 @@ class BoundingBox(Structure):
         return {"radii": np.array(self.radii, np.int64), "cuts": self.cuts.copy(), "area": self.area}
 
     def restored(self, state: State) -> Self:
-        twin, radii, area = copy.copy(self), array(state, "radii", np.int64, None), value(state, "area", float)
+        radii, area = array(state, "radii", np.int64, None), value(state, "area", float)
         cuts = floats(state, "cuts", None, _LEVELS - 1)
         require(len(radii) and radii.min() >= 0 and len(cuts) and len(cuts) % len(radii) == 0, "its radii do not fit")
         require(1 <= area <= _LONGEST**2, "area is out of range")
-        twin.radii = tuple(radii.tolist())
-        twin._learn(cuts, area)
-        return twin
+        return self._with(radii=tuple(radii.tolist()))._knowing(cuts, area)
 
-    def _learn(self, cuts: Floats, area: float) -> None:
+    def _knowing(self, cuts: Floats, area: float) -> Self:
         if len(cuts) * _LEVELS > 2**16:
             raise InputError(f"Channels times radii come to {len(cuts):,}. The limit is {2**16 // _LEVELS:,}.")
-        self.cuts, self.area, self.size = cuts, area, len(cuts) * _LEVELS * _REGIONS
-        # Shares of a usual box and of its side, so that one C suits boxes of any size.
-        self._units = np.array([12 / area] + [1.5 / area**0.5] * (_REGIONS - 1))
+        return self._with(cuts=cuts, area=area, size=len(cuts) * _LEVELS * _REGIONS)
+
+    @property
+    def _units(self) -> Floats:
+        """Counts are taken as shares of a usual box and of its side, so that one C suits boxes of any size."""
+        return np.array([12 / self.area] + [1.5 / self.area**0.5] * (_REGIONS - 1))
 
     def _averages(self, x: Any) -> Floats:
         """Return (averages, height, width). Each is summed afresh, so that like pixels get exactly like averages."""
@@ -117,8 +119,8 @@ class BoundingBox(Structure):
         averages = self._averages(x)
         return averages.reshape(len(averages), -1)[:, :: averages[0].size // 2**12 + 1]
 
-    def _gains(self, x: Integers, weights: Floats) -> Floats:
-        return _gains(x, self.checked(weights).reshape(-1, _REGIONS) * self._units)
+    def _gains(self, x: Any, weights: Floats) -> Floats:
+        return _gains(self._arrays(x), self.checked(weights).reshape(-1, _REGIONS) * self._units)
 
 
 def _image(x: Any) -> Array:

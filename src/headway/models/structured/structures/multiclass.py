@@ -1,7 +1,6 @@
 """One class for each row, where a wrong one costs 1. Its SVM is Crammer and Singer's."""
 
-import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -15,50 +14,56 @@ from headway.models.structured.lanes import blank, width_of
 from headway.models.structured.learners.examples import Examples
 from headway.models.structured.settings import sample_weights
 from headway.models.structured.state import State, value, whole
-from headway.models.structured.structures.base import Structure, paired
+from headway.models.structured.structures.base import paired
+from headway.models.structured.structures.built_in import BuiltIn
 from headway.models.structured.structures.chain_search import chain_examples
 
 
 @dataclass(eq=False)
-class MultiClass(Structure):
+class MultiClass(BuiltIn):
     """Inputs are the rows of a dense or sparse matrix. `intercept` adds a column of ones, penalised like the rest."""
 
     intercept: bool = True
+    columns: int = field(init=False, repr=False)
+    classes: list[Tag] = field(init=False, repr=False)
 
-    def joint_features(self, x: Sentences, y: Any) -> tuple[Integers, Floats]:
+    def joint_features(self, x: Any, y: Any) -> tuple[Integers, Floats]:
+        x = self._arrays(x)
         return x.features.astype(np.int64) * width_of(len(self.classes)) + self.classes.index(y), x.values
 
-    def best(self, x: Sentences, weights: Floats) -> Any:
-        return self.classes[self._scores(x, weights).argmax()]
+    def best(self, x: Any, weights: Floats) -> Any:
+        return self.classes[self._scores(self._arrays(x), weights).argmax()]
 
     def cost(self, y: Any, guess: Any) -> float:
         return float(y != guess)
 
-    def best_with_cost(self, x: Sentences, y: Any, weights: Floats) -> Any:
+    def best_with_cost(self, x: Any, y: Any, weights: Floats) -> Any:
         return self.classes[
-            (self._scores(x, weights) + np.array([self.cost(y, guess) for guess in self.classes])).argmax()
+            (
+                self._scores(self._arrays(x), weights) + np.array([self.cost(y, guess) for guess in self.classes])
+            ).argmax()
         ]
 
     def coefficients(self, weights: Floats) -> Floats:
         """Return the weights as (classes, columns), with any intercept last."""
         return self._table(weights)[:, : len(self.classes)].T
 
-    def prepare(self, x: Any) -> Sentences:
+    def _encode(self, x: Any) -> Sentences:
         return self._read(_stacked([x]), self.columns)[1]
 
     def fitted(self, inputs: list[Any], outputs: list[Any]) -> Self:
-        return self._with(self._read(_stacked(inputs), None)[0], number_tags(outputs)[0])
+        return self._knowing(self._read(_stacked(inputs), None)[0], number_tags(outputs)[0])
 
     def examples(self, inputs: Any, outputs: Any, sample_weight: Any) -> tuple[Self, Examples]:
-        if not self.is_unchanged(MultiClass):
+        if not self._is_unchanged(MultiClass):
             return super().examples(inputs, outputs, sample_weight)
         columns, rows = self._read(inputs, None)
         classes, tags = number_tags(paired(range(rows.bounds[-1]), outputs)[1])
-        fitted, weights = self._with(columns, classes), sample_weights(sample_weight, len(tags))
+        fitted, weights = self._knowing(columns, classes), sample_weights(sample_weight, len(tags))
         return fitted, chain_examples(Corpus(VectorReader(), rows, classes, tags, weights), fitted.size, enforced=False)
 
     def predict(self, inputs: Any, weights: Floats) -> Array:
-        if not self.is_unchanged(MultiClass):
+        if not self._is_unchanged(MultiClass):
             return np.array(super().predict(inputs, weights))
         chosen = self._scores(self._read(inputs, self.columns)[1], weights).argmax(axis=1)
         return np.array(self.classes, None if len(set(map(type, self.classes))) == 1 else object)[chosen]
@@ -67,18 +72,13 @@ class MultiClass(Structure):
         return {"columns": self.columns, "classes": list(self.classes), "intercept": bool(self.intercept)}
 
     def restored(self, state: State) -> Self:
-        blueprint = copy.copy(self)
-        blueprint.intercept = value(state, "intercept", bool)
-        return blueprint._with(whole(state, "columns", most=2**31 - 2), stored_classes(state))
+        blueprint = self._with(intercept=value(state, "intercept", bool))
+        return blueprint._knowing(whole(state, "columns", most=2**31 - 2), stored_classes(state))
 
-    def _with(self, columns: int, classes: list[Tag]) -> Self:
-        twin = copy.copy(self)
-        twin._learn(columns, classes)
-        return twin
-
-    def _learn(self, columns: int, classes: list[Tag]) -> None:
-        self.columns, self.classes = columns, classes
-        self.size = (columns + bool(self.intercept)) * width_of(len(classes))
+    def _knowing(self, columns: int, classes: list[Tag]) -> Self:
+        return self._with(
+            columns=columns, classes=classes, size=(columns + bool(self.intercept)) * width_of(len(classes))
+        )
 
     def _read(self, matrix: Any, columns: int | None) -> tuple[int, Sentences]:
         """Return the number of columns, and each row as a sentence of one token."""

@@ -3,9 +3,8 @@
 Features are hashed. Their templates and their hash are part of the stored format.
 """
 
-import copy
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +13,12 @@ from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError, counted, shorten
 from headway.models.compiling import kernel
 from headway.models.structured.chains.tagger import share_right
+from headway.models.structured.features.numbering import mixed
 from headway.models.structured.features.templates import shapes
 from headway.models.structured.settings import check_choice
 from headway.models.structured.state import State, value, whole
 from headway.models.structured.structures.arborescence import best_heads
-from headway.models.structured.structures.base import Structure
+from headway.models.structured.structures.built_in import BuiltIn
 
 _LONGEST = 2_000  # words: time and memory grow with the square
 _BITS = range(8, 29)
@@ -32,7 +32,7 @@ _MOST = 2 * len(_USES) + _BETWEEN  # features of one arc
 
 
 @dataclass(eq=False)
-class DependencyTree(Structure):
+class DependencyTree(BuiltIn):
     """An input is a list of words, or of (word, tag) pairs. An output has each word's head, from 1, or 0 for the root.
 
     There are `2 ** bits` weights. Trees have a single root if every tree in training has.
@@ -44,22 +44,23 @@ class DependencyTree(Structure):
         check_choice("bits", self.bits, _BITS)
         self.size, self.single_root = 1 << int(self.bits), True
 
-    def joint_features(self, x: Integers, y: Any) -> tuple[Integers, Floats]:
+    def joint_features(self, x: Any, y: Any) -> tuple[Integers, Floats]:
+        x = self._arrays(x)
         features = _tree_features(x, _heads(y, len(x) - 3), self.size)
         return features, np.ones(len(features))
 
-    def best(self, x: Integers, weights: Floats) -> list[int]:
-        return best_heads(_arc_scores(x, self.checked(weights)), self.single_root).tolist()
+    def best(self, x: Any, weights: Floats) -> list[int]:
+        return best_heads(_arc_scores(self._arrays(x), self.checked(weights)), self.single_root).tolist()
 
     def cost(self, y: Any, guess: Any) -> float:
         return float(np.count_nonzero(np.not_equal(y, guess)))
 
-    def best_with_cost(self, x: Integers, y: Any, weights: Floats) -> list[int]:
-        scores = _arc_scores(x, self.checked(weights))
-        scores[np.arange(1, len(scores)), _heads(y, len(x) - 3)] -= 1  # as good as adding 1 to every other arc
+    def best_with_cost(self, x: Any, y: Any, weights: Floats) -> list[int]:
+        scores = _arc_scores(self._arrays(x), self.checked(weights))
+        scores[np.arange(1, len(scores)), _heads(y, len(scores) - 1)] -= 1  # as good as adding 1 to every other arc
         return best_heads(scores, self.single_root).tolist()
 
-    def prepare(self, x: Any) -> Integers:
+    def _encode(self, x: Any) -> Integers:
         """Return a word's and a tag's hash for a margin, the root, each token, and a margin."""
         if isinstance(x, str) or not hasattr(x, "__len__") or len(x) > _LONGEST:
             raise InputError(f"A sentence must be a list of at most {_LONGEST:,} tokens.")
@@ -78,10 +79,10 @@ class DependencyTree(Structure):
         return np.array([[-1, -1], [-2, -2], *hashes, [-1, -1]], np.int64)
 
     def fitted(self, inputs: list[Any], outputs: list[Any]) -> Self:
-        twin, roots = copy.copy(self), 0
+        roots = 0
         for n, (x, y) in enumerate(zip(self.prepare_all(inputs), outputs, strict=True)):
             try:
-                heads = _heads(y, len(x) - 3)
+                heads = _heads(y, len(x.arrays) - 3)
             except InputError as error:
                 raise InputError(f"y[{n}]: {error}") from None
             above, roots = np.append(0, heads), max(roots, int(np.count_nonzero(heads == 0)))
@@ -91,8 +92,7 @@ class DependencyTree(Structure):
                 raise InputError(
                     f"y[{n}] is not a tree: word {np.argmax(above > 0)} does not lead to the root, which is 0."
                 )
-        twin.single_root = roots <= 1
-        return twin
+        return self._with(single_root=roots <= 1)
 
     def accuracy(self, outputs: list[Any], guesses: list[Any]) -> float:
         return share_right([_heads(y, len(guess)) for y, guess in zip(outputs, guesses, strict=True)], guesses)
@@ -101,9 +101,8 @@ class DependencyTree(Structure):
         return {"bits": int(self.bits), "single_root": self.single_root}
 
     def restored(self, state: State) -> Self:
-        twin = replace(self, bits=whole(state, "bits", _BITS[0], _BITS[-1]))
-        twin.single_root = value(state, "single_root", bool)
-        return twin
+        bits = whole(state, "bits", _BITS[0], _BITS[-1])
+        return self._with(bits=bits, size=1 << bits, single_root=value(state, "single_root", bool))
 
 
 def _heads(y: Any, words: int) -> Integers:
@@ -118,12 +117,6 @@ def _heads(y: Any, words: int) -> Integers:
 
 
 @kernel
-def _mixed(state: int, more: int) -> int:
-    state = (state ^ more) * 0x2545F4914F6CDD1D
-    return state ^ (state >> 29 & 0x7FFFFFFFF)
-
-
-@kernel
 def _arc_features(x: Integers, head: int, child: int, size: int, sources: Integers, features: Integers) -> int:
     """Write the arc's features, and return how many they are. `sources` is working space."""
     h, c = head + 1, child + 1
@@ -133,14 +126,14 @@ def _arc_features(x: Integers, head: int, child: int, size: int, sources: Intege
     reach = side * (distance if distance <= 5 else 6 if distance <= 10 else 7)
     count = 0
     for template in range(len(_USES)):
-        state = _mixed(template + 1, 0)
+        state = mixed(template + 1, 0)
         for slot in range(4):
-            state = _mixed(state, sources[_USES[template, slot]])
-        features[count], features[count + 1] = _mixed(state, 8 * side) & size - 1, _mixed(state, reach) & size - 1
+            state = mixed(state, sources[_USES[template, slot]])
+        features[count], features[count + 1] = mixed(state, 8 * side) & size - 1, mixed(state, reach) & size - 1
         count += 2
-    ends = _mixed(_mixed(_mixed(side, 0), x[h, 1]), x[c, 1])
+    ends = mixed(mixed(mixed(side, 0), x[h, 1]), x[c, 1])
     for step in range(1, min(distance, _BETWEEN + 1)):
-        features[count] = _mixed(_mixed(ends, x[c + side * step, 1]), 0) & size - 1
+        features[count] = mixed(mixed(ends, x[c + side * step, 1]), 0) & size - 1
         count += 1
     return count
 
