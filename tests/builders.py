@@ -108,3 +108,33 @@ def graded(wrong, rows=1000, test_wrong=None, **columns):
         }
     ).head(rows if test_wrong is None else 2 * rows)
     return table.with_columns(pl.Series(name, np.resize(values, table.height)) for name, values in columns.items())
+
+
+def stories(sentences, seed=0, slang=False):
+    """Sentences and their chunk tags. Names are endless, and known by a capital and by the word before them.
+
+    In `slang` they have no capital, and other words lead up to them.
+    """
+    rng, syllables = np.random.default_rng(seed), [a + b for a in "bdfgklmnprst" for b in "aeiou"]
+    common = [a + b for a in syllables[::3] for b in syllables[::4]]
+    cues = {"PER": "yo" if slang else "Mr", "LOC": "@" if slang else "in"}
+    text = []
+    for _ in range(sentences):
+        pairs = []
+        for _ in range(rng.integers(2, 12)):
+            if rng.random() < 0.2:
+                kind = ("PER", "LOC")[rng.integers(2)]
+                pairs += [(cues[kind], "O")] if rng.random() < 0.85 else []
+                for mark in "BI"[: rng.integers(1, 3)]:
+                    name = "".join(syllables[n] for n in rng.integers(len(syllables), size=3))
+                    pairs.append((name if slang else name.title(), f"{mark}-{kind}"))
+            pairs.append((common[int(len(common) * rng.random() ** 3)], "O"))
+        text.append(tuple(map(list, zip(*pairs, strict=True))))
+    return text
+
+
+def write_conll(path, text):
+    """Each sentence of `text` is its columns: the words first."""
+    sentences = ("".join("\t".join(cells) + "\n" for cells in zip(*columns, strict=True)) for columns in text)
+    path.write_text("\n".join(sentences), encoding="utf-8")
+    return path

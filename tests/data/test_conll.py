@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import pytest
 from hypothesis import given
@@ -54,6 +55,7 @@ FORMS = {
     "comments among spaces": conll(between=" ", above="# newpar\n# text = a b c\n"),
     "a header": "token\ttag\n" + conll(),
     "middle columns": conll(between=" NN I-NP "),
+    "every cell in quotes": re.sub(r"[^\t\n]+", lambda cell: '"' + cell[0].replace('"', '""') + '"', conll()),
     "CRLF": conll().replace("\n", "\r\n"),
     "CR": conll().replace("\n", "\r"),
     "BOM": conll().encode("utf-8-sig"),

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from headway import Project
-from tests.builders import customers, graded
+from tests.builders import customers, graded, stories, write_conll
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 
@@ -128,3 +128,25 @@ def test_only_the_launched_address_is_let_in(project):
         assert ask("/api/errors/2001", token, tag)[0] == ask(f"/api/errors/{row}", token, "[1]")[0] == 400
         status, headers = ask(f"/api/errors/{row}", token, tag)
         assert status == 200 and "default-src 'none'; script-src 'self';" in headers["Content-Security-Policy"]
+
+
+def test_a_token_is_shown_in_its_sentence_with_the_spans_marked(tmp_path, page):
+    text = [(words, tags, tags) for words, tags in stories(30)]
+    words = ["Ann", "Lee", "saw", MARKUP, "in", "Rome"]
+    text.append((words, ["B-PER", "I-PER", "O", "O", "O", "B-LOC"], ["B-PER", "O", "O", "O", "O", "B-LOC"]))
+    project = Project(tmp_path)
+    project.add(write_conll(tmp_path / "theirs.conll", text))
+    with project.review() as review:
+        opened(page, review)
+        expect(page.locator("#sentence .label mark")).to_have_text(["Ann LeePER", "RomeLOC"])
+        expect(page.locator("#sentence .odd")).to_have_text(["Ann LeePER", "AnnPER"])
+        expect(page.locator("#sentence .own")).to_have_text(["Lee", "Lee"])
+        expect(page.locator("#sentence .prediction")).to_contain_text(MARKUP)
+        assert page.locator("#sentence img").count() == 0
+
+        page.keyboard.press("c")  # a sentence is corrected from its start, with no prediction in sight
+        expect(page.locator("#sentence h3")).to_have_text(["Label"])
+        expect(page.locator("#sentence bdi").first).to_have_class("own")
+        page.keyboard.type("tI-LOC\n")
+        expect(page.locator("#sentence bdi").nth(1)).to_have_class("own")
+        expect(page.locator("#sentence p > :first-child small")).to_have_text("LOC")

@@ -9,8 +9,9 @@ from headway.data.annotations import read_annotations
 from headway.data.errors import InputError
 from headway.data.loading import load_predictions
 from headway.data.roles import Choices
+from headway.data.splits import main_split
 from headway.diagnosis.humans.ladder import Humans, from_annotations
-from headway.diagnosis.verdict import diagnose_predictions, main_split
+from headway.diagnosis.verdict import diagnose_predictions
 from headway.metrics.catalogue import choose_metric
 from headway.metrics.estimate import Estimate
 from headway.metrics.metric import Metric
@@ -52,7 +53,7 @@ def diagnose(
         min_cost: The least that a finding must cost. By default, a twentieth of the dev loss.
         label, prediction, id, group, weight: The column that plays each role.
         ignore: Columns to leave out.
-        task: `classification`, `multilabel` or `regression`, if the inferred one is wrong.
+        task: `classification`, `multilabel`, `regression` or `tagging`, if the inferred one is wrong.
         positive: The class that precision, recall and F1 are about.
         encoding: That of a text file which is not in UTF-8, UTF-16 or cp1252.
         project: A project's folder. Test rows, the table's own and the project's, are then left out.
@@ -71,7 +72,9 @@ def diagnose(
         from headway.api.projects.home import sealed_in
 
         predictions = sealed_in(project, predictions)
-    chosen = choose_metric(metric, predictions.task, predictions.splits[main_split(predictions)], costs, encoding)
+    chosen = choose_metric(
+        metric, predictions.task, predictions.splits[main_split(predictions.splits)], costs, encoding
+    )
     humans, least = amounts(chosen, human, human_target, min_cost)
     if annotations is not None:
         if human is not None or human_target is not None:

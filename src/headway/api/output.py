@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import polars as pl
 from headway.data.errors import InputError
 from headway.data.header import key
 from headway.data.sources import listed
-from headway.data.writing import whole_file
+from headway.data.writing import whole_file, write_whole
 from headway.views.spreadsheet import defuse
 
 _ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
@@ -25,8 +26,12 @@ _DEFUSED = (
 def check_table_output(out: str | os.PathLike[str], column: str, inputs: Any = ()) -> Path:
     """Refuse, before any work, a place that is an input, or holds anything but a table with this column."""
     path = Path(out).expanduser()
-    if _ending(path) not in _ENDINGS:
+    if ending(path) not in _ENDINGS:
         raise InputError(f"{path} cannot be written: its name must end in .csv, .tsv, .parquet or .jsonl.")
+    return check_place(path, inputs, lambda: column in map(key, _columns(path)))
+
+
+def check_place(path: Path, inputs: Any, is_replaceable: Callable[[], bool]) -> Path:
     if not path.parent.is_dir() or path.is_dir():
         raise InputError(
             f"{path} cannot be written: "
@@ -36,42 +41,50 @@ def check_table_output(out: str | os.PathLike[str], column: str, inputs: Any = (
         files = [Path(source) for _, source in listed(inputs) if isinstance(source, str | os.PathLike)]
         if any(file.exists() and file.samefile(path) for file in files):
             raise InputError(f"{path} is the input, which is never changed. Give a new name.")
-        if column not in map(key, _columns(path)):
+        if not is_replaceable():
             raise InputError(f"{path} holds something else, and would be overwritten. Give a new name.")
     return path
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> list[str]:
     """Return notes on what had to change."""
-    ending = _ending(path)
-    safe = defuse(frame) if ending in (".csv", ".tsv") else frame
+    kind = ending(path)
+    safe = defuse(frame) if kind in (".csv", ".tsv") else frame
     with whole_file(path) as file:
-        for start in range(0, frame.height or 1, frame.height or 1 if ending == ".parquet" else _BLOCK):
+        for start in range(0, frame.height or 1, frame.height or 1 if kind == ".parquet" else _BLOCK):
             buffer, part = io.BytesIO(), safe.slice(start, _BLOCK)
-            if ending == ".parquet":
+            if kind == ".parquet":
                 safe.write_parquet(buffer)
-            elif ending in (".jsonl", ".ndjson"):
+            elif kind in (".jsonl", ".ndjson"):
                 part.write_ndjson(buffer)
             else:
-                part.write_csv(buffer, separator="\t" if ending == ".tsv" else ",", include_header=not start)
-            file.write(gzip.compress(buffer.getbuffer(), 3) if path.suffix.lower() == ".gz" else buffer.getbuffer())
+                part.write_csv(buffer, separator="\t" if kind == ".tsv" else ",", include_header=not start)
+            file.write(_packed(buffer.getvalue(), path))
     return [] if safe.equals(frame) else [_DEFUSED]
 
 
-def _ending(path: Path) -> str:
+def write_bytes(data: bytes, path: Path) -> None:
+    write_whole(path, _packed(data, path))
+
+
+def _packed(data: bytes, path: Path) -> bytes:
+    return gzip.compress(data, 3) if path.suffix.lower() == ".gz" else data
+
+
+def ending(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _columns(path: Path) -> list[str]:
-    ending = _ending(path)
+    kind = ending(path)
     try:
         data = path.read_bytes()
         data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-        if ending == ".parquet":
+        if kind == ".parquet":
             return list(pl.read_parquet_schema(io.BytesIO(data)))
         line = io.BytesIO(data).readline()
-        if ending in (".jsonl", ".ndjson"):
+        if kind in (".jsonl", ".ndjson"):
             return pl.read_ndjson(line).columns
-        return pl.read_csv(line, separator="\t" if ending == ".tsv" else ",").columns
+        return pl.read_csv(line, separator="\t" if kind == ".tsv" else ",").columns
     except (OSError, EOFError, pl.exceptions.PolarsError):
         return []

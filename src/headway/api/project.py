@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from headway.api import results
-from headway.api.output import check_table_output, write_table
+from headway.api.output import check_table_output
 from headway.api.projects.data_files import files_of
 from headway.api.projects.home import Home
 from headway.api.projects.ranking import chosen_run, rank
@@ -185,17 +185,15 @@ class Project:
     def predict(
         self, data: Any, out: PathLike | None = None, *, run: str | None = None, encoding: str | None = None
     ) -> pl.DataFrame:
-        """Return the rows in order with a `prediction` column, and probabilities where there are any."""
+        """Return the rows in order with a `prediction` column, and probabilities where there are any.
+
+        A tagger takes a list of sentences too, each a list of words, and `out` may be CoNLL or CoNLL-U.
+        """
         from headway.api.projects.predicting import predict_rows
 
         with self._home.opened() as work:
-            path = None if out is None else check_table_output(out, "prediction", data)
             chosen = chosen_run(work, run, "has_model")
-            rows, answers = predict_rows(work, chosen, data, encoding)
-            frame, self.last_run = rows.with_columns(answers), chosen.name
-            if path is not None:
-                work.progress("Writing the predictions")
-                work.notes += write_table(frame, path)
+            frame, self.last_run = predict_rows(work, chosen, data, out, encoding), chosen.name
             return frame
 
     def review(self, run: str | None = None, *, size: int = 100, audit: str = "dev") -> "Review":

@@ -9,6 +9,7 @@ from itertools import chain, count
 import numpy as np
 import polars as pl
 
+from headway.data.arrays import Booleans, Integers
 from headway.data.conll import ANNOTATIONS, POSITION, SENTENCE, TAG_NAMES, WORD_NAMES, read_tokens
 from headway.data.errors import InputError, counted, listing
 from headway.data.files import read_text
@@ -25,6 +26,7 @@ from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import Scorer
 
 Tags = Sequence[Sequence[str]]
+_NO_HEAD = "is not the number of a word in its sentence, nor 0 for the root."
 
 
 class Corpus:
@@ -71,9 +73,6 @@ class Corpus:
         return self[usual_column(self.table.columns, names, self._read.name) or names[0]]
 
 
-_NO_HEAD = "is not the number of a word in its sentence, nor 0 for the root."
-
-
 def read_conll(path: str | os.PathLike[str], encoding: str | None = None) -> Corpus:
     """Read CoNLL or CoNLL-U, gzipped or not. Comments, -DOCSTART-, multiword ranges and empty nodes are no tokens.
 
@@ -96,18 +95,20 @@ class TagScores:
 
 def span_f1(tags: Tags, predictions: Tags) -> float:
     """Return the F1 of whole spans, as conlleval counts them. Each argument has a list of tags for each sentence."""
-    task, rows = _as_rows(tags, predictions)
+    task, labels, guesses, opens = _numbered(tags, predictions)
     if not task.chunked and set(task.classes) != {OUTSIDE}:
         raise InputError(
             f"The tags {listing(task.classes)} mark no spans, as B-PER and O do. "
             "For their error, use headway.score_tags."
         )
-    return 1 - Scorer(task, METRICS["span_f1"]).value(rows) if task.chunked else 0.0
+    true, guessed = (task.scheme.spans(codes, opens) for codes in (labels, guesses))
+    return 2 * int(true.are_among(guessed).sum()) / max(len(true.first) + len(guessed.first), 1)
 
 
 def score_tags(tags: Tags, predictions: Tags) -> TagScores:
     """Score a tagger by token and by span. Each argument has a list of tags for each sentence."""
-    task, rows = _as_rows(tags, predictions)
+    task, labels, guesses, opens = _numbered(tags, predictions)
+    rows = Rows(labels, guesses, None, np.ones(len(labels)), pl.DataFrame(), opens.cumsum(), chain=chain_of(opens))
 
     def score(name: str) -> Estimate:
         return METRICS[name].from_loss(Scorer(task, METRICS[name]).loss(rows))
@@ -116,7 +117,8 @@ def score_tags(tags: Tags, predictions: Tags) -> TagScores:
     return TagScores(score("error"), f1, precision, recall, class_scores(task, rows))
 
 
-def _as_rows(tags: Tags, predictions: Tags) -> tuple[Tagging, Rows]:
+def _numbered(tags: Tags, predictions: Tags) -> tuple[Tagging, Integers, Integers, Booleans]:
+    """Return the task, both sets of tags as its codes, and a mark on the first token of each sentence."""
     if any(isinstance(next(iter(given), None), str) for given in (tags, predictions)):
         raise InputError('Give a list of tags for each sentence, as in [["B-PER", "O"], ["O"]].')
     lengths, theirs = (np.fromiter(map(len, given), np.int64) for given in (tags, predictions))
@@ -134,10 +136,11 @@ def _as_rows(tags: Tags, predictions: Tags) -> tuple[Tagging, Rows]:
 
     codes: dict[str, int] = defaultdict(count().__next__)
     labels, guesses = (
-        np.fromiter(map(codes.__getitem__, chain.from_iterable(given)), np.int32, size) for given in (tags, predictions)
+        np.fromiter(map(codes.__getitem__, chain.from_iterable(given)), np.intp, size) for given in (tags, predictions)
     )
-    names, sentence = tuple(map(str, codes)), np.repeat(np.arange(len(lengths)), lengths)
+    names, opens = tuple(map(str, codes)), np.zeros(size + 1, dtype=bool)
+    opens[lengths.cumsum() - lengths] = True
     # Where the truth has no span at all, the predictions show what kind of tags these are.
     shown = guesses if names[0] == OUTSIDE and not labels.any() else labels
-    task = Tagging(names, chunked=are_chunk_tags(names, np.bincount(shown, minlength=len(names))))
-    return task, Rows(labels, guesses, None, np.ones(size), pl.DataFrame(), sentence, chain=np.arange(size) + sentence)
+    chunked = are_chunk_tags(names, np.bincount(shown, minlength=len(names)))
+    return Tagging(names, chunked=chunked), labels, guesses, opens[:size]

@@ -63,8 +63,8 @@ def diagnose(
     """Say what holds a model back, what that costs, and what to do.
 
     FILE is CSV, TSV, xlsx, Parquet or JSON Lines, with the columns label, prediction (or proba_<class>) and
-    split. Any others are taken as features. Or give a file for each split: train=a.csv dev=b.csv. With no
-    FILE, it diagnoses a run of the project.
+    split. Any others are taken as features. Or give a file for each split: train=a.csv dev=b.csv. A tagger's
+    FILE may be CoNLL, with the label and the prediction last. With no FILE, it diagnoses a run of the project.
     """
     check_report(report)
     check_output("--suspects", suspects, ".csv", ",label,suggested,score,flagged")

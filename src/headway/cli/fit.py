@@ -30,7 +30,7 @@ def _settings(context: click.Context, option: click.Parameter, values: tuple[str
 @click.option(
     "--model", metavar="NAME",
     help="auto (the better of trees and linear), trees, linear, forest, kernel, svm, linear-svm, constant, "
-    "or your own module:factory.",
+    "or your own module:factory. For sentences: crf (the default), perceptron, structured-svm or hmm.",
 )  # fmt: skip
 @click.option(
     "--set", "settings", metavar="KEY=VALUE", multiple=True, callback=_settings, help="A setting of the model."
@@ -49,7 +49,8 @@ def fit(
     """Train on a table as it comes, and say what holds the result back.
 
     The first fit makes this folder a project, and remembers DATA and its options in headway.toml. Later ones need
-    only what changes, as in: headway fit --model forest.
+    only what changes, as in: headway fit --model forest. CoNLL or CoNLL-U trains a tagger, as in: headway fit
+    train=a.conll dev=b.conll.
     """
     check_report(report)
     with working() as progress:

@@ -53,7 +53,7 @@ scoring = _together(
         metavar="NAME",
         help="error (the default for classes), accuracy, balanced_error, precision, recall, f1, each of the last "
         "three with _micro or _macro, log_loss, roc_auc, average_precision, cost; rmse (the default for numbers), "
-        "mae, r2; or your own module:function.",
+        "mae, r2; span_f1 (the default for chunk tags), span_precision, span_recall; or your own module:function.",
     ),
     click.option("--positive", metavar="CLASS", help="The class that precision, recall and F1 are about."),
 )
@@ -61,7 +61,9 @@ _columns = _together(
     click.option("--id", metavar="COLUMN", help="The column that names each row."),
     click.option("--group", metavar="COLUMN", help="Rows with the same value are not independent."),
     click.option("--ignore", metavar="COLUMN", multiple=True, callback=split_commas, help="Columns to leave out."),
-    click.option("--task", metavar="TASK", help="classification, multilabel or regression. [default: inferred]"),
+    click.option(
+        "--task", metavar="TASK", help="classification, multilabel, regression or tagging. [default: inferred]"
+    ),
     encoding,
 )
 prediction_columns = _together(

@@ -11,7 +11,13 @@ from headway.data.errors import counted
 
 @click.command(short_help="Answer new rows with a saved model.")
 @click.argument("file")
-@click.option("--out", metavar="FILE", type=options.OUTPUT, required=True, help="CSV, TSV, Parquet or JSON Lines.")
+@click.option(
+    "--out",
+    metavar="FILE",
+    type=options.OUTPUT,
+    required=True,
+    help="CSV, TSV, Parquet or JSON Lines; for a tagger, CoNLL or CoNLL-U too.",
+)
 @click.option("--run", metavar="RUN", help="The run whose model to use. [default: the best that has one]")
 @options.encoding
 @options.project

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -37,11 +38,10 @@ def is_conll(data: bytes, name: str, is_key: IsKey, expected: bool) -> bool:
     if _is_header(cells[0], endings[cells[0][-1]]):  # a table has its sentences in a column, and few blank lines
         return has_breaks and len(blocks) > len(cells) / 100 + 3 and not any("sent" in key(c) for c in cells[0])
     # A word may well be "label" or "target", but then its tag comes again on other lines, as no header's cell does.
-    named = [
-        row for row in cells[:HEAD_ROWS] if any(is_key(c.strip('"')) for c in re.split(r"[,;|\t ]", "\t".join(row)))
-    ]
-    if any(endings[row[-1]] == 1 and (len(row) > 1 or row is cells[0] or not row[0].isalpha()) for row in named):
-        return False
+    for row in cells[:HEAD_ROWS]:
+        names = re.findall(r'[^,;|\t "]+', "\t".join(row))
+        if len(names) > 1 and any(map(is_key, names)) and endings[row[-1]] == 1:
+            return False
     width, count = Counter(map(len, cells)).most_common(1)[0]
     is_delimited = sum(bool(re.search("[,;]", row[0])) for row in cells) > len(cells) / 2
     return not is_delimited and (expected or (has_breaks and width > 1 and count >= _MOST * len(cells)))
@@ -62,6 +62,9 @@ def read_tokens(data: bytes, name: str, answers: Sequence[str]) -> Table:
             f'{name}, line {odd["line"][0]}: "{shorten(" ".join(cells))}" has {counted(len(cells), "column")}, but '
             f"the other lines have {width}. Write one token a line, with a blank line between sentences."
         )
+    if lines["cells"].list.last().str.contains(r'^"[^"]').all():  # a spreadsheet has put every cell in quotes
+        bare = pl.element().str.replace(r'^"(.+)"$', "${1}").str.replace_all('""', '"', literal=True)
+        lines = lines.with_columns(pl.col("cells").list.eval(bare))
     first, last = lines["cells"][0].to_list(), lines["cells"].list.last()
     if _is_header(first, int((last == last[0]).sum())):
         names, lines = column_names(first, name), lines.slice(1)
@@ -75,7 +78,7 @@ def read_tokens(data: bytes, name: str, answers: Sequence[str]) -> Table:
     if lines["document"].max():  # named after its file, so that no two files seem to share one
         about.append((f"{name} " + lines["document"].cast(pl.String)).alias(DOCUMENT))
     frame = pl.DataFrame([*(cells for cells in about if cells.name not in frame), *frame])
-    return Table.of(frame, name, "line", lines["line"].cast(pl.Int64).to_numpy())
+    return replace(Table.of(frame, name, "line", lines["line"].cast(pl.Int64).to_numpy()), is_conll=True)
 
 
 def _token_lines(data: bytes, name: str) -> tuple[pl.DataFrame, int, bool]:

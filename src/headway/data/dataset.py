@@ -85,7 +85,8 @@ class Dataset:
         rows, digest = self.rows, hashlib.sha256()
         together = None if rows.group is None else np.unique(rows.group, return_index=True, return_inverse=True)
         groups = np.empty(0) if together is None else together[1][together[2]]
-        for array in (self.numbers, self.split, self.fold, rows.labels, rows.weight, groups):
+        chain = np.empty(0) if rows.chain is None else rows.chain
+        for array in (self.numbers, self.split, self.fold, rows.labels, rows.weight, groups, chain):
             digest.update(np.ascontiguousarray(array, dtype="<f8").tobytes())
         digest.update(repr(self.task.label_choices).encode())
         for cells in (*rows.features, *self.names, *self.aside):

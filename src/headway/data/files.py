@@ -6,6 +6,7 @@ import json
 import os
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import charset_normalizer
 import numpy as np
 import polars as pl
 
+from headway.data.conll import is_conll, read_tokens
 from headway.data.delimited import read_delimited
 from headway.data.errors import InputError
 from headway.data.frames import from_memory, plain_columns
@@ -32,15 +34,20 @@ def read_table(
     name: str = "the table",
     every_row: bool = False,
     decimal_comma: bool = False,
+    answers: Sequence[str] = (),
+    tokens: bool = False,
 ) -> Table:
     """Read a path, a Polars frame or a pandas frame. `name` is what messages call a frame.
 
     With `every_row`, a frame or a file that is no sheet keeps even rows that look blank or stray. `decimal_comma`
-    says that tables like this one had them.
+    says that tables like this one had them. A file is taken for CoNLL only if there are `answers` to name its last
+    columns after; `tokens` says that it is expected to be.
     """
     separator = ""
     if isinstance(source, str | os.PathLike):
-        table, separator = _read_file(os.fspath(source), is_key, encoding)
+        table, separator = _read_file(os.fspath(source), is_key, encoding, answers, tokens)
+        if table.is_conll:  # tokens stay as they are written
+            return table
     elif (given := from_memory(source, name)) is not None:
         table = Table.of(given, name)
     else:
@@ -65,7 +72,9 @@ def _trimmed(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFC").str.strip_chars().str.replace(r"^'([-=+@])", "${1}").replace("", None)
 
 
-def _read_file(name: str, is_key: IsKey, encoding: str | None) -> tuple[Table, str]:
+def _read_file(
+    name: str, is_key: IsKey, encoding: str | None, answers: Sequence[str], tokens: bool
+) -> tuple[Table, str]:
     """Tell the format by content: the libraries get bytes, so none can expand a pattern or fetch a URL."""
     data = _read_bytes(name)
     if data.startswith(b"PAR1"):
@@ -82,6 +91,8 @@ def _read_file(name: str, is_key: IsKey, encoding: str | None) -> tuple[Table, s
         raise InputError(f"{name} is empty.")
     if re.match(rb'\s*(\[\s*)?\{\s*"', data):
         return _read_json_lines(data, name), ""
+    if answers and is_conll(data, name, is_key, tokens):
+        return read_tokens(data, name, answers), ""
     return read_delimited(data, name, is_key)
 
 

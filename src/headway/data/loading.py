@@ -20,22 +20,26 @@ from headway.data.ordering import in_content_order
 from headway.data.predictions import Predictions
 from headway.data.roles import Choices, Roles, assign_data_roles, assign_roles
 from headway.data.rows import Rows, join
+from headway.data.sentences import WORD
 from headway.data.sources import Sources, read_sources
 from headway.data.splits import SPLITS
 from headway.data.table import Table
+from headway.data.tokens import no_inputs
 
 _SAMPLE = 2000
 
 
 def load_predictions(sources: Any, choices: Choices) -> Predictions:
     """Read a path or frame, a list of them, or a mapping from split to one."""
-    read = read_sources(sources, choices)
+    read = read_sources(sources, choices, ["label", "prediction"])
+    choices, words = read.choices, [WORD] if read.tokens else []
     roles = assign_roles(read.table.frame.columns, choices, read.table.name)
     _check_complete(read, roles)
     table, splits = read.table, read.splits
     answers = read_answers(table, roles, splits, choices)
     everything, counts, ignored, notes = _rows(read, roles, answers)
-    places, others, declared = _places(table, roles.id), _others(table, roles, ignored), read.declared
+    places, others, declared = _places(table, roles.id), _others(read, roles, ignored), read.declared
+    taken = _taken(read, roles)
     del read, table  # frees the text of a large file
     parts = {SPLITS[s]: _with_whole_proba(everything.take(counts & (splits == s))) for s in np.unique(splits[counts])}
     del everything
@@ -43,29 +47,29 @@ def load_predictions(sources: Any, choices: Choices) -> Predictions:
     # Columns are judged on samples that must not depend on the order of rows, nor on the test rows.
     judged = [rows for split, rows in parts.items() if split != "test" or len(parts) == 1]
     sample = join([in_content_order(rows, limit=_SAMPLE) for rows in judged])
-    ignored |= derived_columns(answers.task, sample)
+    ignored |= derived_columns(answers.task, replace(sample, features=sample.features.drop(words, strict=False)))
     kept = [name for name in sample.features.columns if name not in ignored]
     for split, rows in parts.items():
         parts[split] = in_content_order(rows.with_features(kept))
-    taken = {**roles.taken(), "feature": kept}
+    taken["feature"] = kept
     return Predictions(answers.task, parts, taken, ignored, places, tuple(notes), *others, declared)
 
 
 def load_dataset(sources: Any, choices: Choices) -> tuple[Dataset, Table]:
     """Read labelled rows, which need no split yet. Return also the table, which `Rows.origin` indexes."""
-    read = read_sources(sources, choices, blanks=True)
-    table = read.table
+    read = read_sources(sources, choices, ["label"], blanks=True)
+    table, choices = read.table, read.choices
     roles = assign_data_roles(table.frame.columns, choices, table.name)
     _check_complete(read, roles)
     answers = read_labels(table, roles, read.splits, choices)
     fold_column, fold = _folds(table, roles)
     barred = {fold_column: "numbers the folds"} if fold_column else {}
     rows, counts, ignored, notes = _rows(read, roles, answers, barred)
-    kinds = {cells.name: kind_of(table.frame[cells.name], cells) for cells in rows.features}
+    kinds = {cells.name: kind_of(table.frame.get_column(cells.name, default=cells), cells) for cells in rows.features}
     commas = [c.name for c in table.as_typed if kinds.get(c.name) == "number" and has_decimal_commas(c)]
     kinds |= dict.fromkeys(commas, DECIMAL_COMMA)
-    layout = Layout({**roles.taken(), "feature": list(kinds)}, ignored, kinds, tuple(notes))
-    others = _others(table, roles, ignored)
+    layout = Layout({**_taken(read, roles), "feature": list(kinds)}, ignored, kinds, tuple(notes))
+    others = _others(read, roles, ignored)
     whole = Dataset(answers.task, replace(rows, proba=None), read.splits, fold, *others, _places(table, None), layout)
     return whole.take(counts), table
 
@@ -74,8 +78,10 @@ def _rows(
     read: Sources, roles: Roles, answers: Answers, barred: Mapping[str, str] = {}
 ) -> tuple[Rows, Booleans, dict[str, str], list[str]]:
     """Return every row, which of them count, the columns that are no features, and notes."""
-    table, splits = read.table, read.splits
+    table, splits, tokens = read.table, read.splits, read.tokens
     notes = [*table.notes, *answers.notes]
+    if tokens and roles.label:
+        tokens.check_tagged(table, answers.labelled, roles.label)
     weight = _weights(table, roles.weight, answers.labelled)
     counts = answers.labelled & (weight > 0)
     if not counts.any():
@@ -87,9 +93,14 @@ def _rows(
     features, ignored = _features(read, roles, barred, notes)
     everything = Rows(
         answers.labels, answers.prediction, answers.proba, weight, features,
-        _groups(table, roles.group, counts), _identities(table, roles.id, splits), np.arange(len(splits)),
+        tokens.index if tokens and not roles.group else _groups(table, roles.group, counts),
+        _identities(table, roles.id, splits), np.arange(len(splits)), tokens.chain if tokens else None,
     )  # fmt: skip
     return everything, counts, ignored, notes
+
+
+def _taken(read: Sources, roles: Roles) -> dict[str, list[str]]:
+    return roles.taken() | ({"sentence": [read.tokens.sentence]} if read.tokens else {})
 
 
 def _folds(table: Table, roles: Roles) -> tuple[str | None, Integers]:
@@ -102,16 +113,23 @@ def _folds(table: Table, roles: Roles) -> tuple[str | None, Integers]:
     return None, np.full(table.frame.height, -1)
 
 
-def _others(table: Table, roles: Roles, ignored: Mapping[str, str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _others(read: Sources, roles: Roles, ignored: Mapping[str, str]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the columns that name rows, and those that the user set aside."""
     columns = [roles.id, *(name for name, reason in ignored.items() if reason in (AN_ID, A_ROW_NUMBER))]
-    aside, written = dict.fromkeys([roles.group, *roles.ignored]), table.written()
+    table, written = read.table, read.table.written()
+    aside = {name: typed(table.frame[name])[0] for name in (roles.group, *roles.ignored) if name}
+    aside |= {read.tokens.sentence: as_text(written[read.tokens.sentence])} if read.tokens else {}
     names = pl.DataFrame([as_text(written[name]) for name in columns if name])
-    return names, pl.DataFrame([typed(table.frame[name])[0] for name in aside if name])
+    return names, pl.DataFrame(list(aside.values()))
 
 
 def _check_complete(read: Sources, roles: Roles) -> None:
-    needed = [roles.label, roles.group, roles.weight]
+    needed = [
+        roles.label,
+        roles.group,
+        roles.weight,
+        *([read.tokens.sentence, read.tokens.word] if read.tokens else []),
+    ]
     for name, columns in zip(read.table.sources, read.columns, strict=True):
         if missing := [column for column in needed if column and column not in columns]:
             raise InputError(f"{name} lacks {listing(missing)}, which the other files have. Add it, or rename it.")
@@ -154,10 +172,13 @@ def _identities(table: Table, column: str | None, splits: Integers) -> Integers 
 def _features(
     read: Sources, roles: Roles, barred: Mapping[str, str], notes: list[str]
 ) -> tuple[pl.DataFrame, dict[str, str]]:
-    taken = {column for columns in roles.taken().values() for column in columns}
+    taken = {column for columns in _taken(read, roles).values() for column in columns}
     ignored = dict.fromkeys(roles.ignored, "named by --ignore") | dict(barred)
     lacking = _lacking(read)
     features = []
+    if read.tokens:
+        features, taken = read.tokens.words(read.table), taken | {read.tokens.word or WORD}
+        ignored = {name: reason for name, reason in no_inputs(read.table).items() if name not in taken} | ignored
     for name in sorted(set(read.table.frame.columns) - taken - set(ignored), key=lambda n: (n.casefold(), n)):
         cells, note = typed(read.table.frame[name])
         if reason := lacking.get(name) or row_naming(cells, read.splits):

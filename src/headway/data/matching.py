@@ -12,7 +12,9 @@ from headway.data.arrays import Array, Booleans, Integers
 from headway.data.dataset import Dataset, positions
 from headway.data.header import key
 from headway.data.ordering import mixed_hashes, row_hashes
+from headway.data.sentences import Sentences
 from headway.data.splits import DEV, TEST, TRAIN
+from headway.data.wholes import whole_dataset
 
 _MOST = 0.9  # of the smaller side: so many rows do not match by chance
 _IDENTIFYING = 0.7  # share of the rows that must differ in some columns for those to tell rows apart
@@ -66,10 +68,21 @@ def match_rows(new: Dataset, known: Dataset, whole: bool) -> Integers:
 
     `whole` says that `new` is data to learn from, in which rows that are alike throughout may stand for one another.
     """
+    if new.rows.chain is None or not len(known):
+        return _matched(new, known, whole)
+    ours, theirs = (Sentences.of(side.rows.chain) for side in (new, known))
+    twin = _matched(whole_dataset(new, ours), whole_dataset(known, theirs), whole, in_order=True)
+    twin = np.where(ours.lengths == theirs.lengths[twin], twin, -1)[ours.index]
+    return np.where(twin >= 0, theirs.order[np.where(twin >= 0, theirs.starts[twin] + ours.position, 0)], -1)
+
+
+def _matched(new: Dataset, known: Dataset, whole: bool, in_order: bool = False) -> Integers:
+    """`in_order` looks first for a whole split in its order, since short sentences recur in every split."""
     ours, theirs = ({c.name: c for c in (*side.rows.features, *side.aside)} for side in (new, known))
     shared = [name for name, cells in ours.items() if name in theirs and theirs[name].dtype == cells.dtype]
     sides = _Sides(new, known, *(pl.DataFrame([side[name] for name in shared]) for side in (ours, theirs)))
     twin, content, names = np.full(len(new), -1), sides.keys(shared), _names(sides)
+    twin = _by_position(sides, twin, content) if in_order else twin
     identifies = bool(shared) and _distinct(content) >= _IDENTIFYING
     if identifies:
         for ids, _ in names:

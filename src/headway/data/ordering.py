@@ -8,7 +8,9 @@ import polars as pl
 
 from headway.data.arrays import Array, Integers
 from headway.data.rows import Rows
+from headway.data.sentences import Sentences
 
+_PASSAGES = 40
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -28,7 +30,18 @@ def mixed_hashes(hashes: Integers, *arrays: Array) -> Integers:
     return reduce(_mixed, arrays, hashes)
 
 
+def sentence_hashes(sentences: Sentences, values: Array) -> Integers:
+    """Return equal hashes for sentences whose tokens have the same values in the same order."""
+    hashes = mixed_hashes(sentences.position.astype(np.uint64) * _MIX, values, values)
+    return np.add.reduceat(hashes[sentences.order], sentences.starts)
+
+
 def in_content_order(rows: Rows, limit: int | None = None) -> Rows:
+    """Tokens are shuffled by the sentence."""
+    if rows.chain is not None and len(rows):
+        sentences, inputs = Sentences.of(rows.chain), row_hashes(rows.features, len(rows))
+        keys = ([sentence_hashes(sentences, values)] for values in (mixed_hashes(inputs, rows.labels), rows.prediction))
+        return rows.take(sentences.rows_of(content_order(*keys))[:limit])
     # The inputs lead, so that two models of the same rows meet the same challenger.
     outputs = [rows.prediction, rows.proba, rows.weight, rows.group, rows.identity]
     order = content_order([row_hashes(rows.features, len(rows)), rows.labels], [v for v in outputs if v is not None])
@@ -61,5 +74,15 @@ def independent_units(rows: Rows) -> Integers:
     """Keep groups together, and repeated rows too, unless there are only a few different ones."""
     if rows.group is not None and len(np.unique(rows.group)) >= 5:
         return rows.group
+    if rows.chain is not None:
+        return passages(rows)
     hashes = row_hashes(rows.features, len(rows))
     return hashes if len(np.unique(hashes)) > 0.2 * len(rows) else np.arange(len(rows))
+
+
+def passages(rows: Rows) -> Integers:
+    """Number the tokens by long runs of neighbouring sentences, or by their groups where the user named some."""
+    sentences, units = Sentences.of(rows.chain), rows.units()
+    if len(sentences) < 5:  # text that was never cut into sentences
+        return sentences.by_row(np.arange(len(rows)) * _PASSAGES // len(rows))
+    return units if 5 <= units.max() + 1 < len(sentences) / 2 else sentences.index * _PASSAGES // len(sentences)

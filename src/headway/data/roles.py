@@ -9,7 +9,7 @@ from headway.data.errors import InputError, listing
 from headway.data.header import key
 
 # Each list is in order of preference. Only the first name is taken when several are present.
-_LABELS = ("label", "labels", "y_true", "true_label", "ground_truth", "truth", "actual", "target")
+LABELS = ("label", "labels", "y_true", "true_label", "ground_truth", "truth", "actual", "target")
 _PREDICTIONS = ("prediction", "predictions", "y_pred", "pred", "preds", "predicted", "predicted_label")
 _PROBAS = ("proba", "probability", "prob", "y_proba", "y_prob")
 
@@ -31,7 +31,7 @@ class Choices:
 
     def is_key(self, name: str) -> bool:
         """Tell whether a cell could be the name of the label column, or of one of them."""
-        wanted = [key(part) for part in (self.label, *self.label.split(","))] if self.label else _LABELS
+        wanted = [key(part) for part in (self.label, *self.label.split(","))] if self.label else LABELS
         is_family = self.label is not None and self.label.endswith("*") and key(name).startswith(key(self.label[:-1]))
         return (
             key(name) in (*wanted, key(self.usual.get("label", "label"))) or key(name).startswith("label_") or is_family
@@ -93,7 +93,7 @@ def assign_roles(columns: Sequence[str], choices: Choices, source: str) -> Roles
     labels, predictions = _prefixed(free, ["label"]), _prefixed(free, ["prediction", "pred"])
     probas = _prefixed(free, ["proba", "prob", "probability"])
     answered = {key(name) for name in (*predictions, *probas)}
-    plain_label = named.get("label") or usual_column(free, _LABELS[:1], source)
+    plain_label = named.get("label") or usual_column(free, LABELS[:1], source)
     if not (plain_label or labels) and "label" in choices.usual:  # a project's own names for its several labels
         labels = {name: name for name in free if key(name) in answered}
     if not plain_label and any(key(name) in answered for name in labels):
@@ -103,7 +103,7 @@ def assign_roles(columns: Sequence[str], choices: Choices, source: str) -> Roles
             labels, _matching(predictions, labels), _matching(probas, labels), ignored,
         )  # fmt: skip
 
-    label = plain_label or usual_column(free, _LABELS, source)
+    label = plain_label or usual_column(free, LABELS, source)
     if not label:
         raise InputError(
             f"{source} has no label column. Its columns are {listing(columns, 12)}. Name it with --label COLUMN; "
@@ -148,7 +148,7 @@ def assign_data_roles(columns: Sequence[str], choices: Choices, source: str) -> 
 def _label_columns(columns: Sequence[str], wanted: str | None, source: str) -> list[str]:
     if wanted is None:
         several = list(_prefixed(columns, ["label"]).values())
-        one = usual_column(columns, _LABELS[:1] if len(several) > 1 else _LABELS, source)
+        one = usual_column(columns, LABELS[:1] if len(several) > 1 else LABELS, source)
         if one is None and len(several) < 2:
             raise InputError(
                 f"{source} has no label column. Its columns are {listing(columns, 12)}. Name it with --label COLUMN."

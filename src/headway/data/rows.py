@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
+from headway.data.sentences import CHAIN
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def inputs(self) -> pl.DataFrame:
+        """What a model is shown: the features, and the chain if there is one."""
+        return self.features if self.chain is None else pl.DataFrame([*self.features, pl.Series(CHAIN, self.chain)])
 
     def take(self, rows: Booleans | Integers | slice) -> "Rows":
         index = np.flatnonzero(rows) if isinstance(rows, np.ndarray) and rows.dtype == bool else rows

@@ -14,6 +14,7 @@ from headway.data.arrays import Array, Booleans, Integers
 
 WORD = "word"  # the feature that holds the token, whatever its file called it
 CHAIN = "\tchain"  # the column in which a model gets the chain; no column that was read has a tab in its name
+_BATCH = 50_000  # tokens
 
 
 def chain_of(opens: Booleans) -> Integers:
@@ -40,8 +41,12 @@ class Sentences:
         return np.flatnonzero(self.opens)
 
     @property
+    def bounds(self) -> Integers:
+        return np.append(self.starts, len(self.order))
+
+    @property
     def lengths(self) -> Integers:
-        return np.diff(self.starts, append=len(self.order))
+        return np.diff(self.bounds)
 
     @property
     def firsts(self) -> Integers:
@@ -71,10 +76,14 @@ class Sentences:
             np.arange(lengths.sum()) + np.repeat(self.starts[chosen] - lengths.cumsum() + lengths, lengths)
         ]
 
+    def batches(self) -> list[Integers]:
+        """Return the rows in reading order, cut between sentences into parts that take little memory."""
+        return np.split(self.order, self.starts[np.diff(self.starts // _BATCH, prepend=0) > 0])
+
     def lists(self, cells: pl.Series) -> list[list[Any]]:
         """Return a column as one list for each sentence."""
         values = cells.gather(self.order).to_list()
-        return [values[start:end] for start, end in pairwise([*self.starts.tolist(), len(values)])]
+        return [values[start:end] for start, end in pairwise(self.bounds.tolist())]
 
     def texts(self, words: pl.Series) -> pl.Series:
         frame = pl.DataFrame({"word": words.gather(self.order), "sentence": self.opens.cumsum()})

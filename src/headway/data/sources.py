@@ -1,7 +1,7 @@
 """Several files or frames as one table, with the split of each row."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from headway.data.header import key
 from headway.data.roles import Choices
 from headway.data.splits import BLANK, DEV, SPLITS, read_splits, split_named
 from headway.data.table import Table, stack
+from headway.data.tasks.tagging import Tagging
+from headway.data.tokens import Tokens, find_tokens
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Sources:
     splits: Integers  # (rows,) index into SPLITS
     columns: list[set[str]]  # those that each source had
     declared: bool  # some source says which split its rows are in
+    tokens: Tokens | None  # if that is what the rows are
+    choices: Choices  # with what follows from that
 
 
 def listed(sources: Any) -> list[tuple[Any, Any]]:
@@ -39,10 +43,10 @@ def source_named(argument: str, folder: Path) -> str | tuple[str, str]:
     return (split, path) if is_pair else argument
 
 
-def read_sources(sources: Any, choices: Choices, blanks: bool = False) -> Sources:
+def read_sources(sources: Any, choices: Choices, answers: Sequence[str], blanks: bool = False) -> Sources:
     """Read a path or frame, a mapping from split to one, or a list of them and of (split, source) pairs.
 
-    With `blanks`, a row may have no split yet.
+    `answers` names the last columns of CoNLL. With `blanks`, a row may have no split yet.
     """
     items = listed(sources)
     if not items:
@@ -53,12 +57,15 @@ def read_sources(sources: Any, choices: Choices, blanks: bool = False) -> Source
         split = None if name is None else split_named(str(name))
         if name is not None and split is None:
             raise InputError(f'"{name}" is not a split. The splits are {listing(SPLITS)}.')
-        table = read_table(source, choices.is_key, choices.encoding, f"the {name} table" if name else "the table")
+        title, tokens = f"the {name} table" if name else "the table", choices.task == Tagging.name
+        table = read_table(source, choices.is_key, choices.encoding, title, answers=answers, tokens=tokens)
         tables.append(_spelt_alike(table, spelling))
         splits.append(_splits(table, split, choices, blanks, alone=len(items) == 1))
     found = np.concatenate(splits)
     columns = [set(table.frame.columns) for table in tables]
-    return Sources(stack(tables), found if blanks else np.where(found < 0, DEV, found), columns, found.max() >= 0)
+    table, declared, found = stack(tables), found.max() >= 0, found if blanks else np.where(found < 0, DEV, found)
+    own = find_tokens(table, found, choices)
+    return Sources(table, found, columns, declared, own, own.completed(choices, table) if own else choices)
 
 
 def _spelt_alike(table: Table, spelling: dict[str, str]) -> Table:

@@ -9,6 +9,7 @@ import numpy as np
 from headway.data.arrays import Booleans, Integers
 
 OUTSIDE = "O"
+OTHER_ENDS = "(other ends)"  # what a span is taken for if only its type is right
 _CHUNK_TAG = re.compile(r"([BIMELSU])(?:[-_](.+))?")
 _MOST = 0.9  # of the tags that are not O: a few may be slips of the pen
 
@@ -44,7 +45,7 @@ class Scheme:
         names = [match and (match[2] or "span") for match in matches]
         types = tuple(sorted(set(filter(None, names))))
         opens, closes = (np.array([m is not None and m[1] in marks for m in matches]) for marks in ("BSU", "ELSU"))
-        return Scheme(types, np.array([types.index(name) if name else -1 for name in names]), opens, closes)
+        return Scheme(types, np.array([types.index(name) if name else -1 for name in names], np.int16), opens, closes)
 
     def spans(self, tags: Integers, starts: Booleans) -> Spans:
         """`starts` marks the first token of each sentence. An `I-X` that continues nothing opens a span."""
@@ -53,7 +54,7 @@ class Scheme:
         border[1:] |= self.closes[tags[:-1]] | (kind[1:] != kind[:-1])
         inside = kind >= 0
         first = np.flatnonzero(border & inside)
-        return Spans(first, np.flatnonzero(np.append(border[1:], True) & inside), kind[first])
+        return Spans(first, np.flatnonzero(np.append(border[1:], True) & inside), kind[first].astype(int))
 
 
 def are_chunk_tags(tags: Sequence[str], counts: Integers) -> bool:

@@ -1,6 +1,7 @@
 """The five splits, and the ways that people spell them."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,11 @@ _SPLIT_OF = {word: split for split, words in _SPELLINGS.items() for word in word
 
 def split_named(spelling: str) -> str | None:
     return _SPLIT_OF.get(re.sub(r"[\s_-]|set$", "", spelling.casefold()))
+
+
+def main_split(splits: Collection[str]) -> str:
+    """The split that stands for the model's quality: dev if there is one."""
+    return next(split for split in ("dev", "train_dev", "test", "live", "train") if split in splits)
 
 
 def split_title(split: str) -> str:

@@ -22,6 +22,7 @@ class Table:
     position: Integers  # (rows,) the line or row, from 1
     notes: tuple[str, ...] = ()
     as_typed: pl.DataFrame = field(default_factory=pl.DataFrame)  # the columns whose numbers were made plain
+    is_conll: bool = False
 
     @staticmethod
     def of(frame: pl.DataFrame, name: str, unit: str = "row", position: Integers | None = None) -> "Table":
@@ -87,6 +88,7 @@ def stack(tables: Sequence[Table]) -> Table:
         np.concatenate([table.position for table in tables]),
         tuple(note for table in tables for note in table.notes),
         pl.concat(map(pl.DataFrame, as_typed)),
+        any(table.is_conll for table in tables),
     )
 
 

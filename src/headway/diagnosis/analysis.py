@@ -15,6 +15,7 @@ from headway.diagnosis.labels.judge import better_judge
 from headway.diagnosis.slices.conditions import all_met
 from headway.diagnosis.slices.finder import Losses, find
 from headway.diagnosis.slices.slice import Slice
+from headway.diagnosis.slices.standing import is_new, standing_slices
 
 _FEWEST = 50  # rows from which to estimate a rate of wrong labels
 
@@ -63,7 +64,12 @@ def _slices(case: Case, pair: Pair) -> tuple[Slice, ...]:
     rival = None if pair.challenger is None else task.row_loss(pair.challenger)
     units = None if rows.group is None else rows.units()
     losses = Losses(task.row_loss(rows), rows.weight, units, foretold_loss(task, rows), rival)
-    return tuple(_in_metric_units(case, found, rows) for found in find(rows.features, losses, depth=3, top=10))
+    traits = task.standing_traits(rows)
+    standing = standing_slices(traits, rows.features.columns, losses)
+    searched = find(rows.features, losses, depth=3, top=10)
+    asked = replace(rows, features=rows.features.with_columns(*traits))
+    found = [*standing, *(one for one in searched if is_new(one, standing, asked.features))]
+    return tuple(_in_metric_units(case, one, asked) for one in found)
 
 
 def _in_metric_units(case: Case, found: Slice, rows: Rows) -> Slice:

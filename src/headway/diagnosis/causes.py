@@ -34,6 +34,10 @@ KNOBS = {
         "Look at dev rows beside train rows to find what altered them all.",
         "Collect training rows like dev's, or synthesise them by altering train the same way.",
     ),
+    "data_mismatch/new_words": (
+        "Tag some text like dev's and train on it too: even a few hundred sentences help.",
+        "Give the tagger knowledge of words beyond train, such as word vectors or a pretrained model.",
+    ),
     "data_mismatch/lost_column": (
         "Restore {columns} in the dev data.",
         "If that cannot be done for real inputs either, train without it.",

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from headway.data.arrays import Booleans
-from headway.data.ordering import independent_units
+from headway.data.ordering import independent_units, passages
 from headway.data.rows import Rows, join
 from headway.diagnosis.case import HELD_OUT, Case, Pair
 from headway.diagnosis.leakage.neighbours import neighbourhoods
@@ -44,7 +44,9 @@ def train_challenger(
         return None
     case.progress("Training a challenger on the features")
     usable = replace(rows, features=rows.features.drop(barred))
-    model = fit_quick(case.task, usable, spread_over_folds(independent_units(usable)), every_fold=case.folded)
+    is_own_judge = case.folded or home != "train"  # then no other rows will show whether its folds flatter it
+    units = passages(usable) if case.task.has_sentences and is_own_judge else independent_units(usable)
+    model = fit_quick(case.task, usable, spread_over_folds(units), every_fold=case.folded)
     if model is None:
         return None
     if case.folded:  # dev is these same rows, so only the answers from the folds are honest
@@ -53,7 +55,9 @@ def train_challenger(
             unseen = case.task.as_eager_as(unseen, unseen, held["dev"])
         return Challenger(model, home, Pair(rows, unseen), {"dev": unseen})
     if outside := [part for split, part in held.items() if split != home and not borrowed]:
-        model = _without_self_flattery(case, model, usable, outside[0].head(5000))
+        model = _without_self_flattery(
+            case, model, usable, outside[0] if case.task.has_sentences else outside[0].head(5000)
+        )
 
     hidden_answers = replace(model.held_out, features=rows.features[model.held])
     own = Pair(rows.take(model.held), hidden_answers)
@@ -74,6 +78,8 @@ def _without_self_flattery(case: Case, model: QuickModel, rows: Rows, outside: R
     step = case.scorer.loss(model.answer(outside)) - inside
     if not case.is_finding(step):
         return model
+    if case.task.has_sentences:  # the sentences of one text share its names and topics
+        return fit_quick(case.task, rows, spread_over_folds(passages(rows))) or model
     # Rows that have moved lie far from train for another reason.
     moved = any(move.size > 0.25 for move in moved_columns(rows, outside.with_features(rows.features.columns)))
     if (cells := neighbourhoods(rows.features, None if moved else outside.features)) is None:

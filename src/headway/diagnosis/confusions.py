@@ -26,17 +26,14 @@ def commonest_confusions(scorer: Scorer, rows: Rows) -> tuple[Confusion, ...]:
     if not isinstance(task, DecisionTask):
         return ()
     rows = rows.with_features(())
-    cells = task.cells(rows)
-    wrong = np.flatnonzero(cells.truth != cells.guess)
-    pairs, which = np.unique(cells.truth[wrong] * cells.classes + cells.guess[wrong], return_inverse=True)
-    amounts, whole, names = sums(which, rows.weight[cells.row[wrong]]), scorer.value(rows), task.cell_names()
-    confusions, places = [], np.nonzero(~np.isnan(rows.labels))  # cells are the known labels, in order
+    mistakes, whole, confusions = task.mistakes(rows), scorer.value(rows), []
+    names = mistakes.names
+    pairs, which = np.unique(mistakes.truth * len(names) + mistakes.guess, return_inverse=True)
+    amounts = sums(which, rows.weight[mistakes.row])
     for pair in np.argsort(-amounts, kind="stable")[:_MOST]:
-        truth, guess = divmod(int(pairs[pair]), cells.classes)
-        mended = np.zeros(rows.labels.shape, dtype=bool)
-        mended[tuple(axis[wrong[which == pair]] for axis in places)] = True
+        truth, guess = divmod(int(pairs[pair]), len(names))
+        mended = np.append(which == pair, False)[mistakes.of_label]
         ceiling = max(whole - scorer.value_or_best(task.mended(rows, mended)), 0.0)
-        confusions.append(
-            Confusion(names[truth], names[guess], int(mended.sum()), float(amounts[pair] / amounts.sum()), ceiling)
-        )
+        count, share = int((which == pair).sum()), float(amounts[pair] / amounts.sum())
+        confusions.append(Confusion(names[truth], names[guess], count, share, ceiling))
     return tuple(confusions)

@@ -125,6 +125,8 @@ class Diagnosis:
     label_errors: "LabelSummary | None"
     human: "HumanLevel | None"  # from annotations
     two_by_three: Mapping[str, Mapping[str, Rung | None]]
+    row_name: str  # "row" or "token"
+    other_scores: Mapping[str, Rung]  # by metric, on dev or else on the split that stands for it
     suspects: "pl.DataFrame | None" = field(default=None, compare=False)  # if they were asked for; not in the JSON
 
     def to_dict(self) -> dict[str, Any]:
@@ -134,7 +136,13 @@ class Diagnosis:
         }
         del whole["suspects"]
         cells = [cell for column in whole["two_by_three"].values() for cell in column.values() if cell]
-        for record in (*whole["findings"], *whole["rungs"].values(), *whole["settle"], *cells):
+        for record in (
+            *whole["findings"],
+            *whole["rungs"].values(),
+            *whole["settle"],
+            *cells,
+            *whole["other_scores"].values(),
+        ):
             for name in [name for name, value in record.items() if value is None]:
                 del record[name]
         return {"format": FORMAT, **whole}

@@ -6,7 +6,7 @@ from math import ceil, floor, log10
 
 from headway.data.errors import InputError
 from headway.data.predictions import Predictions
-from headway.data.splits import split_title
+from headway.data.splits import main_split, split_title
 from headway.diagnosis.case import Z_CLEAR, Case, Lead, Report, noting, skipping
 from headway.diagnosis.causes import TITLES
 from headway.diagnosis.checks import Results, run_checks
@@ -17,16 +17,10 @@ from headway.diagnosis.labels.noise import suspected_rates
 from headway.diagnosis.later_rungs import later_gaps
 from headway.diagnosis.per_class import class_scores, never_predicted
 from headway.diagnosis.result import Diagnosis, Finding, Need, Rung
+from headway.metrics.catalogue import METRICS
 from headway.metrics.estimate import Z95, Estimate
 from headway.metrics.metric import Metric
 from headway.metrics.scorer import Scorer, UndefinedError
-
-_MAIN_SPLITS = ("dev", "train_dev", "test", "live", "train")
-
-
-def main_split(predictions: Predictions) -> str:
-    """The split that stands for the model's quality: dev if there is one."""
-    return next(split for split in _MAIN_SPLITS if split in predictions.splits)
 
 
 def diagnose_predictions(
@@ -46,7 +40,7 @@ def diagnose_predictions(
     except UndefinedError as error:  # on the part of a split that the challenger was judged on
         results = run_checks(case, use_features=False)
         report += skipping("challenger", f"Too few rows: {error}.")
-    main = main_split(predictions)
+    main = main_split(predictions.splits)
     classes = class_scores(case.task, case.splits[main]) if main != "test" else ()
     report += Report(cautions=never_predicted(classes, split_title(main))) + results.report
 
@@ -88,6 +82,8 @@ def diagnose_predictions(
         label_errors=results.analysis.label_errors,
         human=humans.measured,
         two_by_three=two_by_three(case, predictions, humans),
+        row_name=case.task.row_name,
+        other_scores=_other_scores(case, main),
         suspects=listed,
     )
 
@@ -97,7 +93,7 @@ def open_case(
     min_cost: float | None, progress: Callable[[str], None],
 ) -> tuple[Case, Report]:  # fmt: skip
     progress("Scoring the rungs")
-    scorer, main = Scorer(predictions.task, metric), main_split(predictions)
+    scorer, main = Scorer(predictions.task, metric), main_split(predictions.splits)
     losses, report = {}, Report()
     for split, rows in predictions.splits.items():
         try:
@@ -112,7 +108,13 @@ def open_case(
     no_skill = scorer.value_or_best(predictions.task.constant(predictions.splits[main].head(20_000)))
     large = max(0.4 * losses[main].value, 0.03 * no_skill, min_cost)
     general, target = (value and metric.to_loss(value) for value in (humans.general, humans.target))
-    splits = {split: predictions.splits[split] for split in losses}
+    given, train = predictions.splits, predictions.splits.get("train")
+    splits = {  # under S-fold validation, dev's rows are train's
+        split: replace(
+            given[split], features=predictions.task.traits(given[split], given[split] if predictions.folded else train)
+        )
+        for split in losses
+    }
     return Case(scorer, splits, losses, general, target, min_cost, large, progress), report
 
 
@@ -187,6 +189,12 @@ def _rungs(case: Case, results: Results) -> dict[str, Rung]:
         rung(results.floor.loss), source=results.floor.source, passed=results.floor.passed or None, target=target
     )
     return {"floor": lowest, **rungs}
+
+
+def _other_scores(case: Case, main: str) -> dict[str, Rung]:
+    others = [METRICS[name] for name in case.task.headline_metrics if name != case.scorer.metric.name]
+    scorers, rows = [Scorer(case.task, metric) for metric in others], case.splits[main]
+    return {s.metric.name: Rung.of(s.metric.from_loss(s.loss(rows)), len(rows)) for s in scorers if s.is_defined(rows)}
 
 
 def _gaps(case: Case, results: Results) -> dict[str, Estimate]:

@@ -55,9 +55,10 @@ def choose_metric(wanted: Any, task: Task, rows: Rows, costs: Any = None, encodi
     if callable(wanted) and costs is None:
         return custom_metric(wanted, task, rows)
     name = key(str(wanted or (task.metrics[0] if costs is None else "cost")))
-    name = _ALIASES.get(name, name)
+    name = task.metric_named(_ALIASES.get(name, name))
     if name not in task.metrics:
-        raise InputError(f'"{name}" is not a metric for {task.name}. Choose from {listing(task.metrics, 20)}.')
+        why = ", unless its tags mark spans as B-PER and O do" * (task.has_sentences and name.startswith("span_"))
+        raise InputError(f'"{name}" is not a metric for {task.name}{why}. Choose from {listing(task.metrics, 20)}.')
     if (name == "cost") != (costs is not None):
         raise InputError("--metric cost and --costs FILE go together. Give both, or --costs alone.")
     if costs is None:

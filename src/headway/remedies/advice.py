@@ -24,6 +24,7 @@ def advise(
     """`gain` is the whole search's, and `loss` what is left."""
     assert course.scorer is not None
     rate, latest = course.scorer.metric.is_rate, diagnoses[-1] if diagnoses else Brief()
+    noun = course.task.row_name
     causes = {finding.cause: finding for diagnosis in diagnoses for finding in diagnosis.findings}
     rows = len(course.train) + (len(course.dev) if course.fold is not None else 0)
 
@@ -43,25 +44,28 @@ def advise(
         if used or left > loss / 10:
             worth = f"The last {len(course.dev):,} gained {show_gap(used[0].value, rate)}" if used else None
             worth = worth or f"About {show_gap(left, rate)} of the mismatch is left"
-            summary = f"Label {len(course.dev):,} more rows like dev's, and train on them. {worth}."
+            summary = f"Label {len(course.dev):,} more {noun}s like dev's, and train on them. {worth}."
             yield Advice("target_rows", summary, len(course.dev), None if used else left)
 
     for halved in (one.gain for one in tries if one.proposal.knob.name == PROBE and one.gain):
         more = (-halved).times(_NEXT_DOUBLING).at_least(0)
         if more.low > 0:
             summary = (
-                f"Label {rows:,} more training rows. Going by what halving them lost, that gains about "
+                f"Label {rows:,} more training {noun}s. Going by what halving them lost, that gains about "
                 f"{show_gap(more.value, rate)} ({show_range(more.low, more.high, rate)}); "
                 "headway curve measures it better."
             )
             yield Advice("rows", summary, rows, more.value)
 
-    for found in latest.slices if len(course.train) and latest.loss < 1.15 * loss else ():
-        have, share = int(all_met(found.conditions, course.train.features).sum()), found.size / len(course.dev)
+    traits = course.task.traits(course.train, None) if latest.slices and len(course.train) else None
+    for found in latest.slices if latest.loss < 1.15 * loss else ():
+        if traits is None or any(condition.column not in traits for condition in found.conditions):
+            continue  # rows cannot be sought out by their labels, or by what train lacks
+        have, share = int(all_met(found.conditions, traits).sum()), found.size / len(course.dev)
         if (found.kind == "broken" or have < 0.5 * share * rows) and found.gain > loss / 10:
             wanted = max(have, ceil(share * rows) - have, 50)
             summary = (
-                f"Label {wanted:,} more rows where {found.rule}: train has {have:,}, "
+                f"Label {wanted:,} more {noun}s where {found.rule}: train has {have:,}, "
                 f"and the slice costs {show_gap(found.gain, rate)}."
             )
             yield Advice("slice_rows", summary, wanted, found.gain)
@@ -70,5 +74,7 @@ def advise(
     if gain.value > loss / 50 and gain.low <= 0:
         needed = len(course.dev) * ((gain.high - gain.value) * 2.8 / 1.96 / gain.value) ** 2
         more_dev = int(np.round(needed - len(course.dev), -2)) or 100
-        summary = f"Enlarge dev by about {more_dev:,} rows, to tell a gain of {show_gap(gain.value, rate)} from none."
+        summary = (
+            f"Enlarge dev by about {more_dev:,} {noun}s, to tell a gain of {show_gap(gain.value, rate)} from none."
+        )
         yield Advice("dev_rows", summary, more_dev)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from headway.diagnosis.result import Finding
-from headway.remedies import families, labels, mismatch, model_knobs
+from headway.remedies import families, labels, mismatch, model_knobs, taggers
 from headway.remedies.situation import Knob, Remedy, Situation
 
 _BIAS = (
@@ -47,12 +47,35 @@ _PORTFOLIO = (
     model_knobs.weaker_penalty,
 )  # fmt: skip
 
+# The same for taggers. Of the steps on rows, only those that keep sentences whole apply.
+_NEW_TEXT = (mismatch.target_rows, mismatch.class_shares, taggers.stronger_penalty)
+_OF_TAGGERS: dict[str, Sequence[Remedy]] = {
+    "leakage": (labels.copies,),
+    "avoidable_bias": (taggers.usual_tagger, taggers.weaker_penalty, taggers.longer_training, taggers.other_columns),
+    "variance": (
+        taggers.usual_tagger, taggers.stronger_penalty, taggers.l1, taggers.other_taggers, mismatch.dev_rows,
+        families.bagging,
+    ),
+    "data_mismatch": _NEW_TEXT,
+    "data_mismatch/rule": (*_NEW_TEXT, labels.confusion),
+    "label_noise": (taggers.stronger_penalty, taggers.l1),
+    "label_noise/train_only": (labels.systematic, taggers.stronger_penalty, *_NEW_TEXT),
+    "label_noise/dev_only": (),
+}  # fmt: skip
+_TAGGERS_PORTFOLIO = (
+    taggers.usual_tagger, taggers.other_columns, taggers.longer_training, taggers.stronger_penalty, mismatch.dev_rows,
+    taggers.other_taggers, taggers.l1, taggers.weaker_penalty, mismatch.class_shares,
+)  # fmt: skip
+
 
 def knobs_for(situation: Situation, finding: Finding | None) -> Iterator[Knob]:
     """Yield recipes that differ from the situation's by one knob."""
-    remedies: Sequence[Remedy] = _PORTFOLIO
+    remedies: Sequence[Remedy]
+    table, remedies = (
+        (_OF_TAGGERS, _TAGGERS_PORTFOLIO) if situation.course.task.has_sentences else (_REMEDIES, _PORTFOLIO)
+    )
     if finding is not None:
-        remedies = _REMEDIES.get(f"{finding.cause}/{finding.kind}", _REMEDIES.get(finding.cause, ()))
+        remedies = table.get(f"{finding.cause}/{finding.kind}", table.get(finding.cause, ()))
     seen = set[str]()
     for remedy in dict.fromkeys(remedies):
         for knob in remedy(situation.about(finding)):

@@ -14,7 +14,7 @@ _BAG = 6
 _WIDE = 40  # columns
 
 
-def _other(
+def other_model(
     situation: Situation, text: str, model: str, settings: dict[str, Any], work: float = 1.0, /, **steps: Any
 ) -> Iterator[Knob]:
     """The steps on the rows carry over to the other model."""
@@ -35,7 +35,7 @@ def boosted_trees(situation: Situation) -> Iterator[Knob]:
         "max_depth",
         "num_leaves",
     }:
-        yield from _other(situation, "boosted trees, sized for the data", "trees", {})
+        yield from other_model(situation, "boosted trees, sized for the data", "trees", {})
 
 
 def constant(situation: Situation) -> Iterator[Knob]:
@@ -46,22 +46,24 @@ def constant(situation: Situation) -> Iterator[Knob]:
         course.scorer.metric.read_loss is None
         and course.scorer.value_or_best(course.task.constant(course.dev.with_features(()))) <= situation.loss
     ):
-        yield from _other(situation, "a constant answer", "constant", {})
+        yield from other_model(situation, "a constant answer", "constant", {})
 
 
 def other_families(situation: Situation) -> Iterator[Knob]:
     numbers, columns = _numbers(situation), situation.course.dev.features.width
-    forest = list(_other(situation, "a forest of random splits", "forest", {"extra_trees": True, "n_estimators": 120}))
+    forest = list(
+        other_model(situation, "a forest of random splits", "forest", {"extra_trees": True, "n_estimators": 120})
+    )
     scale = {"features": "one scale"} if numbers > _WIDE or (numbers == columns and _has_one_scale(situation)) else {}
-    kernel = list(_other(situation, "a kernel model", "kernel", {}, **scale))
+    kernel = list(other_model(situation, "a kernel model", "kernel", {}, **scale))
     yield from [*kernel, *forest] if numbers >= 0.8 * columns and situation.classes else [*forest, *kernel]
-    yield from _other(situation, "a linear model", "linear", {})
+    yield from other_model(situation, "a linear model", "linear", {})
 
 
 def calm_forest(situation: Situation) -> Iterator[Knob]:
     settings = {"extra_trees": True, "n_estimators": 120, "min_samples_leaf": 3}
     if situation.classes:
-        yield from _other(situation, "a forest whose leaves average wrong labels away", "forest", settings)
+        yield from other_model(situation, "a forest whose leaves average wrong labels away", "forest", settings)
 
 
 def _has_one_scale(situation: Situation) -> bool:
@@ -74,10 +76,10 @@ def other_trees(situation: Situation) -> Iterator[Knob]:
     shallow = {"num_leaves": 10, "colsample_bytree": 0.5, "min_child_samples": 5, "max_bin": 1023}
     deep = {"num_leaves": 90, "learning_rate": 0.04, "colsample_bytree": 0.6, "subsample": 0.8, "min_child_samples": 8}
     random = {"num_leaves": 48, "extra_trees": True, "min_child_samples": 4}
-    yield from _other(situation, "shallow boosted trees", "trees", shallow)
-    yield from _other(situation, "deep boosted trees, on samples", "trees", deep, 2.5)
-    yield from _other(situation, "boosted trees with random splits", "trees", random, 2)
-    yield from _other(situation, "a random forest", "forest", {})
+    yield from other_model(situation, "shallow boosted trees", "trees", shallow)
+    yield from other_model(situation, "deep boosted trees, on samples", "trees", deep, 2.5)
+    yield from other_model(situation, "boosted trees with random splits", "trees", random, 2)
+    yield from other_model(situation, "a random forest", "forest", {})
 
 
 def better_features(situation: Situation) -> Iterator[Knob]:

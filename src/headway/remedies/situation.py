@@ -9,6 +9,7 @@ from headway.data.errors import InputError
 from headway.diagnosis.result import Finding, Move
 from headway.systems.course import Course
 from headway.systems.learners.own import last_step, make_estimator
+from headway.systems.learners.tagger import make_tagger
 from headway.systems.recipe import Recipe
 
 # What the built-in models do where neither the recipe nor their own choice says otherwise.
@@ -55,6 +56,8 @@ class Situation:
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
+        if self.course.task.has_sentences:
+            return {**make_tagger(self.recipe.model, {}).get_params(), **self.chosen, **self.recipe.settings}
         if not self.recipe.factories:
             return {**_DEFAULTS.get(self.recipe.model, {}), **self.chosen, **self.recipe.settings}
         model = self._estimator[1]

@@ -9,6 +9,7 @@ from headway.data.arrays import Integers
 from headway.data.dataset import Dataset, positions
 from headway.data.errors import InputError
 from headway.data.rows import Rows
+from headway.data.sentences import Sentences
 from headway.diagnosis.labels.audit import Audit
 from headway.diagnosis.sampling import draw
 from headway.diagnosis.tags import TagCeiling, sample_errors
@@ -35,8 +36,7 @@ class Desk:
         self.audited = list(answers)[-1]
         self.sample = fixed_draw(store, scorer, self.audited, answers[self.audited])
         # No model has a say in which labels are corrected, and dev and test rows have the same chance.
-        held = dataset.numbers[dataset.marking("dev") | dataset.marking("test")]
-        order = draw(held, np.ones(len(held)), len(held), salt=3).rows
+        order = _shuffled(dataset.rows.with_features(()).take(dataset.marking("dev") | dataset.marking("test")))
         self.queues = {
             "errors": self.errors.sample.rows.tolist(),
             "audit": self._with_more(self.sample.rows, VERDICT, size),
@@ -44,6 +44,7 @@ class Desk:
         }
         shown = np.unique([row for queue in self.queues.values() for row in queue])
         self.dataset = dataset.take(positions(shown, dataset.numbers))
+        self.all_rows, self.dev = dataset.rows, answers["dev"]  # for the sentences around tokens
         self.wrong = _among(answers["dev"], self.errors.sample.rows)
         self._sampled = _among(answers[self.audited], self.sample.rows)
 
@@ -112,6 +113,16 @@ def checked_note(text: str) -> str | None:
     if len(text) > LONGEST_NOTE:
         raise InputError(f"A note has at most {LONGEST_NOTE:,} characters.")
     return text.strip().encode(errors="replace").decode() or None
+
+
+def _shuffled(rows: Rows) -> Integers:
+    """Return the rows' numbers. Tokens come by the sentence, so that a span is corrected whole."""
+    assert rows.origin is not None
+    if rows.chain is None:
+        return draw(rows.origin, np.ones(len(rows)), len(rows), salt=3).rows
+    sentences = Sentences.of(rows.chain)
+    firsts = replace(rows.take(sentences.firsts), chain=None)
+    return rows.origin[sentences.rows_of(positions(_shuffled(firsts), rows.origin[sentences.firsts]))]
 
 
 def _among(rows: Rows, numbers: Integers) -> Rows:

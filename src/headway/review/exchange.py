@@ -14,6 +14,7 @@ from headway.data.header import key
 from headway.data.numbers import as_text, to_numbers
 from headway.data.splits import SPLITS
 from headway.data.table import Table
+from headway.review.context import in_context
 from headway.review.desk import Desk, checked_note, tag_named
 from headway.store.marks import CORRECTION, NOTE, SEEN, TAG, Mark, Marks
 
@@ -41,6 +42,8 @@ def exported(desk: Desk, dataset: Dataset) -> pl.DataFrame:
     about = [pl.Series("split", SPLITS).gather(part.split), desk.task.written(part.rows.labels).alias("label")]
     columns = [pl.Series("row", marked), *(cells.gather(known) for cells in about)]
     columns += [pl.Series(name, cells, pl.String) for name, cells in texts.items()]
+    if desk.task.has_sentences:
+        columns.append(in_context(dataset.rows, part.numbers).gather(known))
     taken = {cells.name for cells in columns}
     inputs = [
         cells.alias(f"data {cells.name}") if key(cells.name) in taken else cells

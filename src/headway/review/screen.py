@@ -7,8 +7,10 @@ import numpy as np
 
 from headway.data.dataset import positions
 from headway.data.errors import counted, shorten
+from headway.data.tasks.tagging import Tagging
 from headway.diagnosis.labels.audit import ENOUGH
 from headway.metrics.units import show, show_gap, show_range
+from headway.review import context
 from headway.review.desk import DONE, Desk
 from headway.store.marks import CORRECTION, NOTE, VERDICT
 
@@ -46,6 +48,8 @@ def _row(desk: Desk, queue: str, position: int, done: set[int]) -> dict[str, Any
         "label": label,
         "done": number in done,
     }
+    if isinstance(desk.task, Tagging):
+        row["sentence"] = _sentence(desk, desk.task, queue, number)
     if queue == "audit":
         return row | {"answer": marks.values(VERDICT).get(number)}
     if queue == "correct":  # nothing says whether this is a dev row or a test row, or what any model makes of it
@@ -61,6 +65,17 @@ def _row(desk: Desk, queue: str, position: int, done: set[int]) -> dict[str, Any
         "tags": [tag for tag, tagged in marks.tags().items() if number in tagged],
         "note": marks.values(NOTE).get(number, ""),
     }
+
+
+def _sentence(desk: Desk, task: Tagging, queue: str, number: int) -> dict[str, Any]:
+    """Only the queue of errors shows what the model said."""
+    sentence, corrections = context.around(desk.all_rows, number), desk.store.marks.values(CORRECTION)
+    numbers = np.asarray(sentence.origin)
+    pairs = zip(numbers.tolist(), sentence.labels, strict=True)
+    versions = {"Label": np.array([task.read_label(corrections[n]) if n in corrections else tag for n, tag in pairs])}
+    if queue == "errors":
+        versions["Prediction"] = desk.dev.prediction[positions(numbers, np.asarray(desk.dev.origin))]
+    return context.shown(task, sentence, number, versions)
 
 
 def _cell(value: Any) -> str | None:
@@ -82,7 +97,7 @@ def _errors(desk: Desk) -> list[str]:
     metric, errors = desk.scorer.metric, desk.errors
     score = show(metric.from_loss(errors.loss).value, metric.is_rate)
     return [
-        f"Dev {metric.title} is {score}, with {counted(errors.sample.population, 'row')} wrong.",
+        f"Dev {metric.title} is {score}, with {counted(errors.sample.population, desk.task.row_name)} wrong.",
         "A tag's ceiling is the most that fixing all such errors could gain. Below it is the 95% interval.",
     ]
 

@@ -23,6 +23,7 @@ def dataset_bytes(dataset: Dataset) -> bytes:
     columns += (
         [] if rows.identity is None else [pl.Series("identity", np.unique(rows.identity, return_inverse=True)[1])]
     )
+    columns += [] if rows.chain is None else [pl.Series("chain", rows.chain)]
     frames = {"feature": rows.features, "name": dataset.names, "aside": dataset.aside, "place": dataset.places}
     return _bytes([*columns, *(c.alias(f"{role}:{c.name}") for role, frame in frames.items() for c in frame)])
 
@@ -35,8 +36,8 @@ def read_dataset(path: Path, task: Task, layout: Layout, splits: Collection[int]
         return pl.DataFrame([c.alias(c.name.partition(":")[2]) for c in frame if c.name.startswith(f"{role}:")])
 
     labels, weight, numbers, split, fold = (_array(frame[name]) for name in ("label", "weight", "row", "split", "fold"))
-    group, identity = (_array(frame[name]) if name in frame else None for name in ("group", "identity"))
-    rows = Rows(labels, labels, None, weight, part("feature"), group, identity, numbers)
+    group, identity, chain = (_array(frame[name]) if name in frame else None for name in ("group", "identity", "chain"))
+    rows = Rows(labels, labels, None, weight, part("feature"), group, identity, numbers, chain)
     return Dataset(task, rows, split, fold, part("name"), part("aside"), part("place"), layout)
 
 

@@ -61,10 +61,10 @@ class Lesson:
 class Fit:
     """One model for each fold. Each maps a matrix to (rows, width) probabilities or values."""
 
-    models: Sequence[Callable[[Floats], Floats]]
+    models: Sequence[Callable[[Any], Floats]]
     reliance: Floats  # (columns,) each column's share in what was learnt
 
-    def predict(self, matrix: Floats) -> Floats:
+    def predict(self, matrix: Any) -> Floats:
         return np.mean([model(matrix) for model in self.models], axis=0)
 
     def held_out(self, lesson: Lesson) -> Floats:

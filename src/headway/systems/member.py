@@ -11,11 +11,14 @@ from headway.data.arrays import Integers
 from headway.data.errors import InputError
 from headway.data.ordering import independent_units
 from headway.data.rows import Rows
+from headway.data.sentences import CHAIN, WORD
 from headway.data.tasks.base import Task
-from headway.systems.features.featuriser import fit_featuriser
+from headway.systems.encoding import Encoder
+from headway.systems.features.featuriser import Featuriser, fit_featuriser
 from headway.systems.learners.base import Effort
 from headway.systems.learners.catalogue import model_named, teach
 from headway.systems.learners.svm import suited
+from headway.systems.learners.tagger import TAGGERS, USUAL_TAGGER, fit_tagger, make_tagger
 from headway.systems.learning import Lesson
 from headway.systems.quick import FOLDS, spread_over_folds
 from headway.systems.recipe import Recipe
@@ -33,10 +36,14 @@ class Fitted:
     loss: float  # on the training rows that it held out to choose them
 
 
-def check_recipe(recipe: Recipe) -> None:
+def check_recipe(recipe: Recipe, task: Task) -> None:
     if recipe.blend:
         return
-    if recipe.model != "auto":
+    if task.has_sentences and recipe.model != "auto":
+        make_tagger(recipe.model, recipe.settings)
+    elif recipe.model in TAGGERS:
+        raise InputError(f"{recipe.model} tags the tokens of sentences, but this data is read as {task.name}.")
+    elif recipe.model != "auto":
         model_named(recipe.model, {name: value for name, value in recipe.settings.items() if name != "inputs"})
     elif recipe.settings:
         raise InputError("Settings belong to one model. Name it too, as in --model trees.")
@@ -46,6 +53,8 @@ def check_recipe(recipe: Recipe) -> None:
 
 def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
     """`rows` must be in a random order."""
+    if task.has_sentences:
+        return _fit_tagger(task, rows, recipe, effort)
     if recipe.model != "auto":
         return _fit(task, rows, suited(recipe, rows.features), effort)
     trees, linear = (Recipe(model, {}, recipe.steps, recipe.seed) for model in ("trees", "linear"))
@@ -75,6 +84,13 @@ def _fit(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
     losses = [one.loss for one in taught if np.isfinite(one.loss)]
     chosen = {"model": recipe.model, **typical([one.chosen for one in taught])}
     return Fitted(Member(featuriser, [one.learner for one in taught]), chosen, sum(losses) if losses else float("inf"))
+
+
+def _fit_tagger(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
+    name = USUAL_TAGGER if recipe.model == "auto" else recipe.model
+    tagger = fit_tagger(name, task.class_names, rows, recipe.settings, effort)
+    featuriser = Featuriser("frame", [WORD, *tagger.others, CHAIN], Encoder((), {}), [], [], [])
+    return Fitted(Member(featuriser, [tagger]), tagger.chosen, float("inf"))
 
 
 def typical(choices: list[Mapping[str, Any]]) -> dict[str, Any]:

@@ -10,8 +10,9 @@ import polars as pl
 
 from headway.data.arrays import Booleans, Floats, Integers
 from headway.data.errors import InputError
-from headway.data.ordering import content_order, independent_units, row_hashes
+from headway.data.ordering import content_order, in_content_order, independent_units, passages, row_hashes
 from headway.data.rows import Rows, join
+from headway.data.sentences import Sentences
 from headway.systems.course import Course
 from headway.systems.learners.base import Effort
 from headway.systems.member import Fitted, fit_member
@@ -37,7 +38,10 @@ class Piece:
 
 
 def dev_folds(course: Course, count: int = FOLDS) -> Integers:
-    return spread_over_folds(independent_units(course.dev), count) if course.fold is None else course.fold
+    """Text is dealt by the passage: a model that has learnt the sentences next door knows their names and topics."""
+    if course.fold is not None:
+        return course.fold
+    return spread_over_folds((passages if course.task.has_sentences else independent_units)(course.dev), count)
 
 
 def count_pieces(course: Course, recipe: Recipe) -> int:
@@ -54,20 +58,28 @@ def fit_piece(course: Course, recipe: Recipe, k: int, threads: int, ready: Fitte
     fitted = ready or _fitted(course, recipe, course.dev.take(~held), effort)
     judged = course.dev.take(held)
     if count > 1 or not any(step in recipe.steps for step in ADAPTATIONS):
-        scores = fitted.member.scores(judged.features, len(judged))
+        scores = fitted.member.scores(judged.inputs, len(judged))
     else:
         fold, scores = dev_folds(course), np.empty(course.task.perfect_scores(judged.labels).shape)
         for own in (fold == j for j in range(fold.max() + 1)):
             member = _adapted(course, recipe, fitted.member, judged.take(~own), effort)
-            scores[own] = member.scores(judged.take(own).features, int(own.sum()))
+            scores[own] = member.scores(judged.take(own).inputs, int(own.sum()))
         fitted = replace(fitted, member=_adapted(course, recipe, fitted.member, judged, effort))
     seconds, member = time.perf_counter() - start, fitted.member
-    each = latency(lambda row: member.scores(judged.features.slice(row % len(judged), 1), 1))
+    asked = _single_questions(judged)
+    each = latency(lambda turn: member.scores(*asked[turn % len(asked)]))
     return Piece(fitted, np.flatnonzero(held), scores, seconds, each)
 
 
+def _single_questions(rows: Rows) -> list[tuple[pl.DataFrame, int]]:
+    """The inputs and the size of each of a few rows, or of a few sentences."""
+    rows = rows.head(2000)
+    unit = np.arange(len(rows)) if rows.chain is None else Sentences.of(rows.chain).index
+    return [(one.inputs, len(one)) for one in (rows.take(unit == k) for k in range(min(unit.max() + 1, 7)))]
+
+
 def latency(answer: Callable[[int], object]) -> float:
-    """The median time to answer one row, in milliseconds."""
+    """The median time to answer one row or sentence, in milliseconds."""
     times: list[float] = []
     while len(times) < 3 or (len(times) < 7 and sum(times) < 20):
         start = time.perf_counter()
@@ -132,6 +144,8 @@ def _joined(source: Rows, target: Rows, weight: float | None, marks: bool) -> Ro
     if weight is not None and marks:
         is_target = pl.Series(IS_TARGET, (np.arange(len(rows)) >= len(source)) * 1.0)
         rows = replace(rows, features=rows.features.with_columns(is_target))
+    if rows.chain is not None:
+        return in_content_order(rows)
     return rows.take(content_order([row_hashes(rows.features, len(rows)), rows.labels]))
 
 

@@ -1,15 +1,19 @@
 """A sound model in a second or two, with honest scores for some of the rows that it was given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from headway.data.arrays import Floats, Integers
 from headway.data.rows import Rows
+from headway.data.sentences import WORD
 from headway.data.tasks.base import Target, Task
+from headway.models.threads import cores
 from headway.systems.encoding import Encoder
+from headway.systems.learners.base import Effort
+from headway.systems.learners.tagger import USUAL_TAGGER, fit_tagger
 from headway.systems.learning import Fit, Lesson, shares
 from headway.systems.linear import fit_linear
 from headway.systems.trees import fit_trees
@@ -21,6 +25,7 @@ _WORK = 30_000_000  # rows by columns by trees a round
 _MOST_ROWS = 250_000
 _MOST_TREES = 100  # a round: classes, or labels
 _MOST_COLUMNS = 1000
+_MOST_TOKENS, _ENOUGH_TOKENS = 500_000, 40_000  # to learn from, and to hold out: spans are far fewer than tokens
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,8 @@ class QuickModel:
 
     def answer(self, rows: Rows, features: pl.DataFrame | None = None) -> Rows:
         """Return the rows with this model's outputs, for their own features or for `features`."""
-        matrix = self.encoder.encode(rows.features if features is None else features)
+        shown = rows if features is None else replace(rows, features=features)
+        matrix = shown.inputs if self.task.has_sentences else self.encoder.encode(shown.features)
         return self.task.answered(rows, np.hstack([fit.predict(matrix) for fit in self.fits]))
 
     @property
@@ -54,6 +60,8 @@ def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) 
 
     Rows in fold -1 are always learnt from. Unless `every_fold`, only as many are used as give enough held-out rows.
     """
+    if task.has_sentences:
+        return _quick_tagger(task, rows, fold, every_fold)
     encoder = Encoder.fit(rows.features.head(50_000))
     encoder = Encoder(encoder.columns[:_MOST_COLUMNS], encoder.categories)
     if not encoder.columns:
@@ -61,7 +69,10 @@ def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) 
     trees = sum(target.classes if target.classes > 2 else 1 for target in task.targets(rows.labels[:1]))
     most = int(np.clip(_WORK // (len(encoder.columns) * min(trees, _MOST_TREES)), 4000, _MOST_ROWS))
     most = _MOST_ROWS if every_fold else most
-    rows, fold = rows.head(most), fold[:most] if every_fold else _folds_needed(fold[:most])
+    rows, fold = (
+        rows.head(most),
+        fold[:most] if every_fold else _folds_needed(fold[:most], _ENOUGH_HELD_OUT, _MOST_HELD_OUT),
+    )
     if fold.max() < 0 or np.bincount(fold + 1).max() == len(rows) > (fold < 0).sum():
         return None
 
@@ -82,6 +93,32 @@ def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) 
     return QuickModel(task, encoder, fits, held, task.answered(rows.take(held), np.hstack(scores)), learnt)
 
 
+def _quick_tagger(task: Task, rows: Rows, fold: Integers, every_fold: bool) -> QuickModel | None:
+    """The usual tagger, on the words alone."""
+    if not every_fold:
+        rows, fold = rows.head(_MOST_TOKENS), _folds_needed(fold[:_MOST_TOKENS], _ENOUGH_TOKENS, 2 * _ENOUGH_TOKENS)
+    if WORD not in rows.features or len(np.unique(rows.labels)) < 2 or len(np.unique(fold)) < 2:
+        return None
+    words, effort = rows.with_features([WORD]), Effort(0, cores())
+    parts = (words.take(fold != k) for k in range(fold.max() + 1))
+    fit = Fit([fit_tagger(USUAL_TAGGER, task.class_names, part, {}, effort).scores for part in parts], np.ones(1))
+    held = np.flatnonzero(fold >= 0)
+    judged = words.take(held)
+    lesson = Lesson(judged.inputs, [], task.targets(judged.labels)[0], judged.weight, fold[held])
+    scores, constant = fit.held_out(lesson), _constant(lesson).held_out(lesson)
+    softened = 0.9 * scores + 0.1 * constant  # a tagger is often far too sure of itself
+    learnt = 1 - lesson.loss(softened) / (lesson.loss(constant) or 1)
+    # One tagger answers the rest. Their average would beat its own kind, and do better on dev than on these rows.
+    return QuickModel(
+        task,
+        Encoder((WORD,), {}),
+        [replace(fit, models=fit.models[:1])],
+        held,
+        task.answered(rows.take(held), scores),
+        learnt,
+    )
+
+
 def sketch(features: pl.DataFrame, target: Target, fold: Integers) -> tuple[Floats, Fit, Encoder] | None:
     """Fit a few small trees. Return every row's held-out score, the fit and its encoder."""
     encoder = Encoder.fit(features)
@@ -92,10 +129,10 @@ def sketch(features: pl.DataFrame, target: Target, fold: Integers) -> tuple[Floa
     return fit.held_out(lesson)[:, 0], fit, encoder
 
 
-def _folds_needed(fold: Integers) -> Integers:
-    enough = np.searchsorted(np.bincount(fold[fold >= 0]).cumsum(), _ENOUGH_HELD_OUT)
-    fold = np.where(fold > enough, -1, fold)
-    return np.where((fold >= 0).cumsum() > _MOST_HELD_OUT, -1, fold)
+def _folds_needed(fold: Integers, enough: int, most: int) -> Integers:
+    last = np.searchsorted(np.bincount(fold[fold >= 0]).cumsum(), enough)
+    fold = np.where(fold > last, -1, fold)
+    return np.where((fold >= 0).cumsum() > most, -1, fold)
 
 
 def _constant(lesson: Lesson) -> Fit:

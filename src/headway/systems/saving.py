@@ -23,6 +23,7 @@ from headway.systems.learners.kernel import Kernel
 from headway.systems.learners.linear import Linear
 from headway.systems.learners.own import Own
 from headway.systems.learners.svm import Calibrated, SupportVectors
+from headway.systems.learners.tagger import Tagger
 from headway.systems.steps.alignment import Alignment, Stretch
 from headway.systems.steps.deciding import Decision
 from headway.systems.steps.pooling import Pool
@@ -51,6 +52,8 @@ def to_bytes(system: System, vet: Vet = lambda types: None) -> bytes:
         if isinstance(value, Own):
             estimator = stored("skops", np.frombuffer(_dumped(value.estimator, vet), np.uint8))
             return {"part": "Own", "fields": {"estimator": estimator, "classes": value.classes}}
+        if isinstance(value, Tagger):
+            return {"tagger": packed(value.to_record())}
         if type(value) in _PARTS.values():
             return {
                 "part": type(value).__name__,
@@ -78,6 +81,8 @@ def from_bytes(data: bytes, vet: Vet) -> System:
         match value:
             case {"part": name, "fields": parts}:
                 return _PARTS[name](**{field: unpacked(part) for field, part in parts.items()})
+            case {"tagger": record}:
+                return Tagger.from_record(unpacked(record))
             case {"array": name}:
                 return arrays[name]
             case {"bytes": name}:

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Floats
+from headway.data.arrays import Floats, Integers
 from headway.data.rows import Rows
+from headway.data.sentences import CHAIN, Sentences
 from headway.data.tasks.base import Task
 from headway.systems.features.featuriser import Featuriser
 from headway.systems.learners.base import Learner, Widened
 from headway.systems.learners.own import Own
+from headway.systems.learners.tagger import Tagger
 from headway.systems.steps.alignment import Alignment
+from headway.systems.steps.chaining import likeliest_valid
 from headway.systems.steps.confusion import unmixed
 from headway.systems.steps.deciding import Decision
 from headway.systems.steps.pooling import Pool
@@ -33,7 +36,11 @@ class Member:
     @property
     def is_graded(self) -> bool:
         learners = [one.learner if isinstance(one, Widened) else one for one in self.learners]
-        return self.corrector is not None or all(one.is_graded for one in learners if isinstance(one, Own))
+        return self.corrector is not None or all(one.is_graded for one in learners if isinstance(one, Own | Tagger))
+
+    @property
+    def keeps_scheme(self) -> bool:
+        return any(isinstance(one, Tagger) and one.keeps_scheme for one in self.learners)
 
     @property
     def columns(self) -> list[str]:
@@ -41,6 +48,8 @@ class Member:
         return [name for name in own if not name.startswith("\t")]
 
     def scores(self, features: pl.DataFrame, rows: int, source: bool = False) -> Floats:
+        if CHAIN in self.featuriser.columns:  # a tagger takes its sentences whole
+            return self.learners[0].scores(features)
         step = min(max(_CELLS // (features.width + 50), 1000), 100_000)
         return np.vstack(
             [self._scores(features.slice(i, step), min(step, rows - i), source) for i in range(0, rows, step)]
@@ -78,6 +87,10 @@ class System:
         return any(member.is_graded for member in self.members) or self.pool is not None
 
     @property
+    def keeps_scheme(self) -> bool:
+        return all(member.keeps_scheme for member in self.members)
+
+    @property
     def columns(self) -> list[str]:
         """Those that it needs."""
         return list(dict.fromkeys(name for member in self.members for name in member.columns))
@@ -89,20 +102,36 @@ class System:
         if self.flips:
             columns = [np.split(part, len(self.flips), axis=1) for part in parts]
             parts = [np.hstack(list(map(_unmixed, part, self.flips))) for part in columns]
-        return np.mean(parts, axis=0) if self.pool is None else self.pool(parts)
+        if self.pool is not None:
+            return self.pool(parts)
+        return parts[0] if len(parts) == 1 else np.mean(parts, axis=0)
 
     def decided(self, rows: Rows, scores: Floats) -> Rows:
         answered = self.task.answered(rows, scores.clip(0, 1) if self.task.label_choices else scores)
-        if self.decision is not None:
-            answered = replace(answered, prediction=self.task.answered(rows, self.decision.scores(scores)).prediction)
+        decisive = answered if self.decision is None else self.task.answered(rows, self.decision.scores(scores))
+        answered = replace(answered, prediction=decisive.prediction)
+        is_alone = len(self.members) == 1 and isinstance(self.members[0], Member) and self.decision is None
+        if self.keeps_scheme and not is_alone and decisive.proba is not None:  # one tagger sees to that itself
+            answered = replace(answered, prediction=likeliest_valid(self.task.class_names, rows.chain, decisive.proba))
         return answered if self.is_graded else replace(answered, proba=None)
 
-    def answer(self, rows: Rows, source: bool = False) -> Rows:
-        return self.decided(rows, self.scores(rows.features, len(rows), source))
+    def answer(self, rows: Rows, source: bool = False, graded: bool = True) -> Rows:
+        """Unless `graded`, a tagger keeps no probabilities, which for many tokens take most of the memory."""
+        if rows.chain is None:
+            return self.decided(rows, self.scores(rows.features, len(rows), source))
+        prediction = np.empty(len(rows), np.int64)
+        proba = np.empty((len(rows), len(self.task.class_names)), np.float32) if graded and self.is_graded else None
+        for batch in Sentences.of(rows.chain).batches():
+            part = rows.take(batch)
+            part = self.decided(part, self.scores(part.inputs, len(part), source))
+            prediction[batch] = part.prediction
+            if proba is not None:
+                proba[batch] = part.proba
+        return replace(rows, prediction=prediction, proba=proba)
 
-    def answer_unlabelled(self, features: pl.DataFrame, rows: int) -> Rows:
+    def answer_unlabelled(self, features: pl.DataFrame, rows: int, chain: Integers | None = None) -> Rows:
         blank = np.zeros(rows)
-        return self.answer(Rows(blank, blank, None, blank, features))
+        return self.answer(Rows(blank, blank, None, blank, features, chain=chain))
 
 
 def all_classes(scores: Floats) -> Floats:

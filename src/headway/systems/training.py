@@ -19,6 +19,7 @@ from headway.systems.steps.pooling import fit_pool
 from headway.systems.system import System, all_classes
 
 _AFTERWARDS = ("threshold", "recalibrate")  # steps on the answers, the last applied first
+_MOST_CHANCES = 5_000_000  # tokens by tags
 _FIT_ON = 4000  # dev rows are plenty for a few weights
 
 
@@ -78,8 +79,9 @@ def assembled(course: Course, recipe: Recipe, pieces: Sequence[Piece]) -> Traine
 def seen_answers(course: Course, recipe: Recipe, system: System) -> dict[str, Rows]:
     """Answer train and train-dev."""
     own = course.train.take(train_rows(course, recipe)) if len(course.train) else course.dev
+    needs_proba = course.scorer is not None and course.scorer.metric.needs_proba
     return {
-        split: system.answer(rows, source=True)
+        split: system.answer(rows, True, needs_proba or len(rows) * len(course.task.class_names) <= _MOST_CHANCES)
         for split, rows in (("train", own), ("train_dev", course.train_dev))
         if len(rows)
     }
@@ -90,7 +92,7 @@ def _pooled(course: Course, recipe: Recipe, parts: Sequence[Trained]) -> Trained
     classes, wanted = task.targets(dev.labels[:1])[0].classes, task.perfect_scores(dev.labels)
 
     def fit(learn: Booleans) -> System:
-        rows = np.flatnonzero(learn)[:_FIT_ON]
+        rows = np.flatnonzero(learn)[: _enough(course)]
         system = System(task, [part.system for part in parts], dict(course.kinds))
         scores = [part.scores[rows] for part in parts]
         if how == "confusion":
@@ -134,12 +136,17 @@ def _decided(course: Course, recipe: Recipe, base: Trained) -> Trained:
     classes = course.task.targets(dev.labels[:1])[0].classes
 
     def fit(learn: Booleans) -> System:
-        rows = np.flatnonzero(learn)[: max(5 * _FIT_ON // base.scores.shape[1], _FIT_ON)]
+        rows = np.flatnonzero(learn)[: max(5 * _FIT_ON // base.scores.shape[1], _enough(course))]
         return replace(base.system, decision=fit_decision(scorer, dev.take(rows), base.scores[rows], classes))
 
     answers = _cross_fitted(course, lambda learn, own: fit(learn).decided(dev.take(own), base.scores[own]).prediction)
     system = fit(np.ones(len(dev), dtype=bool))
     return replace(base, recipe=recipe, system=system, dev=replace(base.dev, prediction=answers))
+
+
+def _enough(course: Course) -> int:
+    """Few tokens are in a span, and fewer are wrong."""
+    return _FIT_ON * (4 if course.task.has_sentences else 1)
 
 
 def _cross_fitted(course: Course, answer: Callable[[Booleans, Booleans], Floats]) -> Floats:

@@ -121,6 +121,7 @@ def _side(result: Comparison, side: Side) -> Iterator[str]:
         place = (
             f"id {row['id']}" if "id" in row else " ".join(f"{k} {v}" for k, v in row.items() if k in ("line", "row"))
         )
+        place += f" ({_answer(row['word'])})" if "word" in row else ""
         label, first, second = (_answer(row[name]) for name in ("label", "first", "second"))
         yield f"{place}, labelled {label}: {first}, then {second}."
 

@@ -13,6 +13,7 @@ from headway.metrics.units import show, show_gap, show_range
 from headway.views import words
 
 _IN_FULL = 2  # findings; the rest get a line each unless everything is asked for
+_SLICES = {"row": 2, "token": 3}  # for tokens: unseen words, a length and a type of span
 _BLOCKS, _PLAIN = "█▒", "#-"
 
 
@@ -20,7 +21,8 @@ def render(diagnosis: Diagnosis, width: int = 80, verbose: bool = False, ascii_o
     """Colour only repeats what the words say."""
     width = fitting(width)
     lines = [*wrapped(diagnosis.summary, width, style="bold"), Text()]
-    lines += [*_ladder(diagnosis, width, _PLAIN if ascii_only else _BLOCKS), Text()]
+    lines += [*_ladder(diagnosis, width, _PLAIN if ascii_only else _BLOCKS)]
+    lines += [*wrapped(words.other_scores(diagnosis), width, indent=2), Text()]
     for number, finding in enumerate(diagnosis.findings, 1):
         lines += _finding(diagnosis, finding, number, width, verbose)
     lines += _errors(diagnosis, width, verbose)
@@ -59,9 +61,10 @@ def render_human_level(level: HumanLevel, width: int = 80) -> Text:
 def _errors(diagnosis: Diagnosis, width: int, verbose: bool) -> list[Text]:
     """Unless everything is asked for, only what stands out."""
     rate, shown = diagnosis.is_rate, []
-    for found in diagnosis.slices[: None if verbose else 2]:
+    for found in diagnosis.slices[: None if verbose else _SLICES[diagnosis.row_name]]:
         error, rest = (words.row_loss(value, diagnosis) for value in (found.error, found.rest))
-        facts = f"{error} against {rest} on {counted(found.size, 'row')}; {show_gap(found.gain, rate)} at stake"
+        size = counted(found.size, diagnosis.row_name)
+        facts = f"{error} against {rest} on {size}; {show_gap(found.gain, rate)} at stake"
         facts = facts if diagnosis.classes else f"mean miss {facts}"
         shown.append(f"{found.rule}{f' ({found.kind})' if found.kind else ''}: {facts}.")
     for confusion in diagnosis.confusions[: None if verbose else 1]:

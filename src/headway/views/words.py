@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass
 
 from headway.data.errors import counted, listing, shorten
-from headway.data.splits import split_title
+from headway.data.spans import OTHER_ENDS
+from headway.data.splits import main_split, split_title
 from headway.diagnosis.causes import TITLES
 from headway.diagnosis.confusions import Confusion
 from headway.diagnosis.result import Diagnosis, Finding, Rung
 from headway.diagnosis.runs.results import Scored
+from headway.metrics.catalogue import METRICS
 from headway.metrics.units import show, show_gap, show_range
 
 # Control characters, and the marks that reverse the direction of text.
@@ -47,12 +49,25 @@ def ladder(diagnosis: Diagnosis) -> list[Step]:
     steps = []
     for split, rung in diagnosis.rungs.items():
         interval = "" if rung.low == rung.high else show_range(rung.low, rung.high, diagnosis.is_rate)
-        basis = counted(rung.n, "row") if rung.n is not None else f"{rung.source}{', passed' if rung.passed else ''}"
+        basis = (
+            counted(rung.n, diagnosis.row_name)
+            if rung.n is not None
+            else f"{rung.source}{', passed' if rung.passed else ''}"
+        )
         if rung.target is not None:
             interval = f"target {show(rung.target, diagnosis.is_rate)}"
         findings = tuple(finding for finding in diagnosis.findings if _rung_of(finding, diagnosis) == split)
         steps.append(Step(split_title(split), rung, show(rung.value, diagnosis.is_rate), interval, basis, findings))
     return steps
+
+
+def other_scores(diagnosis: Diagnosis) -> str:
+    scores = [
+        f"{METRICS[name].title} {show(rung.value, True)} ({show_range(rung.low, rung.high, True)})"
+        for name, rung in diagnosis.other_scores.items()
+    ]
+    split = split_title(main_split(diagnosis.rungs))
+    return f"By other measures, {split} has {', '.join(scores)}." if scores else ""
 
 
 def _rung_of(finding: Finding, diagnosis: Diagnosis) -> str | None:
@@ -79,6 +94,8 @@ def row_loss(value: float, diagnosis: Diagnosis) -> str:
 
 
 def confused(confusion: Confusion) -> str:
+    if confusion.prediction == OTHER_ENDS:
+        return f'"{shorten(confusion.label, 24)}" found with the wrong ends'
     return f'"{shorten(confusion.label, 24)}" taken for "{shorten(confusion.prediction, 24)}"'
 
 

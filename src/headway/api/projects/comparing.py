@@ -10,6 +10,7 @@ from headway.api.projects.workspace import Workspace
 from headway.data.dataset import Dataset, positions
 from headway.data.errors import InputError
 from headway.data.rows import Rows
+from headway.data.sentences import WORD
 from headway.diagnosis.result import Rung
 from headway.diagnosis.runs.comparison import Side, changes, differing_knobs, largest, slices_won, summary_of
 from headway.diagnosis.runs.results import Comparison
@@ -39,6 +40,10 @@ def compare_runs(work: Workspace, first: Run, second: Run) -> Comparison:
         raise InputError(f"{first.name} and {second.name} cannot be compared: {error}.") from error
 
     change = changes(scorer, ours, shared)
+    train = (
+        work.store.dataset(tables[0], ["train"]).rows if work.task.has_sentences and tables[0].sizes["train"] else None
+    )
+    ours = replace(ours, features=work.task.traits(ours, ours if dataset.folded else train))
     won, lost = (
         Side(
             int((sign * change > 0).sum()),
@@ -63,6 +68,7 @@ def _examples(dataset: Dataset, first: Rows, second: Rows, chosen: list[int]) ->
     part, task = dataset.take(positions(np.asarray(first.origin), dataset.numbers)), dataset.task
     answers = {"label": first.labels, "first": first.prediction, "second": second.prediction}
     frame = part.places.with_columns(**{name: task.written(values) for name, values in answers.items()})
+    frame = frame.with_columns(cells for cells in part.rows.features if task.has_sentences and cells.name == WORD)
     return tuple((frame.with_columns(id=part.names.to_series()) if part.names.width else frame).to_dicts())
 
 

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from headway.api.projects.intake import take_data
 from headway.api.projects.workspace import Workspace
+from headway.data.dataset import Dataset
 from headway.data.errors import InputError
 from headway.data.loading import load_dataset
 from headway.data.roles import Choices
 from headway.data.sources import listed, source_named
+from headway.data.table import Table
 from headway.store.records import StoredTable
 
 
@@ -43,6 +46,18 @@ def state_of(data: Mapping[str, Any], folder: Path) -> list[list[int]] | None:
     return [[path.stat().st_size, path.stat().st_mtime_ns] for path in paths]
 
 
+def as_before(
+    work: Workspace, loaded: tuple[Dataset, Table], sources: Any, data: Mapping[str, Any]
+) -> tuple[Dataset, Table]:
+    """A table of words that the project has been classifying one by one goes on being read so."""
+    if (number := work.store.fact("data")) is None or "task" in data or work.task.has_sentences:
+        return loaded
+    layout, sentence = work.tables[number].layout, loaded[0].layout.roles.get("sentence")
+    if sentence and sentence[0] in (*layout.kinds, *layout.ignored, *layout.roles.get("group", ())):
+        return load_dataset(sources, replace(choices_of(data), task=work.task.name))
+    return loaded
+
+
 def notice_changed_files(work: Workspace) -> None:
     """Labels that were mended in the user's own files count at once, without another fit."""
     data, before = work.settings.data, work.store.fact("files")
@@ -51,7 +66,8 @@ def notice_changed_files(work: Workspace) -> None:
     work.progress("Reading the changed data")
     try:
         state = state_of(data, work.folder)
-        loaded = load_dataset(files_of(data, work.folder), choices_of(data))
+        files = files_of(data, work.folder)
+        loaded = as_before(work, load_dataset(files, choices_of(data)), files, data)
         with work.store.database.writing():
             adopt_data(work, take_data(work, *loaded, data), data, state)
     except InputError as error:

@@ -10,9 +10,11 @@ from functools import partial
 from typing import Any
 
 from headway.data.errors import InputError
+from headway.data.tasks.base import Task
 from headway.store.consent import Consent
 from headway.store.records import Run
 from headway.systems.learners.catalogue import ALIASES
+from headway.systems.learners.tagger import TAGGER_ALIASES, USUAL_TAGGER
 from headway.systems.member import check_recipe
 from headway.systems.recipe import Recipe
 
@@ -51,7 +53,7 @@ def named_code(given: Any, consent: Consent, code: dict[str, Callable[..., Any]]
     return name
 
 
-def recipe_of(wish: Wish, run: Run | None) -> Recipe:
+def recipe_of(wish: Wish, run: Run | None, task: Task) -> Recipe:
     """Start from the run's recipe if there is one. Another model keeps its steps, but not its settings."""
     model, settings, seed, base = wish.model, wish.settings, wish.seed, run.recipe if run else None
     if run is not None and base is None:
@@ -64,16 +66,17 @@ def recipe_of(wish: Wish, run: Run | None) -> Recipe:
         raise InputError("Settings must be numbers, text, true or false, or lists of them.") from error
     if seed is not None and not 0 <= seed < 100_000:
         raise InputError("The seed must be a whole number from 0 to 99,999.")
-    base = base or Recipe("trees" if settings else "auto")
+    usual, aliases = (USUAL_TAGGER, TAGGER_ALIASES) if task.has_sentences else ("trees", ALIASES)
+    base = base or Recipe(usual if settings else "auto")
     if model is not None:
         plain = model if ":" in model else model.lower().replace("_", "-")
-        model = ALIASES.get(plain, plain)
+        model = aliases.get(plain, plain)
     if model not in (None, base.model):
         base = Recipe(model or "", {}, base.steps, base.seed)
     if base.blend and settings:
-        raise InputError("An ensemble has no settings of its own. Name a model too, as in --model trees.")
+        raise InputError(f"An ensemble has no settings of its own. Name a model too, as in --model {usual}.")
     recipe = Recipe(
         base.model, {**base.settings, **settings}, base.steps, base.seed if seed is None else seed, base.blend
     )
-    check_recipe(recipe)
+    check_recipe(recipe, task)
     return recipe

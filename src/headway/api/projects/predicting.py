@@ -1,16 +1,23 @@
 """Answering new rows with a saved model."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from headway.api.output import check_table_output, ending, write_table
+from headway.api.projects import tag_files
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError, counted, listing
 from headway.data.features import DECIMAL_COMMA, typed_as
 from headway.data.files import read_table
 from headway.data.header import key
 from headway.data.numbers import is_missing
+from headway.data.sentences import WORD
 from headway.data.table import Table
+from headway.data.tokens import Tokens
+from headway.data.untagged import read_untagged
 from headway.store.records import Run
 from headway.systems.saving import from_bytes
 from headway.systems.system import System
@@ -20,26 +27,44 @@ def load_system(work: Workspace, run: Run) -> System:
     return from_bytes(work.store.model(run), work.consent.vet)
 
 
-def predict_rows(work: Workspace, run: Run, source: Any, encoding: str | None) -> tuple[pl.DataFrame, list[pl.Series]]:
-    """Return the input's rows, and the columns of answers."""
+def predict_rows(
+    work: Workspace, run: Run, source: Any, out: str | os.PathLike[str] | None, encoding: str | None
+) -> pl.DataFrame:
+    """Return the input's rows with the columns of answers, having written them to `out`."""
+    path, as_tags = None, out is not None and run.task.has_sentences and ending(Path(out)) in tag_files.ENDINGS
+    if out is not None:
+        path = (
+            tag_files.check_tag_output(work, out, source) if as_tags else check_table_output(out, "prediction", source)
+        )
     system = load_system(work, run)
     work.progress("Reading the rows")
-    known = set(map(key, system.kinds))
-    table = read_table(
-        source,
-        lambda cell: key(cell) in known,
-        encoding,
-        every_row=True,
-        decimal_comma=DECIMAL_COMMA in system.kinds.values(),
-    )
+    known, tokens = set(map(key, system.kinds)), None
+    if system.task.has_sentences:
+        sentence = work.tables[run.table].layout.roles["sentence"][0]
+        table, tokens = read_untagged(source, system.task.class_names, system.columns, sentence, encoding)
+    else:
+        commas = DECIMAL_COMMA in system.kinds.values()
+        table = read_table(source, lambda cell: key(cell) in known, encoding, every_row=True, decimal_comma=commas)
     work.notes += table.notes
-    names = _matched(system.columns, table, run)
+    frame = _answered(work, run, system, table, tokens)
+    if path is not None:
+        work.progress("Writing the predictions")
+        if as_tags and tokens:
+            tag_files.write_tags(work, path, table, tokens, frame["prediction"], encoding)
+        else:
+            work.notes += write_table(frame, path)
+    return frame
+
+
+def _answered(work: Workspace, run: Run, system: System, table: Table, tokens: Tokens | None) -> pl.DataFrame:
+    words, chain = (tokens.words(table), tokens.chain) if tokens else ([], None)
+    names = _matched([name for name in system.columns if not (words and name == WORD)], table, run)
     features = pl.DataFrame(
-        [_read(work, table, found, system.kinds[name]).alias(name) for name, found in names.items()]
+        [*words, *(_read(work, table, found, system.kinds[name]).alias(name) for name, found in names.items())]
     )
-    work.progress(f"Predicting {counted(table.frame.height, 'row')}")
+    work.progress(f"Predicting {counted(table.frame.height, system.task.row_name)}")
     try:
-        answers = system.task.output_columns(system.answer_unlabelled(features, table.frame.height))
+        answers = system.task.output_columns(system.answer_unlabelled(features, table.frame.height, chain))
     except InputError:
         raise
     except Exception as error:
@@ -51,7 +76,7 @@ def predict_rows(work: Workspace, run: Run, source: Any, encoding: str | None) -
     frame = table.written([found for name, found in names.items() if system.kinds[name].startswith("number")])
     if replaced := [name for name in frame.columns if key(name) in {key(cells.name) for cells in answers}]:
         work.note(f"The input's own {listing(replaced)} was replaced.")
-    return frame.drop(replaced), answers
+    return frame.drop(replaced).with_columns(answers)
 
 
 def _matched(needed: list[str], table: Table, run: Run) -> dict[str, str]:

@@ -36,28 +36,30 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
     if sources is not None:
         reading["files"] = data_files.file_names(sources, folder)
     data = {option: value for option, value in {**before.data, **reading}.items() if value not in ("", [])}
-    recipe = recipe_of(wish, None) if wish.run is None else None
     state, loaded = data_files.state_of(data, folder), None
     if sources is not None or state is not None:
         home.progress("Reading the data")
         files = [(split, _short(path)) for split, path in data_files.files_of(data, folder)]
-        loaded = load_dataset(files if sources is None else sources, data_files.choices_of(data))
+        sources = files if sources is None else sources
+        loaded = load_dataset(sources, data_files.choices_of(data))
     elif not is_project(folder):
         raise InputError("Give the data to learn from, as in: headway fit data.csv --label churn.")
+    if loaded and wish.run is None and not is_project(folder):
+        recipe_of(wish, None, loaded[0].task)
 
     with home.opened(replace(before, **scoring, data=data), notice_changes=False) as work:
         if name is not None:
             work.store.check_name(name)
-        if recipe is None:
-            recipe = recipe_of(wish, work.run_named(wish.run or ""))
+        earlier = None if wish.run is None else work.run_named(wish.run)
         with intake.provisionally(work):
             if loaded is None:
                 table = _stored_table(work, reading)
             else:
                 _check_label(work, before, loaded[1].frame.columns, data)
                 home.progress("Splitting the rows")
-                table = intake.take_data(work, *loaded, data)
+                table = intake.take_data(work, *data_files.as_before(work, loaded, sources, data), data)
                 work.notes[:0], loaded = table.layout.notes, None
+            recipe = recipe_of(wish, earlier, work.task)
             check_scoring(work, table)
             run = fit_run(work, table, recipe, name)
         with work.store.database.writing():

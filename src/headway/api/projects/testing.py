@@ -109,4 +109,4 @@ def _answered(work: Workspace, run: Run, rows: Rows) -> Rows:
     if "test" in run.outputs:
         return work.answered(run, rows, "test")
     system = load_system(work, run)
-    return work.adopted(rows, system.answer_unlabelled(rows.features, len(rows)), system.task)
+    return work.adopted(rows, system.answer_unlabelled(rows.features, len(rows), rows.chain), system.task)

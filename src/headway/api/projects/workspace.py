@@ -167,6 +167,10 @@ class Workspace:
         for j, label in enumerate(self.task.label_choices if labels.ndim > 1 else ()):
             if key(name) in (key(label), key(f"label_{label}")):
                 return pl.Series(labels[:, j]).fill_nan(None)
+        traits = replace(dataset.rows, features=self.task.traits(dataset.rows, None))
+        for cells in (*traits.features, *self.task.standing_traits(traits)):
+            if key(cells.name) == key(name):
+                return cells
         for table in reversed(self.tables.values()):
             if key(name) in map(key, [*table.layout.ignored, *(c for cs in table.layout.roles.values() for c in cs)]):
                 other = self.store.dataset(table, [split for split, size in table.sizes.items() if size])

@@ -7,12 +7,19 @@ from headway.data.answers.inference import infer_task, infer_task_of_labels
 from headway.data.answers.multilabel import read_multilabel
 from headway.data.answers.regression import read_regression
 from headway.data.answers.result import Answers
+from headway.data.answers.tagging import read_tag_labels, read_tagging
 from headway.data.arrays import Integers
 from headway.data.errors import InputError, listing
 from headway.data.roles import Choices, Roles
 from headway.data.table import Table
 
-_READERS = {"classification": read_classification, "multilabel": read_multilabel, "regression": read_regression}
+_READERS = {
+    "classification": read_classification,
+    "multilabel": read_multilabel,
+    "regression": read_regression,
+    "tagging": read_tagging,
+}
+_OF_CLASSES = {"classification": read_class_labels, "tagging": read_tag_labels}
 
 
 def read_answers(table: Table, roles: Roles, splits: Integers, choices: Choices) -> Answers:
@@ -23,8 +30,8 @@ def read_answers(table: Table, roles: Roles, splits: Integers, choices: Choices)
 def read_labels(table: Table, roles: Roles, splits: Integers, choices: Choices) -> Answers:
     """Read a table that has no predictions. The labels stand in for them."""
     task = _checked(choices.task or infer_task_of_labels(table, roles), table, roles, choices)
-    if task == "classification":
-        return read_class_labels(table, roles, choices.positive)
+    if task in _OF_CLASSES:
+        return _OF_CLASSES[task](table, roles, choices.positive)
     return _READERS[task](table, replace(roles, prediction=roles.label, predictions=roles.labels), splits, None)
 
 

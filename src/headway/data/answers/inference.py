@@ -27,10 +27,11 @@ def infer_task(table: Table, roles: Roles, splits: Integers) -> str:
 
 
 def infer_task_of_labels(table: Table, roles: Roles) -> str:
+    return "multilabel" if roles.label is None else task_of(table.frame[roles.label])
+
+
+def task_of(cells: pl.Series) -> str:
     """With no predictions to go by: many numbers are amounts, unless they count up from 0 or 1 with none rare."""
-    if roles.label is None:
-        return "multilabel"
-    cells = table.frame[roles.label]
     if share_of_numbers(cells) < 0.9 or (cells.dtype == pl.String and are_codes(cells)):
         return "classification"
     values, counts = np.unique(to_numbers(cells).drop_nulls().to_numpy(), return_counts=True)

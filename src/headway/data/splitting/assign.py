@@ -8,19 +8,23 @@ import polars as pl
 
 from headway.data.arrays import Booleans, Floats, Integers, sums
 from headway.data.classes import find_class
+from headway.data.conll import DOCUMENT
 from headway.data.dataset import Dataset
 from headway.data.errors import InputError, counted, listing
 from headway.data.features import as_numbers, typed
 from headway.data.numbers import as_text
 from headway.data.roles import named_column
+from headway.data.sentences import Sentences
 from headway.data.splits import BLANK, DEV, SPLITS, TEST, TRAIN, TRAIN_DEV
 from headway.data.splitting.dealing import Deck, deal
 from headway.data.splitting.sizes import FEWEST_FOR_TEST, FEWEST_ROWS, FOLD_BELOW, FOLDS, held_out_size
 from headway.data.splitting.units import deck_of
 from headway.data.table import Table
+from headway.data.wholes import whole_dataset
 
 _PILES = np.array([TRAIN, DEV, TEST])
 _A_NEW_RULE = 0.1  # share of the held-out rows; where fewer break a rule, some cells were merely mended
+_LARGEST_DOCUMENT = 0.1  # share of the sentences
 _FEWEST_FOR_TRAIN_DEV = 100  # train rows
 
 
@@ -49,10 +53,38 @@ def assign_splits(
     """Fill in the blanks; no other row changes split. `Rows.origin` indexes `table`.
 
     With `needs_dev`, data that came with no dev rows has some of its train rows made dev. `earlier` is the split and
-    the fold that each row had before, if any.
+    the fold that each row had before, if any. Tokens are dealt out by the sentence.
     """
-    if len(dataset) < FEWEST_ROWS:
-        raise InputError(f"{table.name} has {counted(len(dataset), 'labelled row')}. It takes {FEWEST_ROWS} or more.")
+    sentences = None if dataset.rows.chain is None else Sentences.of(dataset.rows.chain)
+    if (count := len(sentences or dataset)) < FEWEST_ROWS:
+        amount = counted(count, "labelled sentence" if sentences else "labelled row")
+        raise InputError(f"{table.name} has {amount}. It takes {FEWEST_ROWS} or more.")
+    if sentences is None:
+        return _assigned(dataset, table, rules, needs_dev, earlier)
+    # A sentence goes with its rarest tag.
+    by_rarity = np.argsort(np.bincount(dataset.rows.labels), kind="stable")
+    ranks = np.minimum.reduceat(np.argsort(by_rarity)[dataset.rows.labels[sentences.order]], sentences.starts)
+    wholes = whole_dataset(dataset, sentences).labelled(by_rarity[ranks])
+    earlier = earlier and (earlier[0][sentences.firsts], earlier[1][sentences.firsts])
+    wholes = _by_document(wholes, table, wholes.split if earlier is None else np.maximum(wholes.split, earlier[0]))
+    wholes, index = _assigned(wholes, table, rules, needs_dev, earlier), sentences.index
+    return replace(dataset, split=wholes.split[index], fold=wholes.fold[index], layout=wholes.layout)
+
+
+def _by_document(wholes: Dataset, table: Table, known: Integers) -> Dataset:
+    """Keep documents whole, if the file marks enough of them and no split that is `known` has torn one already."""
+    if wholes.rows.group is not None or DOCUMENT not in table.frame:
+        return wholes
+    document = table.frame[DOCUMENT].gather(wholes.numbers).rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    placed = np.unique(np.column_stack([document, known])[known != BLANK], axis=0)[:, 0]
+    if np.bincount(document).max() > _LARGEST_DOCUMENT * len(document) or len(np.unique(placed)) < len(placed):
+        return wholes
+    return replace(wholes, rows=replace(wholes.rows, group=document))
+
+
+def _assigned(
+    dataset: Dataset, table: Table, rules: SplitRules, needs_dev: bool, earlier: tuple[Integers, Integers] | None
+) -> Dataset:
     plan = _plan(dataset, table, rules)
     dataset = dataset if earlier is None else _remembering(dataset, *earlier, plan, needs_dev)
     split, fresh = _inherited(dataset.split, plan.deck.unit), dataset.split == BLANK

@@ -8,6 +8,7 @@ import numpy as np
 
 from headway.data.dataset import Dataset
 from headway.data.errors import counted, listing
+from headway.data.sentences import Sentences
 from headway.data.splits import SPLITS, split_title
 from headway.data.splitting.sizes import CORRELATION, DISAGREEMENT, detectable
 
@@ -48,7 +49,8 @@ def summarise(dataset: Dataset) -> SplitSummary:
         len(np.unique(dataset.fold[dataset.fold >= 0])),
         dataset.rows.with_features(()).take(dataset.marking("dev")),
     )
-    summary = ", ".join(f"{rows.sum():,} {split_title(split)}" for split, rows in parts.items()) + "."
+    summary = ", ".join(f"{rows.sum():,} {split_title(split)}" for split, rows in parts.items())
+    summary += " tokens." if dataset.task.has_sentences else "."
     if folds:
         summary += f" That is few, so {len(dev):,} train and dev rows take turns as dev, in {folds} folds."
     smallest = None
@@ -59,7 +61,8 @@ def summarise(dataset: Dataset) -> SplitSummary:
         given = (
             f"whose misses correlate at {CORRELATION}" if amounts else f"that disagree on {DISAGREEMENT:.0%} of rows"
         )
-        basis = "" if dev.group is None else f", if each of its {counted(units, 'group')} is worth one row"
+        unit = "sentence" if dev.chain is not None and units == len(Sentences.of(dev.chain)) else "group"
+        basis = "" if dev.group is None else f", if each of its {counted(units, unit)} is worth one row"
         summary += f" Dev can detect a difference of {size} between models {given}{basis}."
     else:
         cautions.append("There are no dev rows. Leave some split cells blank, or `headway fit` takes them from train.")

@@ -24,6 +24,17 @@ class Cells:
 
 
 @dataclass(frozen=True)
+class Mistakes:
+    """What went wrong, as a person would count it: cells, or spans."""
+
+    row: Integers
+    truth: Integers  # index into `names`
+    guess: Integers
+    names: tuple[str, ...]
+    of_label: Integers  # in the shape of the labels: the mistake that each is part of, or -1
+
+
+@dataclass(frozen=True)
 class Claims:
     """What a model says of each label, how sure it is, and whether the label disagrees."""
 
@@ -52,11 +63,21 @@ class Task(ABC):
     """Everything that differs between kinds of label."""
 
     name: ClassVar[str]
+    row_name: ClassVar[str] = "row"
+    has_sentences: ClassVar[bool] = False  # its rows are tokens, and have a chain
 
     @property
     @abstractmethod
     def metrics(self) -> tuple[str, ...]:
         """The first is the default."""
+
+    @property
+    def headline_metrics(self) -> tuple[str, ...]:
+        """Those that a report always gives, whichever is optimised."""
+        return ()
+
+    def metric_named(self, name: str) -> str:
+        return name
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -128,6 +149,14 @@ class Task(ABC):
     def recoded_proba(self, proba: Floats, source: Self) -> Floats:
         return proba
 
+    def traits(self, rows: Rows, train: Rows | None) -> pl.DataFrame:
+        """Return what checks and slices may ask of each row's input. `train` may be these very rows."""
+        return rows.features
+
+    def standing_traits(self, rows: Rows) -> pl.DataFrame:
+        """Return the columns that errors are always sliced by, for rows whose features are their traits."""
+        return pl.DataFrame()
+
     def kinds_of_row(self, labels: Array) -> Integers:
         """The strata that every split should hold in the same shares."""
         return self.strata(labels, labels)
@@ -197,6 +226,12 @@ class DecisionTask(Task):
     def scored_cells(self, rows: Rows) -> tuple[Cells, tuple[str, ...]]:
         """Return what a report gives precision and recall for, and the names of its scored classes."""
         return self.cells(rows, every_class=True), self.scored_names()
+
+    def mistakes(self, rows: Rows) -> Mistakes:
+        cells, of_label = self.cells(rows), np.full(rows.labels.shape, -1)
+        wrong = cells.truth != cells.guess
+        of_label[~np.isnan(rows.labels)] = np.where(wrong, wrong.cumsum() - 1, -1)  # cells are the known labels
+        return Mistakes(cells.row[wrong], cells.truth[wrong], cells.guess[wrong], self.cell_names(), of_label)
 
     def cell_names(self) -> tuple[str, ...]:
         return self.class_names

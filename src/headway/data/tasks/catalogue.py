@@ -7,8 +7,9 @@ from headway.data.tasks.base import Task
 from headway.data.tasks.classification import Classification
 from headway.data.tasks.multilabel import Multilabel
 from headway.data.tasks.regression import Regression
+from headway.data.tasks.tagging import Tagging
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Multilabel, Regression)}
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Multilabel, Regression, Tagging)}
 
 
 def task_record(task: Task) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from headway.data.errors import InputError
 from headway.data.ordering import independent_units
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows
+from headway.data.sentences import WORD
 from headway.diagnosis.challenger import Challenger
 from headway.diagnosis.labels.errors import label_errors
 from headway.diagnosis.labels.judge import better_judge
@@ -38,7 +39,8 @@ def list_suspects(
             "flagged": pl.Series(found.flagged),
         }
         assert predictions.places is not None and judge.origin is not None
-        parts.append(predictions.places[judge.origin].with_columns(split=pl.lit(split), **verdicts))
+        words = [judge.features[WORD]] if task.has_sentences and WORD in judge.features else []
+        parts.append(predictions.places[judge.origin].with_columns(*words, split=pl.lit(split), **verdicts))
     if not parts:
         raise InputError(
             "--suspects needs out-of-sample probabilities: proba_<class> columns on dev rows, or features to train a "

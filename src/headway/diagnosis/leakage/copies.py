@@ -10,6 +10,7 @@ from headway.data.arrays import Array, Booleans, Integers
 from headway.data.features import as_numbers, is_free_text
 from headway.data.ordering import row_hashes
 from headway.data.rows import Rows
+from headway.diagnosis.leakage.items import Items
 from headway.diagnosis.leakage.neighbours import Space, closeness
 
 _HIDDEN = 0.3  # the most of train that is kept from the challenger
@@ -29,10 +30,14 @@ class Overlap:
 
 def find_overlap(train: Rows, held: Rows) -> Overlap | None:
     """Return every kind of overlap as one, named after the largest."""
-    columns = comparable_columns(train.features, held.features)
     found = [_shared_groups(train, held), _shared_ids(train, held)]
-    if columns:
-        found += [_copies(train, held, columns), _near_copies(train, held, columns)]
+    ours, theirs = Items.of(train), Items.of(held)
+    if columns := comparable_columns(ours.rows.features, theirs.rows.features):
+        for overlap in filter(None, (search(ours.rows, theirs.rows, columns) for search in (_copies, _near_copies))):
+            linked, unseen, examined = (
+                theirs.spread(mask) for mask in (overlap.linked, overlap.unseen, overlap.examined)
+            )
+            found.append(Overlap(overlap.kind, overlap.certain, linked, unseen, ours.spread(overlap.hidden), examined))
     overlaps = sorted(filter(None, found), key=lambda overlap: (not overlap.certain, -overlap.linked.sum()))
     return reduce(_merged, overlaps) if overlaps else None
 
@@ -181,6 +186,7 @@ def _near_copies(train: Rows, held: Rows, columns: list[str]) -> Overlap | None:
 
 def copied_share(train: Rows, other: Rows) -> float:
     """The share of `other` whose features are in train, if chance cannot explain it. Labels play no part."""
+    train, other = Items.of(train).rows, Items.of(other).rows
     columns = comparable_columns(train.features, other.features)
     if not columns:
         return 0.0
@@ -196,7 +202,12 @@ def copied_rows(train: Rows, held: Rows) -> Booleans:
         marked |= _among(train.group, held.group)
     if train.identity is not None and held.identity is not None and _shared_ids(train, held):
         marked |= _among(train.identity, held.identity)
-    columns = comparable_columns(train.features, held.features)
+    items = Items.of(train)
+    return marked | items.spread(_with_copies(items.rows, Items.of(held).rows))
+
+
+def _with_copies(train: Rows, held: Rows) -> Booleans:
+    marked, columns = np.zeros(len(train), dtype=bool), comparable_columns(train.features, held.features)
     if columns and _copies(train, held, columns):
         marked |= _among(*(row_hashes(rows.features[:, columns], len(rows)) for rows in (train, held)))
     if columns and _near_copies(train, held, columns):

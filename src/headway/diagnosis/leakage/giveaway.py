@@ -7,10 +7,13 @@ import polars as pl
 
 from headway.data.bookkeeping import follows
 from headway.data.rows import Rows
+from headway.data.sentences import WORD
 from headway.data.tasks.base import Target, Task
+from headway.data.tasks.tagging import SHAPE
 from headway.diagnosis.result import Caution
 
 _SAMPLE = 3000
+_OF_THE_WORD = (WORD, SHAPE)  # that a word tells its tag is what a tagger lives on
 _ENOUGH = 10  # rows outside the commonest class
 
 
@@ -32,7 +35,7 @@ def find_giveaways(task: Task, rows: Rows) -> list[Giveaway]:
     rows = rows.head(_SAMPLE)
     targets = task.targets(rows.labels)
     found = []
-    for cells in rows.features:
+    for cells in rows.features.drop(_OF_THE_WORD if task.has_sentences else (), strict=False):
         ranks = cells.rank("dense").fill_null(0).to_numpy()
         for target in targets:
             if _tells(ranks, target, ordered=cells.dtype != pl.String):

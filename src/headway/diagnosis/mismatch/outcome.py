@@ -80,5 +80,6 @@ def _summary(shift: Shift, moves: Sequence[Move]) -> str:
         "class_shares": f"The shares of the labels changed: {shift.detail}.",
         "inputs": f"The inputs changed between train and dev{', most of all ' * bool(dearest)}{dearest}.",
         "many_inputs": f"The inputs changed throughout: {len(moves):,} columns moved and share the cost.",
+        "new_words": "Dev is another kind of text than train: the tagger fails on words that it never met.",
         "rule": "The rule itself changed: rows that look alike have other labels in dev than in train.",
     }.get(shift.kind or "", "The model does worse on dev than on unseen rows like train's.")

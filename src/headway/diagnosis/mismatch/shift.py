@@ -12,6 +12,7 @@ from headway.diagnosis.challenger import Challenger
 from headway.diagnosis.mismatch.column_costs import MOST_COLUMNS, column_costs, cost_of_losing
 from headway.diagnosis.mismatch.drift import EMPTY, shares_differ
 from headway.diagnosis.mismatch.likeness import Likeness, difficulty, like_target, matching_shares, measure_likeness
+from headway.diagnosis.mismatch.text_shift import by_passage, explain_text
 from headway.diagnosis.result import Move
 from headway.metrics.estimate import ZERO, Estimate
 from headway.metrics.units import show
@@ -34,6 +35,8 @@ def explain_shift(
     case: Case, step: Estimate, source: Pair, target: Pair, moves: Sequence[Move], challenger: Challenger | None
 ) -> Shift:
     """`step` is the model's loss on the target less that on the source. `challenger` must be informative."""
+    if case.task.has_sentences:
+        return _in_text(case, by_passage(case, step, source.model, target.model), source.model, target.model)
     source, target = source.take(slice(SAMPLE)), target.take(slice(SAMPLE))
     lost = [move.column for move in moves if move.change == EMPTY]
     shares = _class_shares(case, step, source.model, target.model)
@@ -71,6 +74,15 @@ def explain_shift(
     if shares:
         return replace(shift, kind="class_shares", detail=shares)
     return _with_columns(case, shift, source.model, target.model, moves, challenger, likeness, suffered.value)
+
+
+def _in_text(case: Case, step: Estimate, source: Rows, target: Rows) -> Shift:
+    """Words are hard for being new to the model, so none of the step is put down to harder rows."""
+    if not case.is_finding(step):
+        return Shift(step)
+    kind, evidence = explain_text(case, source, target)
+    shares = "" if kind == "new_words" else _class_shares(case, step, source, target)
+    return Shift(step, kind="class_shares" if shares else kind, detail=shares, evidence=evidence)
 
 
 def _less_harder_rows(

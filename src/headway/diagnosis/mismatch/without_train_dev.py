@@ -75,6 +75,8 @@ def without_train_dev(case: Case, dev: Pair, moves: Sequence[Move], challenger: 
 
 def _is_pushed_aside(case: Case, train: Pair, dev: Pair) -> bool:
     """Tell whether the model's answers, beside the challenger's, lean another way on dev than on train."""
+    if case.task.has_sentences:  # there overfitting does lean: unseen words all get the same few tags
+        return False
     leanings = []
     for pair in (train, dev):
         assert pair.challenger is not None

@@ -43,7 +43,7 @@ def find(
         )
         for rule in islice(rules, top + 3):
             rows = all_met(rule, features)
-            found = _described(rule, rows, losses)
+            found = described(rule, rows, losses)
             if found is not None and (target is losses.loss or found.kind == "broken"):
                 _place(found, rows, kept)
             if len(kept) >= top:
@@ -67,7 +67,7 @@ def _place(found: Slice, rows: Booleans, kept: list[tuple[Slice, Booleans]]) -> 
         kept.insert(position, (found, rows))
 
 
-def _described(rule: Rule, rows: Booleans, losses: Losses) -> Slice | None:
+def described(rule: Rule, rows: Booleans, losses: Losses) -> Slice | None:
     """Return None unless the slice's loss is clearly above that of the other rows."""
     loss, weight = losses.loss[rows], losses.weight[rows]
     units = None if losses.units is None else np.unique(losses.units[rows], return_inverse=True)[1]

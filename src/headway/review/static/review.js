@@ -80,6 +80,19 @@ function answer(className, title, text) {
   return element("div", className, element("small", "", title), element("strong", "", shown || "none"));
 }
 
+// One version of a token's sentence. Each span, or each tagged word, is a mark with its name below it.
+function sentenceLine({ words, own }, { title, parts }) {
+  const pieces = words.map((word, place) => element("bdi", place === own ? "own" : "", word));
+  for (const { first, last, name, odd } of parts.toReversed()) {
+    const inside = pieces.slice(first, last + 1).flatMap((piece) => [" ", piece]).slice(1);
+    const mark = element("mark", odd ? "odd" : "", element("span", "", ...inside), element("small", "", name));
+    pieces.splice(first, last - first + 1, mark);
+  }
+  const text = element("p", "", ...pieces.flatMap((piece) => [piece, " "]));
+  text.dir = /^[^\p{L}]*[\p{sc=Arabic}\p{sc=Hebrew}]/u.test(words.join("")) ? "rtl" : "ltr";
+  return element("div", title.toLowerCase(), element("h3", "", title), text);
+}
+
 function renderCard() {
   const { row, position } = state;
   const [done, count] = state.progress[state.queue];
@@ -94,6 +107,7 @@ function renderCard() {
     answers.push(answer("prediction", "You said", row.answer));
   }
   $("answers").replaceChildren(...answers);
+  $("sentence").replaceChildren(...(row?.sentence?.lines ?? []).map((line) => sentenceLine(row.sentence, line)));
   $("fields").replaceChildren(...(row?.fields ?? []).map(([name, value]) => element(
     "div", value?.length > 40 ? "long" : "",
     element("dt", "", name), element("dd", value === null ? "missing" : "", value ?? "missing"),

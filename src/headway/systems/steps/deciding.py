@@ -57,3 +57,5 @@ def _lines(mean: Floats, classes: int) -> Iterator[Floats]:
         yield np.outer(_TILTS, np.log(1 - mean) * (classes == 2) - np.log(mean))
     if 2 < classes <= 6:
         yield from (np.outer(_SHIFTS[::2], one) for one in np.eye(classes))
+    elif classes > 6 and mean.max() > 0.5:  # as O is among chunk tags
+        yield np.outer(_SHIFTS[::2], mean == mean.max())
