@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Array, Floats, Integers
+from headway.data.arrays import Array, Floats, Integers, all_classes
 from headway.data.classes import find_class
 from headway.data.errors import InputError, listing
 from headway.data.inputs import as_series
@@ -51,7 +51,7 @@ def find_label_errors(labels: Any, proba: Any, classes: Iterable[Any] | None = N
             raise InputError(f"Prediction {np.isfinite(outputs).argmin()} is not a number.")
         return _found(Regression(), cells.to_numpy().astype(float), None, outputs)
 
-    outputs = np.column_stack([1 - outputs, outputs]) if outputs.ndim == 1 else outputs
+    outputs = all_classes(outputs) if outputs.ndim == 1 else outputs
     names = names or _default_classes(cells, outputs.shape[1])
     if len(names) != outputs.shape[1] or len(names) < 2:
         raise InputError(

@@ -23,6 +23,7 @@ from headway.data.splits import BLANK, SPLITS
 from headway.data.splitting.assign import SplitRules, assign_splits
 from headway.data.splitting.summary import SplitSummary, summarise
 from headway.data.table import Table
+from headway.diagnosis.result import FORMAT
 from headway.views import projects
 
 
@@ -35,7 +36,7 @@ class Split(Shown, SplitSummary):
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name not in ("table", "notes")}
-        return {"format": 1, **SplitSummary(**fields).to_dict(), "notes": list(self.notes)}
+        return {"format": FORMAT, **SplitSummary(**fields).to_dict(), "notes": list(self.notes)}
 
     def text(self, width: int = 80, ascii_only: bool = False) -> Text:
         return projects.split(self, self.notes, width)

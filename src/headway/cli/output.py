@@ -111,9 +111,10 @@ def print_reported(result: Any, report: Path | None, as_json: bool, **options: A
 
 
 def print_notes(document: dict[str, Any], lines: list[str], as_json: bool) -> None:
+    from headway.diagnosis.result import FORMAT
     from headway.views.projects import paragraphs
 
-    _print(lambda: {"format": 1, **document}, lambda console: paragraphs(lines, console.width), as_json)
+    _print(lambda: {"format": FORMAT, **document}, lambda console: paragraphs(lines, console.width), as_json)
 
 
 def print_human_level(level: "HumanLevel", as_json: bool) -> None:

@@ -63,7 +63,7 @@ class Case:
     def score(self, loss: float) -> str:
         """Write a loss as the metric's value."""
         metric = self.scorer.metric
-        return show(metric.from_loss(Estimate.exactly(loss)).value, metric.is_rate)
+        return show(metric.value_at(loss), metric.is_rate)
 
     def gap(self, cost: float) -> str:
         return show_gap(cost, self.scorer.metric.is_rate)

@@ -35,7 +35,7 @@ def rank_stages(scorer: Scorer, names: Sequence[str], answers: Sequence[Rows]) -
     metric, stages = scorer.metric, []
     for name, (before, after) in zip(names, pairwise(answers), strict=True):
         gain = scorer.excess(before, after)
-        score = metric.from_loss(Estimate.exactly(scorer.value(after))).value
+        score = metric.value_at(scorer.value(after))
         stages.append(Stage(name, gain.value, gain.low, gain.high, score))
     stages.sort(key=lambda stage: -stage.ceiling)
     now = metric.from_loss(scorer.loss(answers[0]))

@@ -47,3 +47,6 @@ class Metric:
 
     def from_loss(self, loss: Estimate) -> Estimate:
         return Estimate.exactly(self.best) + (-loss if self.higher_is_better else loss)
+
+    def value_at(self, loss: float) -> float:
+        return self.from_loss(Estimate.exactly(loss)).value

@@ -32,11 +32,7 @@ class Contender:
     @staticmethod
     def of(scorer: Scorer, recipe: Recipe, chosen: Mapping[str, Any], dev: Rows) -> "Contender":
         task, dev = scorer.task, dev.with_features(())
-        wanted, scores, classes = (
-            task.perfect_scores(dev.labels),
-            scores_of(scorer, dev),
-            task.targets(dev.labels)[0].classes,
-        )
+        wanted, scores, classes = task.perfect_scores(dev.labels), scores_of(scorer, dev), task.target_classes
         raw = unlinked(scores, classes)
         versions = (linked(sharpness * raw, classes) for sharpness in (_SHARPNESSES if classes else (1.0,)))
         smooth = min(

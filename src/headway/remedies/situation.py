@@ -86,7 +86,7 @@ class Situation:
     @property
     def classes(self) -> int:
         """Of each target; 0 for numbers."""
-        return self.course.task.targets(self.course.dev.labels[:1])[0].classes
+        return self.course.task.target_classes
 
     @property
     def has_source(self) -> bool:

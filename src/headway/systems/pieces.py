@@ -168,7 +168,7 @@ def _adapted(course: Course, recipe: Recipe, member: Member, open_dev: Rows, eff
     if "correct" not in recipe.steps:
         return member
     scores = member.scores(open_dev.features, len(open_dev))
-    adds = not course.task.targets(open_dev.labels)[0].classes
+    adds = not course.task.target_classes
     features = open_dev.features.drop(recipe.steps.get("drop_columns", ()), strict=False)
     rows = replace(
         open_dev,

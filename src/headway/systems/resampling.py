@@ -48,9 +48,13 @@ def plan_sizes(strata: Integers, groups: Integers | None, seed: int) -> Plan:
     if groups is None:
         fold[order[np.argsort(strata[order], kind="stable")]] = np.arange(rows) % FOLDS
     orders = [evenly(np.flatnonzero(fold != k)) for k in range(FOLDS)]
-    largest = min(map(len, orders))
-    smallest = min(max(largest * _SMALLEST, 3 * len(np.unique(strata)), 30), largest / 3)
-    return Plan(fold, orders, np.unique(np.geomspace(smallest, largest, _SIZES).round().astype(int)).tolist())
+    return Plan(fold, orders, growing_sizes(min(map(len, orders)), len(np.unique(strata))))
+
+
+def growing_sizes(largest: int, classes: int) -> list[int]:
+    """The numbers of rows that a learning curve is measured at."""
+    smallest = min(max(largest * _SMALLEST, 3 * classes, 30), largest / 3)
+    return np.unique(np.geomspace(smallest, largest, _SIZES).round().astype(int)).tolist()
 
 
 def outputs_by_size(

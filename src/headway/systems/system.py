@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Floats, Integers, all_classes
 from headway.data.rows import Rows
 from headway.data.sentences import CHAIN, Sentences
 from headway.data.tasks.base import Task
@@ -132,11 +132,6 @@ class System:
     def answer_unlabelled(self, features: pl.DataFrame, rows: int, chain: Integers | None = None) -> Rows:
         blank = np.zeros(rows)
         return self.answer(Rows(blank, blank, None, blank, features, chain=chain))
-
-
-def all_classes(scores: Floats) -> Floats:
-    """Give the first of two classes a column too."""
-    return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
 
 
 def _unmixed(scores: Floats, flips: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from headway.data.arrays import Booleans, Floats
+from headway.data.arrays import Booleans, Floats, all_classes
 from headway.data.rows import Rows
 from headway.models.threads import cores
 from headway.systems.course import Course
@@ -16,7 +16,7 @@ from headway.systems.recipe import Recipe
 from headway.systems.steps.confusion import flips_between
 from headway.systems.steps.deciding import fit_decision
 from headway.systems.steps.pooling import fit_pool
-from headway.systems.system import System, all_classes
+from headway.systems.system import System
 
 _AFTERWARDS = ("threshold", "recalibrate")  # steps on the answers, the last applied first
 _MOST_CHANCES = 5_000_000  # tokens by tags
@@ -89,7 +89,7 @@ def seen_answers(course: Course, recipe: Recipe, system: System) -> dict[str, Ro
 
 def _pooled(course: Course, recipe: Recipe, parts: Sequence[Trained]) -> Trained:
     task, dev, how = course.task, course.dev.with_features(()), recipe.steps.get("recalibrate")
-    classes, wanted = task.targets(dev.labels[:1])[0].classes, task.perfect_scores(dev.labels)
+    classes, wanted = task.target_classes, task.perfect_scores(dev.labels)
 
     def fit(learn: Booleans) -> System:
         rows = np.flatnonzero(learn)[: _enough(course)]
@@ -133,7 +133,7 @@ def _trained(
 def _decided(course: Course, recipe: Recipe, base: Trained) -> Trained:
     assert course.scorer is not None
     scorer, dev = course.scorer, course.dev.with_features(())
-    classes = course.task.targets(dev.labels[:1])[0].classes
+    classes = course.task.target_classes
 
     def fit(learn: Booleans) -> System:
         rows = np.flatnonzero(learn)[: max(5 * _FIT_ON // base.scores.shape[1], _enough(course))]

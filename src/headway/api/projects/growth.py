@@ -11,16 +11,16 @@ from headway.data.ordering import independent_units
 from headway.data.rows import Rows, join
 from headway.diagnosis.curves.curve import fit_curve
 from headway.diagnosis.curves.run_curve import RunCurve
-from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import Scorer, UndefinedError
 from headway.remedies.crew import open_crew
 from headway.store.records import Run
 from headway.systems.course import Course
 from headway.systems.quick import spread_over_folds
 from headway.systems.recipe import Recipe
+from headway.systems.resampling import growing_sizes
 from headway.systems.training import train
 
-_SIZES, _DRAWS = 6, 3
+_DRAWS = 3
 _FEWEST = 40
 
 
@@ -28,17 +28,17 @@ def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
     """Each size is trained three times on different rows, and each model answers a third of dev."""
     assert run.recipe is not None
     course = open_course(work, work.tables[run.table], run.recipe)
+    assert course.scorer is not None
     folds = 0 if course.fold is None else int(course.fold.max()) + 1
     most = len(course.train) + (len(course.dev) * (folds - 1) // folds if folds else 0)
     if most < _FEWEST:
         raise InputError(f"A learning curve needs at least {_FEWEST} training rows.")
-    smallest = min(max(most / 12, 3 * len(course.task.class_names), 30), most / 3)
-    sizes = np.unique(np.geomspace(smallest, most, _SIZES).round().astype(int)).tolist()
+    sizes = growing_sizes(most, len(course.task.class_names))
     part = spread_over_folds(independent_units(course.dev), _DRAWS) if course.fold is None else course.fold
     draws = 1 if folds else int(part.max()) + 1
     recipe = run.resolved
 
-    scorer, answers, on_train = work.scorer(course.dev), [], []
+    scorer, answers, on_train = course.scorer, [], []
     jobs = [(recipe, size / most, draw) for size in reversed(sizes) for draw in range(draws)]  # the slowest first
     with open_crew(course, cluster) as crew:
         done = crew.map(grown, jobs, lambda job: work.progress(f"Training on {sizes[-1 - job // draws]:,} rows"))
@@ -63,4 +63,4 @@ def grown(course: Course, recipe: Recipe, share: float, draw: int, threads: int)
 
 
 def _score(scorer: Scorer, rows: Rows) -> float | None:
-    return scorer.metric.from_loss(Estimate.exactly(scorer.value(rows))).value if scorer.is_defined(rows) else None
+    return scorer.metric.value_at(scorer.value(rows)) if scorer.is_defined(rows) else None

@@ -7,7 +7,6 @@ from headway.api.projects.ranking import Judge, rules_digest
 from headway.api.projects.recording import measured, new_run
 from headway.api.projects.workspace import Workspace
 from headway.data.dataset import positions
-from headway.metrics.estimate import Estimate
 from headway.metrics.units import show
 from headway.remedies.standings import Try
 from headway.store.records import Run
@@ -42,7 +41,7 @@ class Ledger:
 
     def progress(self, step: str) -> None:
         metric = self.judge.scorer.metric
-        score = show(metric.from_loss(Estimate.exactly(self.best_loss)).value, metric.is_rate)
+        score = show(metric.value_at(self.best_loss), metric.is_rate)
         self.work.progress(f"{score} after {tries(len(self.tries))}. {step}")
 
     def admits(self, trained: Trained) -> bool:

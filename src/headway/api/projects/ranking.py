@@ -73,7 +73,7 @@ class Judge:
             if scorer is not None:
                 with suppress(UndefinedError):
                     loss = scorer.value(rows.reweighted(weight / rows.weight).take(weight > 0))
-                    value = scorer.metric.from_loss(Estimate.exactly(loss)).value
+                    value = scorer.metric.value_at(loss)
             return LimitCheck(str(limit), value, None if value is None else least - 1e-12 <= value <= most + 1e-12)
 
         return check

@@ -18,7 +18,7 @@ from headway.data.numbers import as_text
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows, join
 from headway.data.splits import BLANK, SPLITS
-from headway.data.splitting.assign import target_rows
+from headway.data.splitting.assign import read_target, target_rows
 from headway.diagnosis.leakage.copies import copied_rows
 from headway.metrics.scorer import UndefinedError
 from headway.store.marks import CORRECTION
@@ -46,8 +46,8 @@ def open_course(work: Workspace, table: StoredTable, recipe: Recipe) -> Course:
     kinds = course.kinds or {cells.name: kind_of(cells, cells) for cells in course.dev.features}
     is_target = None
     if (target := work.settings.data.get("target")) and len(course.train):
-        column, _, value = (part.strip() for part in target.partition("="))
         with suppress(InputError):  # a table from before there was a target may lack its column
+            column, value = read_target(target)
             marked = target_rows(as_text(work.column(column, dataset)), value, FILE)
             is_target = marked[positions(np.asarray(course.train.origin), dataset.numbers)]
     is_target = None if is_target is None or is_target.all() else is_target

@@ -27,7 +27,7 @@ from headway.systems.course import Course
 
 def step_of(name: str, done: Try, scorer: Scorer) -> Step:
     proposal, finding = done.proposal, done.proposal.finding
-    dev = None if done.trained is None else _value(scorer, scorer.value(done.trained.dev))
+    dev = None if done.trained is None else scorer.metric.value_at(scorer.value(done.trained.dev))
     return Step(
         name, finding.cause if finding else None, finding.summary if finding else None, proposal.knob.text,
         proposal.expected, done.gain, dev, done.kept, done.outcome,
@@ -46,7 +46,7 @@ def tell(
     # A leak's score was never real, so gains count from the first run without it.
     base = next((run for run, done in kept if done.proposal.knob.name == "copies"), start)
     if base is not start:
-        leaky = show(_value(scorer, scorer.value(work.answered(start, dev, "dev"))), metric.is_rate)
+        leaky = show(metric.value_at(scorer.value(work.answered(start, dev, "dev"))), metric.is_rate)
         work.note(
             f"{start.name} scored {leaky} with copies of dev rows in train. Gains count from {base.name}, without them."
         )
@@ -65,16 +65,12 @@ def tell(
     if (top := next(one.name for one in rank(work).runs if one.has_model)) != best.name:
         work.note(f"{top} ranks above {best.name}, so predict and test take that unless you name a run.")
     result = Improvement(
-        *about(metric, work), "", base.name, best.name, rungs[0], rungs[1], _value(scorer, loss), gain,
-        _value(scorer, scorer.value(constant)), beats, rivals,
+        *about(metric, work), "", base.name, best.name, rungs[0], rungs[1], metric.value_at(loss), gain,
+        metric.value_at(scorer.value(constant)), beats, rivals,
         tuple(step_of(run.name, done, scorer) for run, done in tries),
         tuple(advise(course, diagnoses, [done for _, done in tries], gain, scorer.value(after))), stopped, 0.0,
     )  # fmt: skip
     return replace(result, summary=_summary(result, len(kept) > (base is not start)), seconds=time.monotonic() - began)
-
-
-def _value(scorer: Scorer, loss: float) -> float:
-    return scorer.metric.from_loss(Estimate.exactly(loss)).value
 
 
 def _best_constant(scorer: Scorer, dev: Rows) -> Rows:

@@ -11,7 +11,6 @@ from headway.diagnosis.result import Rung
 from headway.diagnosis.runs.final import judge_test
 from headway.diagnosis.runs.results import FinalCheck
 from headway.diagnosis.runs.selection import optimism
-from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import Scorer, UndefinedError
 from headway.metrics.units import show, show_gap
 from headway.store.records import Run
@@ -38,7 +37,7 @@ def final_check(work: Workspace, run: Run) -> FinalCheck:
     except UndefinedError as error:
         raise InputError(f"{run.name} cannot be scored: {error}. Choose another metric.") from error
     assert rungs[0] is not None
-    expected = metric.from_loss(Estimate.exactly(loss.value + flattery)).value
+    expected = metric.value_at(loss.value + flattery)
     if test is None:
         summary = f"Dev and test are one set, so the {show(rungs[0].value, metric.is_rate)} on dev is optimistic."
         if flattery:

@@ -154,16 +154,22 @@ def _plan(dataset: Dataset, table: Table, rules: SplitRules) -> _Plan:
     target, aside = np.ones(len(dataset), dtype=bool), []
     each = held_out_size(len(dataset))
     if rules.target:
-        name, equals, value = rules.target.partition("=")
-        if not equals:
-            raise InputError(f'--target is "{rules.target}". Write it as COLUMN=VALUE, such as source=mobile.')
-        cells = as_text(column(name.strip(), "--target"))
-        target, aside = target_rows(cells, value.strip(), table.name), [cells.name]
+        name, value = read_target(rules.target)
+        cells = as_text(column(name, "--target"))
+        target, aside = target_rows(cells, value, table.name), [cells.name]
         each = each if target.all() else min(each, target.sum() / 4)
     time = _times(column(rules.time, "--time"), dataset, table) if rules.time else None
     deck = deck_of(dataset, strata, aside)
     test = rules.test and (target.sum() >= FEWEST_FOR_TEST or dataset.rows.group is not None)
     return _Plan(deck, target, time, each, test and len(np.unique(deck.unit[target])) > 2, rules.seed)
+
+
+def read_target(target: str) -> tuple[str, str]:
+    """Return the column and the value."""
+    column, equals, value = target.partition("=")
+    if not equals:
+        raise InputError(f'--target is "{target}". Write it as COLUMN=VALUE, such as source=mobile.')
+    return column.strip(), value.strip()
 
 
 def target_rows(cells: pl.Series, value: str, source: str) -> Booleans:

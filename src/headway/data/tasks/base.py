@@ -88,6 +88,11 @@ class Task(ABC):
     def positive_name(self) -> str | None:
         return None
 
+    @property
+    @abstractmethod
+    def target_classes(self) -> int:
+        """How many classes each of its targets has; 0 for a number."""
+
     @abstractmethod
     def describe(self) -> str: ...
 

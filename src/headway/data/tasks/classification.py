@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Array, Booleans, Floats, Integers
+from headway.data.arrays import Array, Booleans, Floats, Integers, all_classes
 from headway.data.classes import class_number, find_class, in_class_order
 from headway.data.errors import InputError, listing, shorten
 from headway.data.rows import Rows
@@ -33,6 +33,10 @@ class Classification(DecisionTask):
     def positive_name(self) -> str | None:
         return None if self.positive is None else self.classes[self.positive]
 
+    @property
+    def target_classes(self) -> int:
+        return max(len(self.classes), 2)
+
     def describe(self) -> str:
         positive = "" if self.positive is None else f', positive "{shorten(self.positive_name)}"'
         return f"classification, {len(self.classes):,} classes{positive}"
@@ -41,10 +45,10 @@ class Classification(DecisionTask):
         return (rows.labels != rows.prediction).astype(float)
 
     def targets(self, labels: Array) -> list[Target]:
-        return [Target(labels.astype(float), max(len(self.classes), 2))]
+        return [Target(labels.astype(float), self.target_classes)]
 
     def answered(self, rows: Rows, scores: Floats) -> Rows:
-        proba = np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
+        proba = all_classes(scores)
         return replace(rows, prediction=proba.argmax(axis=1), proba=proba)
 
     def strata(self, labels: Array, reference: Array) -> Integers:
@@ -106,8 +110,7 @@ class Classification(DecisionTask):
         return proba[:, 1] if len(self.classes) == 2 else proba  # as scikit-learn's metrics take it
 
     def cells(self, rows: Rows, every_class: bool = False) -> Cells:
-        classes = max(len(self.classes), 2)
-        return Cells(np.arange(len(rows)), rows.labels, rows.prediction, classes, self._scored(every_class))
+        return Cells(np.arange(len(rows)), rows.labels, rows.prediction, self.target_classes, self._scored(every_class))
 
     def scored_names(self) -> tuple[str, ...]:
         return self.classes

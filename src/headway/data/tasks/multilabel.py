@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Array, Booleans, Floats, Integers
+from headway.data.arrays import Array, Booleans, Floats, Integers, all_classes
 from headway.data.classes import find_class
 from headway.data.errors import InputError, listing, shorten
 from headway.data.rows import Rows
@@ -22,6 +22,10 @@ class Multilabel(DecisionTask):
 
     name: ClassVar[str] = "multilabel"
 
+    @property
+    def target_classes(self) -> int:
+        return 2
+
     def describe(self) -> str:
         return f"multilabel, {len(self.labels):,} labels"
 
@@ -30,7 +34,7 @@ class Multilabel(DecisionTask):
 
     def targets(self, labels: Array) -> list[Target]:
         unknown = np.isnan(labels).all(axis=0)  # a learner needs at least one value
-        return [Target(values, 2) for values in np.where(unknown, 0.0, labels).T]
+        return [Target(values, self.target_classes) for values in np.where(unknown, 0.0, labels).T]
 
     def answered(self, rows: Rows, scores: Floats) -> Rows:
         return replace(rows, prediction=(scores > 0.5).astype(float), proba=np.nan_to_num(scores))
@@ -53,7 +57,7 @@ class Multilabel(DecisionTask):
         return np.where(np.isnan(labels), np.nan, rng.integers(2, size=labels.shape))
 
     def chances(self, rows: Rows) -> list[Floats | None]:
-        return [] if rows.proba is None else [np.column_stack([1 - proba, proba]) for proba in rows.proba.T]
+        return [] if rows.proba is None else [all_classes(proba) for proba in rows.proba.T]
 
     def written(self, values: Array) -> pl.Series:
         present = [

@@ -22,6 +22,10 @@ class Regression(Task):
     def metrics(self) -> tuple[str, ...]:
         return ("rmse", "mae", "r2")
 
+    @property
+    def target_classes(self) -> int:
+        return 0
+
     def describe(self) -> str:
         return "regression"
 
@@ -29,7 +33,7 @@ class Regression(Task):
         return np.abs(rows.labels - rows.prediction)
 
     def targets(self, labels: Array) -> list[Target]:
-        return [Target(labels, 0)]
+        return [Target(labels, self.target_classes)]
 
     def answered(self, rows: Rows, scores: Floats) -> Rows:
         return replace(rows, prediction=scores[:, 0], proba=None)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Floats, Integers, all_classes
 from headway.data.tasks.base import Target
 from headway.systems.learning import Lesson
 
@@ -80,7 +80,7 @@ class Widened:
 
     def scores(self, matrix: Any) -> Floats:
         own, scores = self.learner.scores(matrix), np.zeros((matrix.shape[0], self.classes))
-        scores[:, self.present] = np.hstack([1 - own, own]) if len(self.present) == 2 else own
+        scores[:, self.present] = all_classes(own)
         return scores
 
 

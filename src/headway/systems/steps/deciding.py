@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from headway.data.arrays import Floats
+from headway.data.arrays import Floats, all_classes
 from headway.data.rows import Rows
 from headway.metrics.scorer import Scorer
 from headway.systems.learners.linear import linked
@@ -24,8 +24,7 @@ class Decision:
     def scores(self, scores: Floats) -> Floats:
         """Return scores whose largest is the answer."""
         if self.prices is not None:
-            proba = np.hstack([1 - scores, scores]) if self.classes == 2 else scores
-            return np.eye(self.classes)[(proba @ self.prices).argmin(axis=1)][:, -scores.shape[1] :]
+            return np.eye(self.classes)[(all_classes(scores) @ self.prices).argmin(axis=1)][:, -scores.shape[1] :]
         odds = scores.clip(1e-12) / ((1 - scores).clip(1e-12) if self.classes == 2 else 1)
         return linked(np.log(odds) + self.offsets, self.classes)
 

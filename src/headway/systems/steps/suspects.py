@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from headway.data.arrays import Floats
+from headway.data.arrays import Floats, all_classes
 from headway.data.ordering import independent_units
 from headway.data.rows import Rows
 from headway.data.tasks.base import Target, Task
@@ -58,9 +58,7 @@ class Jury:
 
 
 def _columns(target: Target) -> Floats:
-    return (
-        np.column_stack([1 - target.values, target.values]) if target.classes == 2 else target.indicators.astype(float)
-    )
+    return all_classes(target.values) if target.classes == 2 else target.indicators.astype(float)
 
 
 def treated(task: Task, rows: Rows, jury: Jury, treatment: str) -> Rows:
