@@ -65,6 +65,12 @@ def housing(data: Path) -> Split:
     return _cut(np.ascontiguousarray(scale(rows.to_numpy())), value > value.median(), 16_000)
 
 
+def yeast(data: Path) -> Split:
+    """Its first label."""
+    frame, labels = pl.read_parquet(data / "yeast" / "yeast.parquet").drop("split"), pl.selectors.starts_with("label_")
+    return _cut(np.ascontiguousarray(scale(frame.drop(labels).to_numpy())), frame.select(labels).to_series(), 1900)
+
+
 def banking77(data: Path) -> Split:
     return _text(pl.read_parquet(data / "banking77" / "banking77.parquet"))
 
@@ -81,5 +87,5 @@ def genres(data: Path) -> Split:
     return _text(pl.DataFrame(rows, ["text", "label"], orient="row"))
 
 
-TABLES = (letter, usps, mnist5k, a9a, ocr_letters, housing)
+TABLES = (letter, usps, mnist5k, a9a, ocr_letters, housing, yeast)
 TEXTS = (banking77, sentiment, genres)

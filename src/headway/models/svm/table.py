@@ -11,7 +11,6 @@ from headway.models.compiling import bare_kernel, inlined, inlined_loose, signed
 from headway.models.lanes import prefetch
 
 _NO_COLUMNS = np.empty(0, np.uint32)
-_ONE = unsigned(1)
 _FEW = 256  # rows
 
 
@@ -93,15 +92,12 @@ def column_of(table: Table, row: int, cell: int) -> int:
 
 @inlined
 def row_times(table: Table, row: int, vector: Floats) -> float:
-    values, columns, cell, last = table.values, table.columns, table.starts[row], table.starts[row + 1]
     if not table.is_sparse:
-        return _dot(values, cell, vector)
-    even = odd = 0.0  # written out: the gathers that the compiler would choose are several times slower
-    while cell + _ONE < last:
-        even += values[cell] * vector[columns[cell]]
-        odd += values[cell + _ONE] * vector[columns[cell + _ONE]]
-        cell += _ONE + _ONE
-    return even + odd + (values[cell] * vector[columns[cell]] if cell < last else 0.0)
+        return _dot(table.values, table.starts[row], vector)
+    total = 0.0  # in order: the gathers that the compiler would otherwise choose are several times slower
+    for cell in range(table.starts[row], table.starts[row + 1]):
+        total += table.values[cell] * vector[table.columns[cell]]
+    return total
 
 
 @inlined_loose
@@ -116,9 +112,9 @@ def _dot(values: Floats, first: int, vector: Floats) -> float:
 def prefetch_row(table: Table, row: int) -> None:
     """For a row that will be read soon, out of order."""
     first = table.starts[row]
-    for cell in range(first, min(table.starts[row + 1], first + unsigned(128)), unsigned(8)):
-        prefetch(table.values, cell)
-        prefetch(table.columns, cell)
+    for line in range(4):
+        prefetch(table.values, first + unsigned(8 * line))
+        prefetch(table.columns, first + unsigned(16 * (line // 2)))
 
 
 @inlined

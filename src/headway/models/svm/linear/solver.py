@@ -20,7 +20,9 @@ from headway.models.threads import Threads
 # Times are rough guesses in nanoseconds. They choose the way to the answer, and never the answer.
 _MOMENT, _WORTH_SHARING = 5e7, 5e5
 _WIDEST_GRAM = 1025
-_LEAST_PASSES, _MOST_PASSES = 40, 300  # of coordinate descent that are worth a try, before Newton takes over
+_CHEAP_GRAM, _FAIR_GRAM, _DEAR_GRAM = 18, 80, 400  # passes over the rows that it is worth
+_TRIAL, _MOST_PASSES = 0.2, 300  # of coordinate descent: as a share of those, and in all
+_TALL = 128  # rows for each column
 _THINNING, _FEW_TURNS = 8, 3  # for a start from a sample
 
 
@@ -71,11 +73,16 @@ class Solver:
         )
 
     def solve(self, problem: Problem) -> Solution:
-        if problem.is_l1 or problem.loss == LOGISTIC or self._gram_passes < _LEAST_PASSES:
-            with_gram = self._gram_passes < (10 if problem.is_l1 else 2) * _LEAST_PASSES
+        with_gram = self._gram_passes < (_DEAR_GRAM if problem.is_l1 else _FAIR_GRAM)
+        is_easy = self._gram_passes < _CHEAP_GRAM or (with_gram and len(problem.rows) > _TALL * self.table.width)
+        if is_easy or problem.is_l1 or problem.loss == LOGISTIC:
             return self._from_fewer(problem, with_gram, self.tolerance, self.most_turns)
+        return self._by_descent(problem)
+
+    def _by_descent(self, problem: Problem) -> Solution:
+        """On wide rows coordinate descent soon ends. Where it does not, it has left Newton few rows to work on."""
         state, size = coordinates.new_descent(problem, self._lengths, self.constant), len(problem.rows)
-        dials, most = state.dials[0], int(size * min(self._gram_passes, _MOST_PASSES, self.most_turns))
+        dials, most = state.dials[0], int(size * min(_TRIAL * self._gram_passes, _MOST_PASSES, self.most_turns))
         while dials["visits"] < most:
             self.threads.check()
             until = min(most, int(dials["visits"] + size * _MOMENT / self.pass_time) + 1)
