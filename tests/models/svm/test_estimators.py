@@ -12,6 +12,8 @@ import pytest
 import skops.io
 from scipy.sparse import coo_array, csr_array
 from sklearn import svm
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -164,18 +166,19 @@ def test_progress_is_shown_only_when_asked(kind, capsys):
 @pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize(
     ("estimator", "shape"),
-    [(SVC(C=100), (150_000, 20, 3)), (LinearSVC("l1", "hinge", max_iter=10**6), (9001, 1100, 4))],
+    [(SVC(), (300_000, 20, 3)), (LinearSVC("l1", "hinge"), (9001, 1100, 4))],
     ids=str,
 )
 def test_ctrl_c_ends_a_long_fit_and_its_threads(estimator, shape, jobs):
     x, y = blobs(*shape)
-    estimator.set_params(n_jobs=jobs).fit(x[:12], y[:12])
+    with pytest.warns(ConvergenceWarning):  # so that all is compiled
+        clone(estimator).set_params(max_iter=1).fit(x, y)
     before, start = set(threading.enumerate()), time.process_time()
     (timer := threading.Timer(0.7, _thread.interrupt_main)).start()
     with pytest.raises(KeyboardInterrupt):
-        estimator.fit(x, y)
+        estimator.set_params(n_jobs=jobs).fit(x, y)
     timer.join()
-    assert set(threading.enumerate()) <= before and time.process_time() - start < 20  # it would take minutes
+    assert set(threading.enumerate()) <= before and time.process_time() - start < 10  # it would take minutes
 
 
 @both
