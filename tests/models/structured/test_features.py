@@ -110,6 +110,23 @@ def test_lists_of_names_are_features():
     assert written(reader, read) == [{"a": 2, "b": 1}, {}, {"c": 1}]
 
 
+def test_a_reordered_dict_keeps_its_keys_with_their_values():
+    token = OrderedDict(a="x", b="y")
+    token.move_to_end("a")
+    assert written(*DictReader().learn([[token]])) == [{"a:x": 1, "b:y": 1}]
+
+
+@pytest.mark.parametrize("reader", [TokenReader, DictReader])
+def test_a_sentence_whose_length_is_not_its_number_of_tokens_is_refused(reader):
+    class Short(list):
+        def __len__(self):
+            return 9
+
+    for sentence in (Short(["a"]), pd.DataFrame({"word": ["a", "b"]}), sparse.eye_array(2)):
+        with pytest.raises(ValueError, match="list"):
+            reader().learn([sentence])
+
+
 def test_a_malformed_sparse_matrix_is_refused():
     matrix = sparse.csr_array(np.eye(2))
     matrix.indices[1] = 7

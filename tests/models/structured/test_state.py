@@ -3,6 +3,7 @@ import os
 import pickle
 import subprocess
 import sys
+import zlib
 from contextlib import suppress
 
 import numpy as np
@@ -126,3 +127,13 @@ def test_another_process_trains_the_same_model_and_loads_nothing_more(tmp_path):
         [sys.executable, "-c", script, tmp_path / "there"], env=os.environ | {"PYTHONHASHSEED": "7"}, check=True
     )
     assert (tmp_path / "here").read_bytes() == (tmp_path / "there").read_bytes()
+
+
+def test_what_stored_weights_refer_to_has_not_changed():
+    features = models.DependencyTree(20).joint_features([("Cats", "NOUN"), "sleep", "!"], [2, 0, 2])[0]
+    assert zlib.crc32(features.astype("<i8").tobytes()) == 3701284803
+    state = HMMTagger().fit([["Ada's"]], [["x"]]).to_state()
+    assert [(state["strings"][code >> 32], state["strings"][code % 2**32]) for code in state["codes"]] == [
+        ("word", "Ada's"), ("ending4", "Xx'x da's"), ("ending3", "Xx'x a's"), ("ending2", "Xx'x 's"),
+        ("ending1", "Xx'x s"), ("ending0", "Xx'x "), ("any", ""),
+    ]  # fmt: skip

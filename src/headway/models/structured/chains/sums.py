@@ -78,7 +78,7 @@ def sum_each(scores: Floats, bounds: Integers, links: Floats, marginals: Floats,
 
 @kernel
 def _forward(scores: Floats, links: Floats, alphas: Floats, room: Room) -> float:
-    """Return the log of the sum, or NaN if it may not be exact. Each row of `alphas` has been times its shrink."""
+    """Return the log of the sum, or NaN if it may not be exact. Each row of `alphas` is multiplied by its shrink."""
     length, width = scores.shape
     tags = len(links) - 2
     odds, shrinks, steps = room.odds, room.shrinks, room.steps

@@ -13,8 +13,8 @@ from headway.data.errors import InputError, counted, shorten
 from headway.models.structured.chains.links import count_links
 from headway.models.structured.features.dicts import DictReader
 from headway.models.structured.features.numbering import distinct, in_handfuls
-from headway.models.structured.features.readers import Reader, listed
-from headway.models.structured.features.sentences import Sentences, bounds_of, tally
+from headway.models.structured.features.readers import Reader, check_total, listed, token_bounds
+from headway.models.structured.features.sentences import Sentences, tally
 from headway.models.structured.features.templates import TokenReader
 from headway.models.structured.features.vectors import VectorReader, is_sparse
 from headway.models.structured.features.words import WordReader
@@ -59,7 +59,7 @@ def gather(
     """A `reader` and `classes` from earlier training keep their numbers."""
     sentences = listed(sentences)
     tags = checked_tags(sentences, tags)
-    weights, lengths = sample_weights(sample_weight, len(tags)), np.diff(bounds_of(tags))
+    weights, lengths = sample_weights(sample_weight, len(tags)), np.diff(token_bounds(tags, "tags"))
     used = (lengths > 0) & (weights > 0)
     if not used.any():
         raise InputError("There is nothing to learn from: no sentence has both a token and a weight above 0.")
@@ -67,6 +67,7 @@ def gather(
         sentences = [sentence if keep else [] for sentence, keep in zip(sentences, used, strict=True)]
     all_classes, numbers = number_tags(chain.from_iterable(compress(tags, used)), classes)
     reader, read = (reader or _reader_for(sentences[used.argmax()], for_tokens)).learn(sentences, zeros)
+    check_total(read.bounds, len(numbers))
     return Corpus(reader, read._replace(bounds=read.bounds[np.append(True, used)]), all_classes, numbers, weights[used])
 
 
@@ -75,10 +76,10 @@ def checked_tags(sentences: list[Any], tags: Any) -> list[Any]:
     tags = listed(tags, "tags")
     if len(sentences) != len(tags):
         raise InputError(f"There are {counted(len(sentences), 'sentence')}, but tags for {len(tags):,}.")
-    for n, (sentence, given) in enumerate(zip(sentences, map(len, tags), strict=True)):
-        length = sentence.shape[0] if hasattr(sentence, "shape") else len(sentence)
-        if length != given:
-            raise InputError(f"sentences[{n}] has {counted(length, 'token')}, but {counted(given, 'tag')}.")
+    lengths = [sentence.shape[0] if hasattr(sentence, "shape") else len(sentence) for sentence in sentences]
+    if lengths != list(map(len, tags)):
+        n = next(n for n, length in enumerate(lengths) if length != len(tags[n]))
+        raise InputError(f"sentences[{n}] has {counted(lengths[n], 'token')}, but {counted(len(tags[n]), 'tag')}.")
     return tags
 
 

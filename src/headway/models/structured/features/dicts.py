@@ -4,6 +4,7 @@ Looking at each entry in Python would take longer than training. So entries are 
 and Python sees only each distinct value and each distinct set of keys.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import reduce
 from itertools import chain, compress, repeat
@@ -15,14 +16,15 @@ import numpy as np
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import kernel
 from headway.models.structured.features.nesting import NUMBERS, Vectors, flattened
-from headway.models.structured.features.numbering import Texts, distinct, in_handfuls, packed
-from headway.models.structured.features.readers import NamedReader
+from headway.models.structured.features.numbering import Texts, distinct, packed
+from headway.models.structured.features.readers import NamedReader, check_total, token_bounds
 from headway.models.structured.features.sentences import Sentences, bounds_of, offsets
 from headway.models.structured.features.vocabulary import NO_WORD
 from headway.models.structured.state import LARGEST
 
 _BLOCK = 2**17  # tokens whose distinct values are held at once
 _HANDFUL = 256  # tokens
+_PLAIN = (dict, defaultdict, Counter)  # an OrderedDict, for one, may give its keys in another order than its values
 Entries = tuple[Integers, Integers, Floats]  # how many each token has, their features, and their values
 # Each entry's place among some values; their amounts; the places of those that are texts; and those texts.
 Values = tuple[Integers, Floats, Integers, list[str]]
@@ -32,7 +34,8 @@ class DictReader(NamedReader):
     kind = "dicts"
 
     def _read(self, sentences: list[Any], grow: bool, zeros: bool) -> Sentences:
-        bounds, tokens = bounds_of(sentences), list(chain.from_iterable(sentences))
+        bounds, tokens = token_bounds(sentences), list(chain.from_iterable(sentences))
+        check_total(bounds, len(tokens))
         keys_repeat, blocks = _keys_repeat(tokens), []
         size = _BLOCK if keys_repeat else 4 * _HANDFUL  # a large block pays only if it has few distinct keys
         for start in range(0, max(len(tokens), 1), size):
@@ -48,9 +51,11 @@ class DictReader(NamedReader):
 
     def _flat(self, tokens: list[Any], keys_repeat: bool, grow: bool, zeros: bool) -> Entries:
         """Read dicts whose keys are texts, and whose values are texts and finite numbers."""
+        if any(kind not in _PLAIN for kind in set(map(type, tokens))):
+            raise TypeError("A token is not a plain dict.")
         value_of, amounts, are_texts, texts = _amounts(tokens) or _values(tokens)
         if keys_repeat:  # a layout is a token's keys
-            layout_of, layouts = distinct(in_handfuls(map(tuple, tokens), _HANDFUL))
+            layout_of, layouts = distinct(list(map(tuple, handful)) for handful in _handfuls(tokens))
         else:
             layout_of, layouts = np.arange(len(tokens), dtype=np.uint32), tokens
         if len(amounts) and not -LARGEST <= amounts.min() <= amounts.max() <= LARGEST:
@@ -114,8 +119,12 @@ def _keys_repeat(tokens: list[Any]) -> bool:
     return 2 * len({tuple(token) if isinstance(token, dict) else () for token in sample}) <= len(sample)
 
 
+def _handfuls(tokens: list[Any]) -> Iterator[list[Any]]:
+    return (tokens[start : start + _HANDFUL] for start in range(0, len(tokens), _HANDFUL))
+
+
 def _all_values(tokens: list[Any]) -> Iterator[list[Any]]:
-    return (reduce(iadd, map(dict.values, handful), []) for handful in in_handfuls(tokens, _HANDFUL))
+    return (reduce(iadd, map(dict.values, handful), []) for handful in _handfuls(tokens))
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 
 from headway.data.arrays import Array, Integers
 from headway.models.compiling import kernel
-from headway.models.structured.features.sentences import bounds_of
+from headway.models.structured.features.sentences import bounds_of, offsets, stretches
 
 _CODE = "utf-32-le", "surrogatepass"
 
@@ -75,9 +75,15 @@ class Texts(NamedTuple):
             stops = bounds_of(texts)[1:] + np.arange(len(texts))
         return cls(letters, np.concatenate([[0], stops + 1])[:-1], stops)
 
-    def take(self, which: Integers | slice = slice(None)) -> list[str]:
+    def only(self, which: Integers) -> "Texts":
+        """Return these texts, without the letters of the rest."""
+        lengths = self.stops[which] - self.starts[which]
+        bounds = offsets(lengths)
+        return Texts(self.letters[stretches(self.starts[which], lengths)], bounds[:-1], bounds[1:])
+
+    def strings(self) -> list[str]:
         whole = self.letters.astype("<u4", copy=False).tobytes().decode(*_CODE)
-        return [whole[a:b] for a, b in zip(self.starts[which].tolist(), self.stops[which].tolist(), strict=True)]
+        return [whole[start:stop] for start, stop in zip(self.starts.tolist(), self.stops.tolist(), strict=True)]
 
     def hashes(self) -> Integers:
         """Return 63 bits for each text. The chance that two of a million texts share them is 1 in 18 million."""

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 from headway.data.arrays import Integers
 from headway.data.errors import InputError, shorten
-from headway.models.structured.features.sentences import Sentences, place
+from headway.models.structured.features.sentences import Sentences, bounds_of, place
 from headway.models.structured.features.vocabulary import Vocabulary
 from headway.models.structured.state import State
 
@@ -86,6 +86,21 @@ def listed(sentences: Any, name: str = "sentences") -> list[Any]:
                 "Split text into tokens, and put a lone sentence in a list."
             )
     return items
+
+
+def token_bounds(sentences: list[Any], name: str = "sentences") -> Integers:
+    """Return where each sentence begins. Tables are refused, since looping over one does not give its rows."""
+    for kind in set(map(type, sentences)):
+        if hasattr(kind, "columns") or hasattr(kind, "tocsr"):
+            raise InputError(
+                f"{name} holds a {kind.__name__}, where this model takes a list with an item for each token."
+            )
+    return bounds_of(sentences)
+
+
+def check_total(bounds: Integers, items: int) -> None:
+    if items != bounds[-1]:
+        raise InputError(f"The sentences' lengths come to {bounds[-1]:,}, but they hold {items:,} items. Give lists.")
 
 
 def wrong_token(bounds: Integers, position: int, token: object, wanted: str) -> InputError:

@@ -29,6 +29,12 @@ def offsets(lengths: Integers) -> Integers:
     return ends
 
 
+def stretches(starts: Integers, lengths: Integers) -> Integers:
+    """Return the indices in each of these runs, one run after another."""
+    bounds = offsets(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
 def bounds_of(runs: Sequence[Sized]) -> Integers:
     return offsets(np.fromiter(map(len, runs), np.int64, len(runs)))
 

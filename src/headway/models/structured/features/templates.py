@@ -13,8 +13,8 @@ import numpy as np
 from headway.data.arrays import Integers
 from headway.models.compiling import kernel
 from headway.models.structured.features.numbering import Texts, distinct, in_handfuls
-from headway.models.structured.features.readers import NamedReader, listed, wrong_token
-from headway.models.structured.features.sentences import Sentences, bounds_of
+from headway.models.structured.features.readers import NamedReader, check_total, listed, token_bounds, wrong_token
+from headway.models.structured.features.sentences import Sentences
 
 _OWN = ("bias", "word", "lower", "shape", "prefix1", "prefix2", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4")
 _NEAR = ((-1, "lower"), (1, "lower"), (-1, "shape"), (1, "shape"), (-1, "suffix2"), (1, "suffix2"))
@@ -46,7 +46,7 @@ def _shapes(words: Texts) -> Texts:
 
 def shapes(words: Sequence[str]) -> list[str]:
     """`McDonald's` has the shape `XxXx'x`, and `3.14` has `d.d`."""
-    return _shapes(Texts.of(words)).take()
+    return _shapes(Texts.of(words)).strings()
 
 
 def _traits(words: list[str]) -> Texts:
@@ -67,7 +67,7 @@ def token_features(tokens: Sequence[str]) -> list[dict[str, Any]]:
     _, words, word_of = distinct_words(listed([tokens]))
     places = np.arange(len(word_of))[:, None] + _STEPS
     around = np.append(word_of, len(words))[np.where((places >= 0) & (places < len(word_of)), places, -1)]
-    traits = _traits(words).take()
+    traits = _traits(words).strings()
     return [
         dict(zip(_TEMPLATES, map(traits.__getitem__, row), strict=True))
         for row in (around + _TRAITS * (len(words) + 1)).tolist()
@@ -76,9 +76,10 @@ def token_features(tokens: Sequence[str]) -> list[dict[str, Any]]:
 
 def distinct_words(sentences: list[Any]) -> tuple[Integers, list[str], Integers]:
     """Return the sentences' bounds, their distinct words, and each token's place among those."""
-    bounds = bounds_of(sentences)
+    bounds = token_bounds(sentences)
     try:
         word_of, words = distinct(in_handfuls(chain.from_iterable(sentences)))
+        check_total(bounds, len(word_of))
         return bounds, list(map(str.__str__, words)), word_of
     except TypeError:
         tokens = enumerate(chain.from_iterable(sentences))

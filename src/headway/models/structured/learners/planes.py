@@ -11,7 +11,7 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import kernel
-from headway.models.structured.features.sentences import offsets
+from headway.models.structured.features.sentences import offsets, stretches
 from headway.models.structured.learners.examples import Examples, Parts, add, dot, drain, violation
 from headway.models.structured.learners.objective import half_square
 
@@ -72,7 +72,7 @@ class WorkingSet:
         )
         idle = np.insert(np.where(old.shares > 0, 0, old.idle + 1)[kept], ends[1:], _UNWANTED)
         places = offsets(lengths)
-        sources = np.repeat(np.insert(old.starts[kept], ends[1:], 0) - places[:-1], lengths) + np.arange(places[-1])
+        sources = stretches(np.insert(old.starts[kept], ends[1:], 0), lengths)
         bounds = ends + np.arange(len(ends))
         self._planes = Planes(
             bounds, places[:-1].copy(), places[1:].copy(), costs, shares, idle, old.terms, old.amounts

@@ -120,7 +120,7 @@ class BoundingBox(BuiltIn):
         return averages.reshape(len(averages), -1)[:, :: averages[0].size // 2**12 + 1]
 
     def _gains(self, x: Any, weights: Floats) -> Floats:
-        return _gains(self._arrays(x), self.checked(weights).reshape(-1, _REGIONS) * self._units)
+        return _pixel_gains(self._arrays(x), self.checked(weights).reshape(-1, _REGIONS) * self._units)
 
 
 def _image(x: Any) -> Array:
@@ -151,7 +151,7 @@ def _box(y: Any, shape: tuple[int, ...] = (_LONGEST, _LONGEST)) -> Box:
 
 
 @kernel
-def _gains(levels: Integers, weights: Floats) -> Floats:
+def _pixel_gains(levels: Integers, weights: Floats) -> Floats:
     """Return what each pixel adds, inside and on each edge. An edge also answers for the line beyond it."""
     height, width, averages = levels.shape
     gains = np.zeros((height + 2, width + 2, 5))
