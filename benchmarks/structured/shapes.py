@@ -23,10 +23,8 @@ def learn(structure, train: tuple, dev: tuple, test: tuple, prices: tuple[float,
     }.items():
         fits = [timed(partial(model.fit, y=train[1]), lambda: train[0], 1) for model in models]
         seconds, best = max(fits, key=lambda fit: fit[1].score(*dev))
-        print(
-            f"  {name}{f', C={best.C}' if name == 'SVM' else ''}: {100 * best.score(*test):.1f}, fitted in {seconds:.1f} s",
-            flush=True,
-        )
+        chosen = f" with C={best.C}" if name == "SVM" else ""
+        print(f"  {name}{chosen}: {100 * best.score(*test):.1f}, fitted in {seconds:.1f} s", flush=True)
     return perceptron
 
 
