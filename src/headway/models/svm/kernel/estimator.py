@@ -19,10 +19,10 @@ from headway.models.svm import inputs
 from headway.models.svm.kernel.calibration import fit_sigmoids, probabilities
 from headway.models.svm.kernel.decomposition import Limits
 from headway.models.svm.kernel.formulas import KINDS, Formula, formula_of
-from headway.models.svm.kernel.gram import Called, Computed, Gram
+from headway.models.svm.kernel.given import called, given_source
 from headway.models.svm.kernel.machine import Finish, Machine, Product, Weights, length, machine_of, part_of, tallies
 from headway.models.svm.kernel.pairs import Contest, Referee, new_contest
-from headway.models.svm.kernel.training import Source, computed_source, repeats_of, scaled_gamma, support_of
+from headway.models.svm.kernel.training import computed_source, repeats_of, scaled_gamma, support_of
 from headway.models.svm.progress import Progress
 from headway.models.svm.sample import Sample, sample_of
 from headway.models.svm.table import as_table, dense
@@ -77,16 +77,16 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         caps = np.minimum(min(self.C, _LARGEST_CAP) * labels.costs, _LARGEST_CAP)
         table = as_table(X) if self.kernel in tuple(KINDS) else None
         sample = sample_of(table, labels.codes, len(labels.classes), caps)
+        limits, progress = Limits(self.tol, self.max_iter, self.cache_size * 2**20), Progress("SVC", bool(self.verbose))
         repeats = repeats_of(sample, labels.weight)
         if table is None:
-            formula, source = Formula(), self._given_source(X, sample)
+            formula, source = Formula(), given_source(self.kernel, X, sample, limits.memory)
         else:
             gamma = scaled_gamma(table, sample, repeats) if self.gamma == "scale" else self.gamma
             gamma = 1 / table.width if gamma == "auto" else gamma
             formula = formula_of(str(self.kernel), float(gamma), self.coef0, self.degree)
             source = computed_source(table, sample, formula, self.tol)
 
-        limits, progress = Limits(self.tol, self.max_iter, self.cache_size * 2**20), Progress("SVC", bool(self.verbose))
         were_rough: list[bool] = []
         with Threads(thread_count(self.n_jobs)) as threads:
 
@@ -123,21 +123,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if issparse(X) and kernel == "precomputed":
             raise TypeError("Sparse precomputed kernels are not supported.")
         rows = inputs.checked_rows(self, X, reset)
-        return X if callable(kernel) and not isinstance(X, list) else rows
-
-    def _given_source(self, X: Any, sample: Sample) -> Source:
-        gram: Gram
-        if not callable(kernel := self.kernel):
-            if X.shape[0] != X.shape[1]:
-                raise InputError(f"A precomputed kernel must be a square matrix, but it is {X.shape[0]}x{X.shape[1]}.")
-            gram = Computed.given(X)
-        elif 8 * length(X) ** 2 <= self.cache_size * 2**20:
-            gram = Computed.given(_called(kernel, X, X))
-        else:
-            gram = Called(
-                lambda one, other: _called(kernel, *(_safe_indexing(X, i) for i in (one, other))), np.zeros(length(X))
-            )
-        return Source(sample.rows, lambda: iter([gram]))
+        return X if callable(kernel) and not isinstance(X, list) and not issparse(X) else rows
 
     def _start(self, sample: Sample, codes: Integers, caps: Floats) -> Floats | None:
         """The last solution, if its support vectors are still there with the same classes."""
@@ -156,26 +142,28 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.array(start)
 
     def _keep(self, X: Any, support: Integers, counts: Integers, duals: Floats, intercepts: Floats) -> None:
-        sign = -1 if len(counts) == 2 else 1  # with two classes, scikit-learn's positive one is the second
         self.support_, self.n_support_ = support.astype(np.int32), counts.astype(np.int32)
-        self.dual_coef_, self.intercept_ = sign * duals, sign * intercepts
+        self.dual_coef_, self.intercept_ = self._sign * duals, self._sign * intercepts
         self.support_vectors_ = X[support] if self.kernel in tuple(KINDS) else np.empty((0, 0))
         self._support_rows = _safe_indexing(X, support) if callable(self.kernel) else None
         if issparse(self.support_vectors_):
             self.dual_coef_ = (csr_matrix if isspmatrix(X) else csr_array)(self.dual_coef_)
 
+    @property
+    def _sign(self) -> int:
+        """With two classes, scikit-learn's positive one is the second."""
+        return -1 if len(self.n_support_) == 2 else 1
+
     def _weights(self) -> Weights:
-        sign = -1 if len(self.n_support_) == 2 else 1
-        duals = dense(self.dual_coef_)
-        return Weights(self.n_support_, sign * duals, sign * self.intercept_)
+        return Weights(self.n_support_, self._sign * dense(self.dual_coef_), self._sign * self.intercept_)
 
     def _built(self) -> Machine:
         weights, kernel, vectors, support = self._weights(), self._kernel, self.support_vectors_, self.support_
         if callable(kernel):
             kept = self._support_rows
-            return Product(weights.matrix, weights.intercepts, lambda X, part: _called(kernel, part_of(X, part), kept))
+            return Product.of_kernel(weights, lambda X, part: called(kernel, part_of(X, part), kept))
         if kernel == "precomputed":
-            return Product(weights.matrix, weights.intercepts, lambda X, part: X[part].take(support, axis=1))
+            return Product.of_kernel(weights, lambda X, part: X[part].take(support, axis=1))
         return machine_of(vectors, weights, Formula(*self._formula), self.dtype_ == np.float32)
 
     @property
@@ -183,7 +171,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """For the linear kernel: (pairs, columns)."""
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        slopes = (-1 if len(self.n_support_) == 2 else 1) * (self._weights().matrix @ self.support_vectors_)
+        slopes = self._sign * (self._weights().matrix @ self.support_vectors_)
         return type(self.dual_coef_)(slopes) if issparse(slopes) else slopes
 
     def _answers(self, X: Any, finish: Finish) -> Array:
@@ -247,19 +235,6 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         super().__setstate__(state)
         if "support_" in state:
             self._machine = self._built()
-
-
-def _called(kernel: Callable[[Any, Any], Any], one: Any, other: Any) -> Floats:
-    if not length(other):
-        return np.empty((length(one), 0))
-    block = np.asarray(dense(kernel(one, other)), dtype=float, order="C")
-    if block.shape != (length(one), length(other)):
-        raise InputError(
-            f"For {length(one):,} and {length(other):,} rows, the kernel returned the shape {block.shape}."
-        )
-    if not np.isfinite(block).all():
-        raise InputError("The kernel returned NaN or infinity.")
-    return block
 
 
 def _shortfall(contest: Contest, limits: Limits) -> str:

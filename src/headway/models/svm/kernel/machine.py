@@ -1,6 +1,7 @@
 """A trained kernel machine at work: from rows to the decision value of each pair of classes, and on to votes."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -86,18 +87,24 @@ class Expansion:
         return found
 
 
+@dataclass(frozen=True)
 class Product:
     """For a linear, given or user's kernel: `slopes @ inputs(rows, part).T`, plus the intercepts."""
 
-    def __init__(self, slopes: Any, intercepts: Floats, inputs: Callable[[Any, slice], Any]) -> None:
-        self._slopes, self._intercepts, self._inputs = slopes, intercepts, inputs
+    slopes: Any
+    intercepts: Floats
+    inputs: Callable[[Any, slice], Any]
+    cells: int  # that are made for each row
+
+    @staticmethod
+    def of_kernel(weights: Weights, values: Callable[[Any, slice], Floats]) -> "Product":
+        return Product(weights.matrix, weights.intercepts, values, max(weights.matrix.shape))
 
     def answers(self, rows: Any, finish: Finish, threads: int) -> Array:
-        size, found = length(rows), []
-        for part in function_shares(size, self._slopes.shape[0] if issparse(rows) else max(self._slopes.shape)):
-            values = self._slopes @ self._inputs(rows, part).T
-            found.append(finish(dense(values) + self._intercepts))
-        return np.concatenate(found)
+        parts = function_shares(length(rows), self.cells)
+        return np.concatenate(
+            [finish(dense(self.slopes @ self.inputs(rows, part).T) + self.intercepts) for part in parts]
+        )
 
 
 def machine_of(vectors: Any, weights: Weights, formula: Formula, is_rough: bool) -> Machine:
@@ -106,7 +113,7 @@ def machine_of(vectors: Any, weights: Weights, formula: Formula, is_rough: bool)
     if vectors.shape[0] != weights.edges[-1] or formula.degree < 0:
         raise ValueError("the support vectors, their duals and the kernel do not match")
     if formula.kind == LINEAR:
-        return Product(weights.matrix @ vectors, weights.intercepts, part_of)
+        return Product(weights.matrix @ vectors, weights.intercepts, part_of, len(weights.intercepts))
     return Expansion(as_table(vectors), weights, formula, is_rough)
 
 
