@@ -96,6 +96,17 @@ def test_float32_and_working_sets_reach_libsvms_solution(settings, cache_size):
     assert ours.dtype_ == np.float32
 
 
+@pytest.mark.parametrize("cache_size", [1.5, 0.2])
+def test_dear_kernel_rows_that_do_not_all_fit_reach_libsvms_solution(cache_size):
+    assert_agrees(*blobs(1100, 100), gamma=0.01, cache_size=cache_size)
+
+
+def test_threads_that_share_dear_kernel_rows_find_the_same_solution():
+    x, y = blobs(2200, 1000)
+    one, several = (SVC(n_jobs=jobs).fit(x, y) for jobs in (1, 3))
+    assert np.array_equal(one.dual_coef_, several.dual_coef_) and one.score(x, y) > 0.95
+
+
 def test_a_huge_c_is_finished_in_float64():
     ours, _ = assert_agrees(*blobs(1100, 3, spread=0.4), C=1e4, gamma=0.3, tol=1e-4)
     assert ours.dtype_ == np.float64

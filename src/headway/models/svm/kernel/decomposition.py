@@ -8,15 +8,19 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.svm.faces import settle
+from headway.models.svm.kernel.cache import BATCH, claim, fill, kernel_matrix, new_cache, new_room
 from headway.models.svm.kernel.gram import Computed, Gram
-from headway.models.svm.kernel.smo import Problem, desk_for, kernel_matrix, new_room, solve, standing
+from headway.models.svm.kernel.smo import Problem, solve, standing
 from headway.models.threads import Threads
 
 _NEWCOMERS = 1024  # rows that join the free ones in a working set, at least
 _LEAST_ROWS = 64
 _FREE_SHARE = 0.75  # of a working set, at most
 _NEARER = 0.03  # the share of the violation that a round may leave in its working set
-_MOMENT = 5e10  # multiplications
+_WORTH_SHARING, _MOMENT = 2.5e7, 5e10  # multiplications
+_DEEP = 128  # multiplications in a kernel value, from which none should be computed twice
+_STRETCH = 2  # the rows of a deep problem that is solved whole, for each that fits
+_MOST_SHARERS = 4  # of one batch of kernel rows: in a larger one, too many would go unused
 _MOST_TO_SETTLE = 1500  # free rows
 _PATIENCE = 12  # steps for each row, after which a problem counts as ill-conditioned
 _FLOAT32_ERROR = 4 * 2.0**-24  # in a slope, for each unit in the size of its terms
@@ -28,12 +32,9 @@ class Limits:
     most_steps: int  # for each pair of classes; -1 for as many as a sound problem could need
     memory: float  # bytes of kernel values, for each thread
 
-    def cells(self, gram: Gram) -> int:
-        return int(self.memory / (4 if gram.is_rough else 8))
-
     def most_rows(self, gram: Gram) -> int:
-        """The most rows whose kernel matrix fits in that memory, and is made in a moment."""
-        return max(int(math.sqrt(min(self.cells(gram), _MOMENT / max(gram.depth, 1)))), _LEAST_ROWS)
+        """The most rows whose kernel matrix fits in that memory."""
+        return max(int(math.sqrt(self.memory / (4 if gram.is_rough else 8))), _LEAST_ROWS)
 
     def steps_for(self, rows: Integers | int) -> Integers:
         return np.maximum(5_000_000, 300 * rows) if self.most_steps < 0 else np.full_like(rows, self.most_steps)
@@ -60,6 +61,7 @@ def decompose(
     rows, caps, duals, slopes = problem
     before, idle, most, history = np.zeros_like(duals), 0, limits.most_rows(gram), list[float]()
     room = new_room(min(most, len(rows)), min(most, len(rows)), np.float32 if gram.is_rough else float)
+    is_whole = gram.depth >= _DEEP and len(rows) <= _STRETCH * most
     while True:
         threads.check()
         if len(moved := np.flatnonzero(duals != before)):
@@ -79,16 +81,39 @@ def decompose(
             most, history = 2 * most, []
             room = room if len(room) >= _LEAST_ROWS * (most + 64) else new_room(_LEAST_ROWS, most, room.dtype)
 
-        chosen, before = _working_set(problem, most), duals.copy()
+        chosen = np.arange(len(rows)) if is_whole else _working_set(problem, most)
         part, numbers = gram.part(rows[chosen])
-        own = Problem(numbers, caps[chosen], duals[chosen], slopes[chosen])
+        own, before = Problem(numbers, caps[chosen], duals[chosen], slopes[chosen]), duals.copy()
         enough = max(0.7 * limits.tolerance, 0.0 if len(chosen) == len(rows) else _NEARER * violation)
-        brief = _MOMENT / len(chosen) / (10 if len(chosen) <= limits.most_rows(gram) else gram.depth)
-        allowed = min(int(limits.patience(len(chosen))), left, int(brief) + 100)
-        taken = solve(part.space, part.diagonal, own, (enough, allowed), 0, desk_for(part.space, numbers, room))
+        allowed = min(int(limits.patience(len(chosen))), left)
+        taken = _solved(part, own, (enough, allowed), room, threads)
+        if len(chosen) == len(rows):  # then no slope is left to bring up to date
+            before[:], slopes[:], idle = own.duals, own.slopes, -1 if taken else idle
         if taken == allowed < left and not gram.is_rough:
             _settle(part, own, taken, room)
-        duals[chosen], steps = own.duals, steps + taken
+        duals[chosen], steps, is_whole = own.duals, steps + taken, False
+
+
+def _solved(gram: Computed, problem: Problem, limits: tuple[float, int], room: Floats, threads: Threads) -> int:
+    """Return the steps. Dear kernel rows are computed from here, where threads can share them and Ctrl-C is heard."""
+    (tolerance, allowed), space, size, steps = limits, gram.space, len(problem.rows), 0
+    cache, waits = new_cache(space, problem.rows, room), gram.depth >= _DEEP
+    if waits:
+        sharers = min(threads.free, _MOST_SHARERS) if BATCH * size * gram.depth > _WORTH_SHARING else 1
+        cache = cache._replace(batch=np.empty(max(min(BATCH * sharers, len(cache.matrix) // 4), 1), int))
+    brief = int(_MOMENT / size / (10 if waits or len(cache.matrix) == size else gram.depth)) + 1
+    while steps < allowed:
+        threads.check()
+        most = min(brief, allowed - steps)
+        taken, wanted = solve(space, gram.diagonal, problem, (tolerance, most), cache, int(waits))
+        steps += taken
+        if wanted:
+            first = claim(cache, batch := cache.batch[:wanted])
+            shares = [(batch[k : k + BATCH], first + k) for k in range(0, wanted, BATCH)]
+            threads.map(lambda share: fill(space, cache, share[0], share[1]), shares)
+        elif taken < most:
+            break
+    return steps
 
 
 def _working_set(problem: Problem, most: int) -> Integers:
@@ -111,7 +136,7 @@ def _settle(gram: Computed, problem: Problem, steps: int, room: Floats) -> None:
     rows, caps, duals, slopes = problem
     free = np.flatnonzero((duals != 0) & (duals != caps))
     if 2 < len(free) <= _MOST_TO_SETTLE and len(free) * (len(free) + 64) <= len(room):
-        matrix = kernel_matrix(gram.space, rows[free], room)[:, : len(free)].copy()
+        matrix = kernel_matrix(gram.space, rows[free], room)
         values, most_steps = duals[free], 5 + 4 * steps * len(rows) // len(free) ** 2
         settle(matrix, caps[free], values, slopes[free], most_steps, 1)
         duals[free] = values

@@ -8,8 +8,8 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.svm.kernel.arrangement import reach
+from headway.models.svm.kernel.cache import kernel_matrix, new_room
 from headway.models.svm.kernel.formulas import LINEAR, RBF, Formula, Space, Terms, add_sums, diagonal_of
-from headway.models.svm.kernel.smo import kernel_matrix, new_room
 from headway.models.svm.products import GIVEN
 from headway.models.svm.table import add_rows, as_table, times
 from headway.models.threads import Threads
@@ -49,7 +49,7 @@ class Computed:
         reaches, size = reach(space), len(space.lengths)
         if space.formula.kind == RBF and space.lengths.dtype == np.float32:  # a narrow one errs only between neighbours
             some = np.arange(0, size, size // 256 + 1)
-            values = kernel_matrix(space, some, new_room(len(some), len(some), np.float32))[:, : len(some)]
+            values = kernel_matrix(space, some, new_room(len(some), len(some), np.float32))
             reaches *= np.sqrt(np.square(values).mean(axis=1).max())
         return Computed(space, diagonal_of(space), reaches)
 

@@ -12,11 +12,12 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import bare_kernel, kernel, signed
+from headway.models.svm.kernel.cache import new_room, opened
 from headway.models.svm.kernel.decomposition import Limits, decompose
 from headway.models.svm.kernel.formulas import Space, cells_in
 from headway.models.svm.kernel.gram import Computed, Gram
-from headway.models.svm.kernel.smo import Desk, Problem, new_room, solve, standing
-from headway.models.svm.products import new_panel
+from headway.models.svm.kernel.smo import Problem, count_duals, solve, standing
+from headway.models.svm.products import new_panel, unpack
 from headway.models.threads import Threads
 
 _BATCH = 2e9  # multiplications, if every kernel value of its pairs were wanted
@@ -62,7 +63,7 @@ class Referee:
         for gram in grams:
             if isinstance(gram, Computed):
                 work = sizes[left] ** 2 * gram.depth
-                is_small = sizes[left] <= min(limits.most_rows(gram), _AT_ONCE)
+                is_small = (sizes[left] <= min(limits.most_rows(gram), _AT_ONCE)) & (work <= 2 * _BATCH)
                 self._at_once(contest, gram, left[is_small], sizes, work[is_small])
                 slow = left[~is_small | (contest.standings[left, 0] >= limits.tolerance)]
             self._in_rounds(contest, gram, slow if isinstance(gram, Computed) else left)
@@ -154,8 +155,11 @@ def _solve_pairs(
         for begin, end, _, _ in sides(contest.edges, contest.pairs[pair, 0], contest.pairs[pair, 1]):
             size, cells = size + end - begin, cells + cells_in(space.table, contest.rows[begin:end])
         most_rows, most_cells = max(most_rows, size), max(most_cells, cells)
-    desk = Desk(new_panel(space.table, space.layout, signed(most_rows), signed(most_cells)), room)
+    panel = new_panel(space.table, space.layout, signed(most_rows), signed(most_cells))
     for pair in which:
         problem = _problem(contest, pair)
-        contest.steps[pair] += solve(space, diagonal, problem, (limits[0], limits[1][pair]), signed(1), desk)
+        cache = opened(space, problem.rows, panel, room)
+        count_duals(space, problem, cache)
+        contest.steps[pair] += solve(space, diagonal, problem, (limits[0], limits[1][pair]), cache, signed(0))[0]
+        unpack(space.table, problem.rows, panel)
         _record(contest, pair, problem, reach)

@@ -12,8 +12,9 @@ import numpy as np
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import bare_kernel, kernel, signed
 from headway.models.lanes import count, fma, if_above, larger, largest, load, positions, store, strip
-from headway.models.svm.kernel.formulas import Space, apply_formula, cells_in, gathered
-from headway.models.svm.products import STRIPS, TILE, Panel, aligned, new_panel, pack, products, unpack
+from headway.models.svm.kernel.cache import Cache, fetch
+from headway.models.svm.kernel.formulas import Space, gathered
+from headway.models.svm.products import aligned
 
 
 class Problem(NamedTuple):
@@ -21,67 +22,6 @@ class Problem(NamedTuple):
     caps: Floats
     duals: Floats
     slopes: Floats
-
-
-class Desk(NamedTuple):
-    """Memory that one thread uses for one problem after another."""
-
-    panel: Panel
-    room: Floats  # flat, for kernel rows
-
-
-class _Cache(NamedTuple):
-    """Kernel rows, in the order in which they were wanted. When it is full, the oldest make way."""
-
-    rows: Integers
-    lengths: Floats
-    matrix: Floats
-    slots: Integers  # of each row, or -1
-    owners: Integers  # of each slot, or -1; and then the slot that is next
-    panel: Panel
-
-
-def new_room(held: int, rows: int, dtype: Any) -> Floats:
-    """For so many of a problem's kernel rows. NumPy asks for large pages, and only those in use take memory."""
-    room = np.empty(held * (rows + 64) + 16, dtype)
-    return room[-room.ctypes.data % 64 // room.itemsize :]
-
-
-@kernel
-def desk_for(space: Space, rows: Integers, room: Floats) -> Desk:
-    return Desk(new_panel(space.table, space.layout, len(rows), cells_in(space.table, rows)), room)
-
-
-@kernel
-def kernel_matrix(space: Space, rows: Integers, room: Floats) -> Floats:
-    """Its rows are padded to whole strips."""
-    cache = _opened(space, rows, desk_for(space, rows, room))
-    _fetch(space, cache, np.arange(len(rows)))
-    return cache.matrix
-
-
-@kernel
-def _opened(space: Space, rows: Integers, desk: Desk) -> _Cache:
-    pack(space.table, rows, desk.panel)
-    lengths = gathered(space.lengths, rows)
-    held = min(len(rows), len(desk.room) // max(len(lengths), 1))
-    matrix, owners = desk.room[: held * len(lengths)].reshape(held, len(lengths)), np.full(held + 1, -1)
-    owners[-1] = 0
-    return _Cache(rows, lengths, matrix, np.full(len(rows), -1), owners, desk.panel)
-
-
-@bare_kernel
-def _fetch(space: Space, cache: _Cache, wanted: Integers) -> None:
-    """`wanted` is written over."""
-    rows, owners = wanted, cache.owners
-    first = owners[-1] if owners[-1] + len(wanted) <= len(cache.matrix) else 0
-    for k, i in enumerate(wanted):
-        if owners[first + k] >= 0:
-            cache.slots[owners[first + k]] = -1
-        rows[k], cache.slots[i], owners[first + k] = cache.rows[i], first + k, i
-    owners[-1] = first + len(wanted)
-    products(space.table, rows, cache.panel, len(cache.rows), cache.matrix[first:])
-    apply_formula(space, rows, cache.lengths, len(cache.rows), cache.matrix[first:])
 
 
 @bare_kernel
@@ -124,22 +64,27 @@ def _likely(first: int, level: float, state: Floats, slots: Integers, wanted: In
 
 
 @kernel
-def solve(space: Space, diagonal: Floats, problem: Problem, limits: tuple[float, int], is_new: int, desk: Desk) -> int:
-    """Improve the duals and slopes in place, until the tolerance or the number of steps in `limits`. Count the steps.
+def count_duals(space: Space, problem: Problem, cache: Cache) -> None:
+    """Bring slopes that are those of all-zero duals up to date. All the rows must fit in the cache."""
+    duals, wanted, found = problem.duals, np.empty(len(problem.rows), np.int64), 0
+    for i in range(len(duals)):
+        wanted[found], found = i, found + (duals[i] != 0)
+    fetch(space, cache, wanted[:found])
+    for i in range(len(duals)):
+        for k in range(len(duals) * (duals[i] != 0)):
+            problem.slopes[k] -= duals[i] * cache.matrix[cache.slots[i], k]
 
-    If the problem `is_new`, its slopes are still those of duals that are all zero, and all its rows must fit.
+
+@kernel
+def solve(
+    space: Space, diagonal: Floats, problem: Problem, limits: tuple[float, int], cache: Cache, waits: int
+) -> tuple[int, int]:
+    """Improve the duals and slopes in place, until the tolerance or the number of steps in `limits`.
+
+    If it `waits`, it also stops when it lacks kernel rows. Return the steps, and how many of the batch it wants.
     """
     (rows, caps, duals, given), (tolerance, most_steps), zeros = problem, limits, strip(diagonal)
-    cache = _opened(space, rows, desk)
     matrix, slots, size, stride = cache.matrix, cache.slots, len(rows), len(cache.lengths)
-    if is_new:
-        wanted, found = np.empty(size, np.int64), 0
-        for i in range(size):
-            wanted[found], found = i, found + (duals[i] != 0)
-        _fetch(space, cache, wanted[:found])
-        for i in range(size):
-            for k in range(size * (duals[i] != 0)):
-                given[k] -= duals[i] * matrix[slots[i], k]
 
     # A dual that cannot rise, or fall, has -inf added to its claim.
     state, own = aligned(signed(6), stride, diagonal), gathered(diagonal, rows)
@@ -149,14 +94,15 @@ def solve(space: Space, diagonal: Floats, problem: Problem, limits: tuple[float,
         no_rise[k] = 0 if k < size and duals[k] < max(caps[k], 0) else -np.inf
         no_fall[k] = 0 if k < size and duals[k] > min(caps[k], 0) else -np.inf
         slopes[k], flat = given[k] if k < size else 0, max(flat, 1e-12 * abs(own[k]))
-    depth = cells_in(space.table, rows) // max(size, 1)
-    batch = np.empty(1 if space.layout != STRIPS or depth < 24 else 2 * TILE, np.int64)
 
-    steps, level = 0, 0.0
+    steps, level, wanted = 0, 0.0, 0
     top, i = _argmax(slopes, no_rise)
     while steps < most_steps and top > -np.inf:
         if slots[i] < 0:
-            _fetch(space, cache, batch[: _likely(i, level, state, slots, batch)])
+            wanted = _likely(i, level, state, slots, cache.batch)
+            if waits:
+                break
+            fetch(space, cache, cache.batch[:wanted])
         one, own_i = slots[i], own[i]
         best, starts, widest = zeros, zeros, zeros
         for k in range(0, stride, count(zeros)):
@@ -168,7 +114,10 @@ def solve(space: Space, diagonal: Floats, problem: Problem, limits: tuple[float,
             break
         level = top - width / 2
         if slots[j] < 0:
-            _fetch(space, cache, batch[: _likely(j, level, state, slots, batch)])
+            wanted = _likely(j, level, state, slots, cache.batch)
+            if waits:
+                break
+            fetch(space, cache, cache.batch[:wanted])
             if slots[i] < 0:  # it made way
                 continue
         other = slots[j]
@@ -191,8 +140,7 @@ def solve(space: Space, diagonal: Floats, problem: Problem, limits: tuple[float,
         steps += 1
     for k in range(size):
         given[k] = slopes[k]
-    unpack(space.table, rows, desk.panel)
-    return steps
+    return steps, wanted * waits
 
 
 @bare_kernel
