@@ -19,7 +19,6 @@ _FREE_SHARE = 0.75  # of a working set, at most
 _NEARER = 0.03  # the share of the violation that a round may leave in its working set
 _WORTH_SHARING, _MOMENT = 2.5e7, 5e10  # multiplications
 _DEEP = 128  # multiplications in a kernel value, from which none should be computed twice
-_STRETCH = 2  # the rows of a deep problem that is solved whole, for each that fits
 _MOST_SHARERS = 4  # of one batch of kernel rows: in a larger one, too many would go unused
 _MOST_TO_SETTLE = 1500  # free rows
 _PATIENCE = 12  # steps for each row, after which a problem counts as ill-conditioned
@@ -61,7 +60,8 @@ def decompose(
     rows, caps, duals, slopes = problem
     before, idle, most, history = np.zeros_like(duals), 0, limits.most_rows(gram), list[float]()
     room = new_room(min(most, len(rows)), min(most, len(rows)), np.float32 if gram.is_rough else float)
-    is_whole = gram.depth >= _DEEP and len(rows) <= _STRETCH * most
+    # Working sets compute the free rows again in each round. The dearer those are, the more misses the cache is worth.
+    is_whole = gram.depth >= _DEEP and len(rows) <= most * min(math.sqrt(gram.depth / _DEEP), 2)
     while True:
         threads.check()
         if len(moved := np.flatnonzero(duals != before)):
