@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headway import InputError, read_conll
-from tests.builders import DATA
+from tests.builders import DATA, load
 
 WORDS = [["#", "Ann", "said", '"', "label", '"'], ["#fun", "in", "São", "Paulo", ","], ["NA", "007", "'=", "#"]]
 TAGS = [["O", "B-PER", "O", "O", "O", "O"], ["O", "O", "B-LOC", "I-LOC", "O"], ["O", "B-PER", "O", "O"]]
@@ -77,6 +77,25 @@ def test_any_tokens_come_back_as_written(tmp_path_factory, sentences, tabbed):
     tags = [["O"] * len(sentence) for sentence in words]
     corpus = read(tmp_path_factory.mktemp("any"), conll(words, tags, "\t" if tabbed else " "))
     assert (corpus.words, corpus.tags) == (words, tags)
+
+
+def test_a_hash_that_opens_a_sentence_is_a_token_though_no_other_word_has_its_tag(tmp_path):
+    assert read(tmp_path, "# newdoc\n# SYM\none NUM\nfan NOUN\n").tags == [["SYM", "NUM", "NOUN"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "task"),
+    [
+        ("target NOUN NOUN\nlabel NOUN VERB\nran VERB VERB\n\n" * 5, "tagging"),
+        ("word\tlabel\tprediction\n" + "Ann\tNOUN\tNOUN\nran\tVERB\tNOUN\n\n" * 9, "tagging"),
+        ("label\tprediction\ncat\tcat\ndog\tcat\ndog\tdog\n\n" * 5, "classification"),
+        ("Our results\n\nword\tlabel\tprediction\n" + "Ann\ta\ta\nran\tb\ta\n" * 9, "classification"),
+        ("word\tlabel\tprediction\n" + ("Ann\ta\ta\nran\tb\ta\n" * 9 + "\n") * 2, "classification"),
+    ],
+)
+def test_conll_is_told_from_a_table_whatever_its_name(tmp_path, content, task):
+    (tmp_path / "eng.testa").write_text(content)
+    assert load(tmp_path / "eng.testa").task.name == task
 
 
 def test_conllu_gives_its_words_without_ranges_and_empty_nodes(tmp_path):

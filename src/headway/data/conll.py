@@ -22,6 +22,8 @@ _ENDING = re.compile(r"\.(conll[-_]?\w*|iob2?|bio|bioes|bmes)(\.gz|\.txt)*$", re
 _NOT_A_WORD = r"^\d+[-.]\d+\t"  # in CoNLL-U: a range of words that are written as one, or an empty node
 _HEAD_BYTES = 1 << 17
 _MOST = 0.9
+_LONGEST = 1000  # lines between blank ones, on average
+_LIKE_A_TAG = r"^([BIES]-.+|[A-Z$]+|#)$"
 
 
 def is_conll(data: bytes, name: str, is_key: IsKey, expected: bool) -> bool:
@@ -34,10 +36,11 @@ def is_conll(data: bytes, name: str, is_key: IsKey, expected: bool) -> bool:
     cells = [line.split("\t") if "\t" in line else line.split() for line in lines if line]
     if len(cells) < 2:
         return expected and not any(map(is_key, re.split(r"[,;\t|]", head)))
-    endings, has_breaks = Counter(row[-1] for row in cells), 1 < len(blocks) <= len(cells) / 1.5
+    endings = Counter(cell for row in set(map(tuple, cells)) for cell in set(row[1:] or row))
+    has_breaks = 1 + len(cells) / _LONGEST < len(blocks) <= len(cells) / 1.5
     if _is_header(cells[0], endings[cells[0][-1]]):  # a table has its sentences in a column, and few blank lines
         return has_breaks and len(blocks) > len(cells) / 100 + 3 and not any("sent" in key(c) for c in cells[0])
-    # A word may well be "label" or "target", but then its tag comes again on other lines, as no header's cell does.
+    # A word may well be "label" or "target", but then its tag comes again with other words, as no header's cell does.
     for row in cells[:HEAD_ROWS]:
         names = re.findall(r'[^,;|\t "]+', "\t".join(row))
         if len(names) > 1 and any(map(is_key, names)) and endings[row[-1]] == 1:
@@ -105,7 +108,7 @@ def _token_lines(data: bytes, name: str) -> tuple[pl.DataFrame, int, bool]:
     width = int(cells.list.len().mode().to_numpy().max())
     # Above a sentence, `# text = ...` is a comment, but `# O` and `#hashtag O` are tokens.
     last, fits = pl.col("cells").list.last(), pl.col("cells").list.len() == width
-    is_tag = last.is_in(cells.list.last().unique().implode()) | (last == "#")
+    is_tag = last.is_in(cells.list.last().unique().implode()) | last.str.contains(_LIKE_A_TAG)
     remark = text.str.contains(r"^#+(\s|$)|^#.*[=:]") & ~(fits & (is_tag | tabbed))
     return lines.filter(~remark | ((~remark).cum_sum().over("block") > 0)).drop("text"), width, numbered
 

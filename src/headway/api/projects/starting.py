@@ -45,7 +45,7 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
     elif not is_project(folder):
         raise InputError("Give the data to learn from, as in: headway fit data.csv --label churn.")
     if loaded and wish.run is None and not is_project(folder):
-        recipe_of(wish, None, loaded[0].task)
+        recipe_of(wish, None, loaded[0].task)  # a bad model or setting leaves no project behind either
 
     with home.opened(replace(before, **scoring, data=data), notice_changes=False) as work:
         if name is not None:
@@ -53,13 +53,14 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
         earlier = None if wish.run is None else work.run_named(wish.run)
         with intake.provisionally(work):
             if loaded is None:
-                table = _stored_table(work, reading)
+                table, recipe = _stored_table(work, reading), recipe_of(wish, earlier, work.task)
             else:
+                loaded = data_files.as_before(work, loaded, sources, data)
+                recipe = recipe_of(wish, earlier, loaded[0].task)
                 _check_label(work, before, loaded[1].frame.columns, data)
                 home.progress("Splitting the rows")
-                table = intake.take_data(work, *data_files.as_before(work, loaded, sources, data), data)
+                table = intake.take_data(work, *loaded, data)
                 work.notes[:0], loaded = table.layout.notes, None
-            recipe = recipe_of(wish, earlier, work.task)
             check_scoring(work, table)
             run = fit_run(work, table, recipe, name)
         with work.store.database.writing():

@@ -1,5 +1,6 @@
 """The models of `headway.models` that tag sentences, as learners: a score for each tag at each token."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -19,6 +20,7 @@ from headway.systems.steps.chaining import keeps_scheme
 
 USUAL_TAGGER = "crf"
 OTHER_COLUMNS = "other_columns"  # a setting: read the features beside the word too
+_NEAR = ("", "-1", "+1", "-1,0", "0,+1")  # where such a column is read; part of the stored format
 
 
 @dataclass(frozen=True)
@@ -119,10 +121,18 @@ def _as_lists(inputs: pl.DataFrame, others: tuple[str, ...]) -> list[list[Any]]:
     words = sentences.lists(inputs[WORD].fill_null(""))
     if not others:
         return words
-    described = list(map(models.token_features, words))
-    for column in others:
-        for tokens, cells in zip(described, sentences.lists(as_text(inputs[column]).fill_null("")), strict=True):
-            for token, before, own, after in zip(tokens, ["", *cells[:-1]], cells, [*cells[1:], ""], strict=True):
-                near = {"": own, "-1": before, "+1": after, "-1,0": f"{before} {own}", "0,+1": f"{own} {after}"}
-                token |= {f"{place}[{column}]": value for place, value in near.items()}
-    return described
+    keys = [f"{place}[{column}]" for column in others for place in _NEAR]
+    columns = [sentences.lists(as_text(inputs[column]).fill_null("")) for column in others]
+    return [_described(own, cells, keys) for own, *cells in zip(words, *columns, strict=True)]
+
+
+def _described(words: list[str], columns: list[list[str]], keys: list[str]) -> list[dict[str, str]]:
+    """Equal texts are shared, since a million tokens have some thirty million of them."""
+    near = []
+    for own in columns:
+        before, after = ["", *own[:-1]], [*own[1:], ""]
+        near += [own, before, after, *(list(map("{} {}".format, *pair)) for pair in ((before, own), (own, after)))]
+    return [
+        dict(zip([*token, *keys], map(sys.intern, [*token.values(), *values]), strict=True))
+        for token, *values in zip(models.token_features(words), *near, strict=True)
+    ]
