@@ -136,3 +136,11 @@ def test_words_with_reading_times_stay_regression():
 def test_a_table_with_broken_sentences_is_refused(spoil, message):
     with pytest.raises(InputError, match=message):
         diagnose(spoil(table_of(DEV, sides(DEV)[1])), task="tagging")
+
+
+def test_votes_on_tokens_give_a_floor_for_token_error_alone():
+    table = table_of(DEV[:30], sides(DEV[:30])[1]).with_row_index("id")
+    votes = pl.concat([table.select("id", "label", annotator=pl.lit(name)) for name in "abc"])
+    assert diagnose(table, metric="error", annotations=votes).human is not None
+    with pytest.raises(InputError, match="make no spans"):
+        diagnose(table, annotations=votes)

@@ -38,6 +38,10 @@ def from_annotations(votes: Annotations, predictions: Predictions, metric: Metri
         raise InputError(
             "--annotations needs classification, and a metric of answers such as error or f1. Use --human."
         )
+    if metric.name.startswith("span_"):
+        raise InputError(
+            "--annotations holds votes on single tokens, which make no spans. Use --human, or --metric error."
+        )
     codes = [find_class(name, task.class_names) for name in votes.classes]
     if unknown := [name for name, code in zip(votes.classes, codes, strict=True) if code is None]:
         raise InputError(
