@@ -8,7 +8,8 @@ take `+ - * /`, with one another or with a number. Nothing here checks bounds.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import llvmlite.binding
@@ -28,7 +29,8 @@ def _strip_bytes() -> int:
 STRIP_BYTES = _strip_bytes()
 NARROW_BYTES = 16
 _INT = ir.IntType(32)
-_intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic  # callers leave out the first argument
+_FUSING = ("contract",)  # an instruction that has flags is not given those of a loose kernel, which would reorder it
+operation: Callable[[Callable[..., Any]], Any] = intrinsic  # callers leave out the first argument
 
 
 class Lanes(types.Type):
@@ -44,7 +46,7 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, vector)
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
+def spread_over(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
     """Put a number in every lane."""
     if isinstance(given, Lanes):
         return value
@@ -55,42 +57,43 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> 
     return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INT, wanted.count), None))
 
 
-def _lanewise(build: Callable[..., Any], *kinds: Any) -> tuple[Any, Callable[..., Any]]:
+def lanewise(build: Callable[..., Any], *kinds: Any) -> tuple[Any, Callable[..., Any]]:
     """The signature and the code of an operation on vectors and numbers. On numbers alone it has the last's type."""
     result = next((kind for kind in kinds if isinstance(kind, Lanes)), kinds[-1])
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return build(builder, *(_spread(context, builder, *pair, result) for pair in zip(values, kinds, strict=True)))
+        return build(
+            builder, *(spread_over(context, builder, *pair, result) for pair in zip(values, kinds, strict=True))
+        )
 
     return result(*kinds), generate
 
 
-def _overload(operation: Any, instruction: str) -> None:
+def _overload(function: Any, instruction: str) -> None:
     def typer(one: Any, other: Any) -> Any:
         return next((kind for kind in (one, other) if isinstance(kind, Lanes)), None)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _lanewise(getattr(ir.IRBuilder, instruction), *signature.args)[1](context, builder, signature, values)
+        build = partial(getattr(ir.IRBuilder, instruction), flags=_FUSING)
+        return lanewise(build, *signature.args)[1](context, builder, signature, values)
 
-    type_callable(operation)(lambda context: typer)
+    type_callable(function)(lambda context: typer)
     for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
-        lower_builtin(operation, *kinds)(generate)
+        lower_builtin(function, *kinds)(generate)
 
 
-for _pair in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul"), (operator.truediv, "fdiv")):
-    _overload(*_pair)
-
-
-def _call(builder: Any, name: str, result: Any, *values: Any, flags: tuple[str, ...] = ()) -> Any:
-    kind = values[0].type
-    suffix = f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
-    signature = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
-    return builder.call(function, values, fastmath=flags)
+for _name, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
+    _overload(getattr(operator, _name), _instruction)
+    _overload(getattr(operator, f"i{_name}"), _instruction)
 
 
 def _fma(builder: Any, one: Any, other: Any, added: Any) -> Any:
-    return _call(builder, "fmuladd", added.type, one, other, added)
+    kind = added.type
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
+    function = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(kind, [kind] * 3), f"llvm.fmuladd.{suffix}"
+    )
+    return builder.call(function, [one, other, added])
 
 
 def _if_above(builder: Any, one: Any, other: Any, yes: Any, no: Any) -> Any:
@@ -102,42 +105,47 @@ def _zeros(array: Any, size: int) -> Any:
     return kind(array), lambda context, *_: ir.Constant(context.get_value_type(kind), None)
 
 
+def address(context: Any, builder: Any, kind: Any, array: Any, index: Sequence[tuple[Any, Any]], cell: Any) -> Any:
+    """A pointer to a `cell` in an array. `index` has the value and the type of each of its numbers."""
+    places = [context.cast(builder, value, given, types.intp) for value, given in index]
+    pointer = cgutils.get_item_pointer(
+        context, builder, kind, context.make_array(kind)(context, builder, array), places
+    )
+    return builder.bitcast(pointer, cell.as_pointer())
+
+
 def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """Of the vector `values[0]` in the array `values[1]` at the index `values[2]`, a number or a tuple."""
-    is_tuple = isinstance(kinds[2], types.BaseTuple)
-    index = (
-        zip(cgutils.unpack_tuple(builder, values[2]), kinds[2], strict=True) if is_tuple else [(values[2], kinds[2])]
-    )
-    array = context.make_array(kinds[1])(context, builder, values[1])
-    places = [context.cast(builder, value, kind, types.intp) for value, kind in index]
-    pointer = cgutils.get_item_pointer(context, builder, kinds[1], array, places)
-    return builder.bitcast(pointer, values[0].type.as_pointer())
+    index = [(values[2], kinds[2])]
+    if isinstance(kinds[2], types.Tuple | types.UniTuple):
+        index = [*zip(cgutils.unpack_tuple(builder, values[2]), kinds[2].types, strict=True)]
+    return address(context, builder, kinds[1], values[1], index, values[0].type)
 
 
-@_intrinsic
+@operation
 def strip(typing: Any, array: Any) -> Any:
     """Zeros of the array's type: the vector that is quickest for each lane."""
     return _zeros(array, STRIP_BYTES)
 
 
-@_intrinsic
+@operation
 def narrow(typing: Any, array: Any) -> Any:
     """Zeros of the array's type, for when only a few lanes are of use."""
     return _zeros(array, NARROW_BYTES)
 
 
-@_intrinsic
+@operation
 def count(typing: Any, vector: Any) -> Any:
     return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.count)
 
 
-@_intrinsic
+@operation
 def positions(typing: Any, like: Any) -> Any:
     """0, 1, 2 and so on."""
     return like(like), lambda context, *_: ir.Constant(context.get_value_type(like), [*map(float, range(like.count))])
 
 
-@_intrinsic
+@operation
 def widened(typing: Any, vector: Any) -> Any:
     """As float64."""
     kind = Lanes(types.float64, vector.count)
@@ -148,7 +156,7 @@ def widened(typing: Any, vector: Any) -> Any:
     return kind(vector), generate
 
 
-@_intrinsic
+@operation
 def load(typing: Any, like: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature.args, values), align=1)
@@ -156,7 +164,7 @@ def load(typing: Any, like: Any, array: Any, index: Any) -> Any:
     return (like(like, array, index), generate) if like.dtype == array.dtype else None
 
 
-@_intrinsic
+@operation
 def store(typing: Any, vector: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[0], _address(context, builder, signature.args, values), align=1)
@@ -164,7 +172,7 @@ def store(typing: Any, vector: Any, array: Any, index: Any) -> Any:
     return (types.void(vector, array, index), generate) if vector.dtype == array.dtype else None
 
 
-@_intrinsic
+@operation
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Ask for a line of memory ahead of its use. Any index is harmless."""
 
@@ -177,56 +185,67 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-@_intrinsic
+@operation
 def fma(typing: Any, one: Any, other: Any, added: Any) -> Any:
     """`one * other + added`, rounded alike for numbers and for vectors."""
-    return _lanewise(_fma, one, other, added)
+    return lanewise(_fma, one, other, added)
 
 
-@_intrinsic
+@operation
 def if_above(typing: Any, one: Any, other: Any, yes: Any, no: Any) -> Any:
     """`yes` where `one > other`, else `no`."""
-    return _lanewise(_if_above, one, other, yes, no)
+    return lanewise(_if_above, one, other, yes, no)
 
 
-@_intrinsic
+@operation
 def larger(typing: Any, one: Any, other: Any) -> Any:
     """`other` where `one` is NaN."""
-    return _lanewise(lambda builder, a, b: _if_above(builder, a, b, a, b), one, other)
+    return lanewise(lambda builder, a, b: _if_above(builder, a, b, a, b), one, other)
 
 
-@_intrinsic
+@operation
 def smaller(typing: Any, one: Any, other: Any) -> Any:
-    return _lanewise(lambda builder, a, b: _if_above(builder, b, a, a, b), one, other)
+    return lanewise(lambda builder, a, b: _if_above(builder, b, a, a, b), one, other)
 
 
-@_intrinsic
-def largest(typing: Any, vector: Any) -> Any:
-    """No lane may be NaN."""
-
+def _reduction(vector: Any, join: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _call(builder, "vector.reduce.fmax", values[0].type.element, *values, flags=("nnan",))
+        left = values[0]
+        while (half := left.type.count // 2) > 0:
+            orders = (ir.Constant(ir.VectorType(_INT, half), [*range(first, first + half)]) for first in (0, half))
+            left = join(builder, *(builder.shuffle_vector(left, left, order) for order in orders))
+        return builder.extract_element(left, _INT(0))
 
     return vector.dtype(vector), generate
 
 
-@_intrinsic
+@operation
+def largest(typing: Any, vector: Any) -> Any:
+    return _reduction(vector, lambda builder, a, b: _if_above(builder, a, b, a, b))
+
+
+@operation
+def total(typing: Any, vector: Any) -> Any:
+    return _reduction(vector, ir.IRBuilder.fadd)
+
+
+@operation
 def exp2(typing: Any, vector: Any) -> Any:
-    """For powers from -120 to 120: Taylor's series for the fraction, with the whole part added to its exponent."""
+    """Taylor's series for the fraction, with the whole part added to its exponent. The result must be normal."""
     bits, mantissa, degree = (32, 23, 6) if vector.dtype.bitwidth == 32 else (64, 52, 12)
 
     def build(builder: Any, power: Any) -> Any:
         integers = ir.VectorType(ir.IntType(bits), vector.count)
         rounder = ir.Constant(power.type, [1.5 * 2**mantissa] * vector.count)
-        whole = builder.fadd(power, rounder)  # its last bits are now the nearest whole number
-        fraction = builder.fsub(power, builder.fsub(whole, rounder))
+        whole = builder.fadd(power, rounder, flags=_FUSING)  # its last bits are now the nearest whole number
+        fraction = builder.fsub(power, builder.fsub(whole, rounder, flags=_FUSING), flags=_FUSING)
         terms = [
             ir.Constant(power.type, [math.log(2) ** k / math.factorial(k)] * vector.count) for k in range(degree + 1)
         ]
-        total = terms.pop()
+        series = terms.pop()
         while terms:
-            total = _fma(builder, total, fraction, terms.pop())
+            series = _fma(builder, series, fraction, terms.pop())
         exponent = builder.shl(builder.bitcast(whole, integers), ir.Constant(integers, [mantissa] * vector.count))
-        return builder.bitcast(builder.add(builder.bitcast(total, integers), exponent), power.type)
+        return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), power.type)
 
-    return _lanewise(build, vector)
+    return lanewise(build, vector)

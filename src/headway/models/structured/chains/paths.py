@@ -7,18 +7,8 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import kernel
-from headway.models.structured.lanes import (
-    LANES,
-    blank,
-    highest,
-    if_above,
-    larger,
-    load,
-    repeat,
-    spread,
-    store,
-    store_whole,
-)
+from headway.models.lanes import if_above, larger, largest
+from headway.models.structured.lanes import LANES, blank, load, repeat, spread, store
 
 _BLOCK = 2**16  # scores that are held at once
 
@@ -82,7 +72,7 @@ def advance(scores: Floats, done: int | np.int64, links: Floats, trellis: Trelli
                     way, number = repeat(best, before, tag) + load(links, tag, lane), number + spread(1.0)
                     most, source = larger(way, most), if_above(way, most, number, source)
             store(best, token & 1, lane, most + (load(scores, token - done, lane) - spread(top)))
-            store_whole(pointers, token, lane, source)
+            store(pointers, token, lane, source)
 
 
 @kernel
@@ -104,7 +94,7 @@ def row_max(table: Floats, row: int) -> float:
     tops = spread(-np.inf)
     for lane in range(0, table.shape[1], LANES):
         tops = larger(tops, load(table, row, lane))
-    top = highest(tops)
+    top = largest(tops)
     return top if top > -np.inf else 0.0
 
 

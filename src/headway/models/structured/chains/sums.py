@@ -10,20 +10,9 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import kernel
+from headway.models.lanes import larger, largest, smaller, total
 from headway.models.structured.chains.paths import row_max
-from headway.models.structured.lanes import (
-    LANES,
-    blank,
-    exp,
-    highest,
-    larger,
-    load,
-    repeat,
-    smaller,
-    spread,
-    store,
-    total,
-)
+from headway.models.structured.lanes import LANES, blank, exp, load, repeat, spread, store
 
 # While every tag is this likely to be reached, whatever underflowed is under 1e-20 of what was kept.
 _REACHABLE = 1e-130
@@ -86,7 +75,7 @@ def _forward(scores: Floats, links: Floats, alphas: Floats, room: Room) -> float
     for tag in range(tags):
         for lane in range(0, width, LANES):
             tops = larger(tops, load(links, tag, lane))
-    top = highest(tops)
+    top = largest(tops)
     for tag in range(tags):
         for lane in range(0, width, LANES):
             store(steps, tag, lane, exp(load(links, tag, lane) - spread(top)))
@@ -103,7 +92,7 @@ def _forward(scores: Floats, links: Floats, alphas: Floats, room: Room) -> float
                 score += load(links, tags + 1, lane)
             store(odds, token, lane, score)
             tops = larger(tops, score)
-        top = highest(tops)
+        top = largest(tops)
         for lane in range(0, width, LANES):
             reach = spread(1.0)
             if token:
@@ -121,7 +110,7 @@ def _forward(scores: Floats, links: Floats, alphas: Floats, room: Room) -> float
             log_sum += np.log(size)
             for lane in range(0, width, LANES):
                 store(alphas, token, lane, load(alphas, token, lane) * spread(1 / size))
-    return log_sum if -highest(spread(0.0) - least) > _REACHABLE and log_sum > -np.inf else np.nan
+    return log_sum if -largest(spread(0.0) - least) > _REACHABLE and log_sum > -np.inf else np.nan
 
 
 @kernel

@@ -12,6 +12,7 @@ import numpy as np
 
 from headway.data.arrays import Booleans, Floats, Integers
 from headway.models.compiling import kernel
+from headway.models.lanes import larger, smaller, total
 from headway.models.structured.chains.model import LinearChain
 from headway.models.structured.chains.sums import Room
 from headway.models.structured.crf.likelihood import sentence_loss
@@ -19,7 +20,7 @@ from headway.models.structured.crf.memory import Memory
 from headway.models.structured.crf.support import Support
 from headway.models.structured.features.corpus import Corpus
 from headway.models.structured.features.sentences import Sentences, batches, offsets, score_tokens
-from headway.models.structured.lanes import LANES, blank, larger, load, smaller, spread, store, total, where
+from headway.models.structured.lanes import LANES, blank, load, spread, store, where
 
 _NEGLIGIBLE = 1e-3  # a token whose slopes' squares sum to less is not worth a step
 _PIECE = 128  # tokens: one step on a longer sequence would overshoot, so it is cut up
