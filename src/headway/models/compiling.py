@@ -7,7 +7,6 @@ A kernel is compiled on first use, and kept on disk. Other threads may run while
 """
 
 import hashlib
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -26,12 +25,11 @@ unsigned: Any = np.uint64
 
 
 @cache
-def _version(module: str) -> str:
-    """A digest of a module's source, and of the models' modules that it takes anything from."""
-    names = vars(sys.modules[module])
-    used = {str(getattr(value, "__module__", "")) for value in names.values()} - {module}
-    versions = [_version(other) for other in sorted(used) if other.startswith("headway.models.")]
-    return hashlib.sha256(Path(names["__file__"]).read_bytes() + "".join(versions).encode()).hexdigest()[:8]
+def _version(family: str) -> str:
+    """A digest of the source of one family of models, and of what the families share."""
+    home = Path(__file__).parent
+    paths = sorted([*home.glob("*.py"), *home.glob(f"{family}/**/*.py")])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class _Compiler:
             "no_cfunc_wrapper": True,
         }
         # The name goes into that of the cache's file. numba itself would keep code whose callees have since changed.
-        function.__qualname__ += f"_{_version(function.__module__)}"
+        function.__qualname__ += "_" + _version(function.__module__.removeprefix("headway.models.").partition(".")[0])
         try:
             return njit(cache=True, **options)(function)
         except RuntimeError:  # neither the package's folder nor the user's cache can be written to

@@ -16,7 +16,7 @@ from tests.models.structured.truths import every_path
 
 @st.composite
 def chains(draw):
-    tags, length = draw(st.sampled_from([(1, 3), (2, 1), (2, 9), (3, 6), (8, 3), (9, 3), (17, 2)]))
+    tags, length = draw(st.sampled_from([(1, 3), (2, 1), (2, 9), (3, 6), (4, 5), (8, 3), (9, 3), (17, 2)]))
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
     size = draw(st.sampled_from([1, 30, 300, 900]))
     scores, links = size * random.normal(size=(length, tags)), size * random.normal(size=(tags + 2, tags))
@@ -84,17 +84,18 @@ def test_a_chain_with_no_path_sums_to_nothing():
 
 
 @pytest.mark.parametrize("size", [1, 300])
-def test_a_million_steps_stay_exact(size):
+@pytest.mark.parametrize("tags", [2, 3, 5])
+def test_a_million_steps_stay_exact(size, tags):
     """Every fifth token can take only tag 0, so the answer is that of short chains, side by side."""
     random = np.random.default_rng(0)
-    links, piece = size * random.normal(size=(5, 3)), size * (3 + random.normal(size=(5, 3)))
+    links, piece = size * random.normal(size=(tags + 2, tags)), size * (3 + random.normal(size=(5, tags)))
     piece[-1, 1:], links[-2], links[-1] = -np.inf, links[0], 0
     paths, totals = every_path(piece, links)
     scores = np.tile(piece, (200_000, 1))
     log_sum, marginals, _ = summed(scores, links)
     assert log_sum == pytest.approx(200_000 * logsumexp(totals), rel=1e-10)
-    expected = np.einsum("p,ptk->tk", np.exp(totals - logsumexp(totals)), np.eye(3)[paths])
-    assert np.abs(marginals.reshape(-1, 5, 3) - expected).max() < 1e-10
+    expected = np.einsum("p,ptk->tk", np.exp(totals - logsumexp(totals)), np.eye(tags)[paths])
+    assert np.abs(marginals.reshape(-1, 5, tags) - expected).max() < 1e-10
     score, path = decoded(scores, links)
     assert score == pytest.approx(200_000 * totals.max(), rel=1e-10)
     assert (path.reshape(-1, 5) == paths[totals.argmax()]).all()

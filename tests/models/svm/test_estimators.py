@@ -82,7 +82,7 @@ def broken(field, value):
         ((np.ones((4, 0)), [0, 1, 1, 0]), "0 feature"),
         ((np.eye(4), [0, 1, np.nan, 0]), "NaN"),
         ((np.eye(4), [0.5, 1, 0.1, 0]), "Unknown label type"),
-        ((np.eye(4), [0, 1, 1, 0], [1, -1, 1, 1]), "not negative"),
+        ((np.eye(4), [0, 1, 1, 0], [1, -1, 1, 1]), "sample_weight must be 4 numbers"),
         ((np.eye(4), [0, 1, 1, 0], [1, 0, 0, 1]), "Only 1 class"),
         (broken("indices", 10**6), "indices point outside"),
         (broken("indices", -1), "indices point outside"),
@@ -108,7 +108,7 @@ def test_bad_data_is_refused_by_name_and_the_last_fit_is_kept(kind, given, messa
 )  # fmt: skip
 def test_a_bad_setting_is_named(estimator):
     name = str(estimator).partition("(")[2].partition("=")[0]
-    with pytest.raises(ValueError, match=f"'{name}' parameter"):
+    with pytest.raises(ValueError, match=f"^{name} must be"):
         estimator.fit(*blobs(20))
 
 

@@ -84,6 +84,18 @@ def spread(typing: Any, value: Any) -> Any:
 
 
 @operation
+def first_four(typing: Any, lanes: Any) -> Any:
+    """Each of the first four lanes in every lane. With few tags, a trip through memory would hold up each token."""
+    kind = types.UniTuple(_EIGHT, 4)  # type: ignore[no-untyped-call]
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        orders = (ir.Constant(ir.VectorType(ir.IntType(32), LANES), [lane] * LANES) for lane in range(4))
+        return context.make_tuple(builder, kind, [builder.shuffle_vector(values[0], values[0], at) for at in orders])
+
+    return kind(_EIGHT), generate
+
+
+@operation
 def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
     """Take `chosen` in the lanes whose bit is set."""
 

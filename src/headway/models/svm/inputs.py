@@ -1,9 +1,8 @@
 """Checking settings and data, so that no kernel meets anything that it cannot take."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,44 +14,15 @@ from sklearn.utils.validation import validate_data
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError, shorten
+from headway.models.settings import NONE, POSITIVE, SWITCH, Rule, one_of, sample_weights, whole
 from headway.models.svm.table import well_formed
 
-
-class Rule(NamedTuple):
-    allows: Callable[[Any], bool]
-    text: str
-
-    def __or__(self, other: "Rule") -> "Rule":
-        return Rule(lambda value: self.allows(value) or other.allows(value), f"{self.text}, or {other.text}")
-
-
-def one_of(*names: str) -> Rule:
-    return Rule(lambda value: isinstance(value, str) and value in names, " or ".join(map(repr, names)))
-
-
-def whole(least: int) -> Rule:
-    return Rule(lambda value: isinstance(value, Integral) and int(value) >= least, f"a whole number from {least} up")
-
-
-def number(text: str, allows: Callable[[float], bool]) -> Rule:
-    return Rule(lambda value: isinstance(value, Real) and allows(float(value)), text)
-
-
-POSITIVE = number("a number above 0", lambda value: 0 < value < math.inf)
-SWITCH = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
-NONE = Rule(lambda value: value is None, "None")
 SHARED_RULES = {
     "tol": POSITIVE,
     "class_weight": Rule(lambda value: isinstance(value, dict), "a dict") | one_of("balanced") | NONE,
     "verbose": SWITCH | whole(0),
     "n_jobs": Rule(lambda value: isinstance(value, Integral) and value != 0, "a whole number other than 0") | NONE,
 }
-
-
-def check_settings(estimator: Any, rules: Mapping[str, Rule]) -> None:
-    for name, rule in rules.items():
-        if not rule.allows(value := getattr(estimator, name)):
-            raise InputError(f"The '{name}' parameter is {shorten(repr(value))}, but must be {rule.text}.")
 
 
 @contextmanager
@@ -118,7 +88,7 @@ def checked_labels(estimator: Any, rows: int, y: Any, sample_weight: Any, balanc
         check_classification_targets(y)
     if len(classes) < 2:
         raise InputError(f"y has only 1 class, {shorten(classes[0])}. At least two classes are needed.")
-    weight, class_weight = _checked_weights(sample_weight, rows), np.ones(len(classes))
+    weight, class_weight = sample_weights(sample_weight, rows), np.ones(len(classes))
     if isinstance(estimator.class_weight, dict):
         class_weight = compute_class_weight(estimator.class_weight, classes=classes, y=y)
     elif estimator.class_weight == "balanced":
@@ -130,15 +100,3 @@ def checked_labels(estimator: Any, rows: int, y: Any, sample_weight: Any, balanc
     if np.count_nonzero(np.bincount(codes, labels.costs)) < 2:
         raise InputError("Only 1 class, or none, has rows whose weight is above zero. At least two are needed.")
     return labels
-
-
-def _checked_weights(given: Any, rows: int) -> Floats:
-    if given is None or isinstance(given, Real):
-        weight = np.full(rows, 1.0 if given is None else float(given))
-    else:
-        weight = check_array(given, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight")
-    if weight.shape != (rows,):
-        raise InputError(f"sample_weight has the shape {weight.shape}, but X has {rows:,} rows.")
-    if not 0 <= weight.min() <= weight.max() < math.inf:
-        raise InputError("Each sample_weight must be a finite number, and not negative.")
-    return weight

@@ -14,8 +14,8 @@ import numpy as np
 
 from headway.data.arrays import Booleans, Floats, Integers, sums
 from headway.data.spans import Scheme
+from headway.models.settings import check_choice
 from headway.models.structured.lanes import padded
-from headway.models.structured.settings import check_choice
 
 _STRAYS = 0.01  # the share of spans that may break a scheme, as slips, before it is taken not to be in use
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import kernel
+from headway.models.compiling import bare_kernel, inlined, kernel, unsigned
 from headway.models.lanes import if_above, larger, largest
-from headway.models.structured.lanes import LANES, blank, load, repeat, spread, store
+from headway.models.structured.lanes import LANES, blank, first_four, load, repeat, spread, store
 
 _BLOCK = 2**16  # scores that are held at once
 
@@ -41,7 +41,7 @@ def decode(score: Callable[[int, int, Floats], None], bounds: Integers, links: F
     return path_scores
 
 
-@kernel
+@bare_kernel
 def _decode_block(
     scores: Floats, first: int, bounds: Integers, links: Floats, trellis: Trellis, paths: Integers, path_scores: Floats
 ) -> None:
@@ -53,29 +53,60 @@ def _decode_block(
                 path_scores[n] = trace(links, trellis, paths[bounds[n] : stop])
 
 
-@kernel
+@bare_kernel
 def advance(scores: Floats, done: int | np.int64, links: Floats, trellis: Trellis) -> None:
     """Viterbi's forward pass over these tokens, which come after `done` others of their sequence."""
     (best, taken_off, pointers), tags = trellis, len(links) - 2
     if done == 0:
         taken_off[0] = 0.0
-    for token in range(done, done + len(scores)):
+    last, quick = load(best, (done + 1) & 1, 0), max(len(scores) - 1, 0) * (tags == 2)
+    for token in range(done, done + len(scores) - quick):
         before, top = (token + 1) & 1, 0.0
         if token & 31 == 31:  # or a long sequence's sums would grow until they lost their last digits
             top = row_max(best, before)
             taken_off[0] += top
         for lane in range(0, links.shape[1], LANES):
             most, source = load(links, tags, lane), spread(0.0)
-            if token:
+            if token and 3 <= tags <= 4:  # those that the chain lacks stand at −inf, whatever rows they meet
+                a, b, c, d = first_four(last)
+                a, b, c, d = a + load(links, 0, 0), b + load(links, 1, 0), c + load(links, 2, 0), d + load(links, 3, 0)
+                early, late = larger(b, a), larger(d, c)
+                most, source = larger(late, early), if_above(late, early, if_above(d, c, 3, 2), if_above(b, a, 1, 0))
+            elif token:
                 most, number = repeat(best, before, 0) + load(links, 0, lane), spread(0.0)
                 for tag in range(1, tags):
                     way, number = repeat(best, before, tag) + load(links, tag, lane), number + spread(1.0)
                     most, source = larger(way, most), if_above(way, most, number, source)
-            store(best, token & 1, lane, most + (load(scores, token - done, lane) - spread(top)))
+            last = most + (load(scores, token - done, lane) - spread(top))
+            store(best, token & 1, lane, last)
             store(pointers, token, lane, source)
+    if quick:
+        _advance_two(scores[1:], done + 1, links, trellis)
 
 
-@kernel
+@inlined
+def _advance_two(scores: Floats, done: int | np.int64, links: Floats, trellis: Trellis) -> None:
+    """The same for two tags, where plain numbers are quicker than a vector."""
+    (best, taken_off, pointers), before = trellis, (done + 1) & 1
+    one, two, stay, rise, fall, keep = (
+        best[before, 0],
+        best[before, 1],
+        links[0, 0],
+        links[0, 1],
+        links[1, 0],
+        links[1, 1],
+    )
+    for k in range(len(scores)):
+        a, b, c, d = one + stay, two + fall, one + rise, two + keep
+        pointers[unsigned(done + k), 0], pointers[unsigned(done + k), 1] = b > a, d > c
+        one, two = larger(b, a) + scores[k, 0], larger(d, c) + scores[k, 1]
+        if k & 31 == 31 and max(one, two) > -np.inf:
+            top = max(one, two)
+            one, two, taken_off[0] = one - top, two - top, taken_off[0] + top
+    best[(done + len(scores) + 1) & 1, 0], best[(done + len(scores) + 1) & 1, 1] = one, two
+
+
+@bare_kernel
 def trace(links: Floats, trellis: Trellis, path: Integers) -> float:
     """Fill in the path of a sequence that `advance` has come to the end of, and return its score."""
     chosen, score, ends = np.uintp(0), -np.inf, trellis.best[(len(path) + 1) & 1]
@@ -84,11 +115,17 @@ def trace(links: Floats, trellis: Trellis, path: Integers) -> float:
             chosen, score = np.uintp(tag), ends[tag] + links[-1, tag]
     for token in range(len(path) - 1, -1, -1):
         path[token] = chosen
-        chosen = np.uintp(trellis.pointers[token, chosen])
+        row = trellis.pointers[unsigned(token)]
+        if len(links) - 2 <= 4:  # all four can be read before the one that is wanted is known
+            chosen = np.uintp(
+                (row[0] & 3 | (row[1] & 3) << 2 | (row[2] & 3) << 4 | row[3] << 6) >> 2 * np.int64(chosen) & 3
+            )
+        else:
+            chosen = np.uintp(row[chosen])
     return trellis.taken_off[0] + score
 
 
-@kernel
+@inlined
 def row_max(table: Floats, row: int) -> float:
     """Return a row's largest value, or 0 if all are −inf, so that it can always be subtracted."""
     tops = spread(-np.inf)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import kernel
+from headway.models.compiling import bare_kernel, kernel
 from headway.models.lanes import larger, largest, smaller, total
 from headway.models.structured.chains.paths import row_max
 from headway.models.structured.lanes import LANES, blank, exp, load, repeat, spread, store
@@ -34,7 +34,7 @@ class Room(NamedTuple):
         return cls(blank(longest, tags), np.empty(longest), steps, blank(width + 2, tags), blank(width, tags))
 
 
-@kernel
+@bare_kernel
 def sum_paths(scores: Floats, links: Floats, weight: float, marginals: Floats, counts: Floats, room: Room) -> float:
     """Return the log of the sum over paths.
 
@@ -65,7 +65,7 @@ def sum_each(scores: Floats, bounds: Integers, links: Floats, marginals: Floats,
     return log_sums
 
 
-@kernel
+@bare_kernel
 def _forward(scores: Floats, links: Floats, alphas: Floats, room: Room) -> float:
     """Return the log of the sum, or NaN if it may not be exact. Each row of `alphas` is multiplied by its shrink."""
     length, width = scores.shape
@@ -113,7 +113,7 @@ def _forward(scores: Floats, links: Floats, alphas: Floats, room: Room) -> float
     return log_sum if -largest(spread(0.0) - least) > _REACHABLE and log_sum > -np.inf else np.nan
 
 
-@kernel
+@bare_kernel
 def _backward(length: int, weight: float, alphas: Floats, counts: Floats, room: Room) -> None:
     """Turn `alphas` into marginals."""
     tags, width = len(counts) - 2, counts.shape[1]
@@ -143,7 +143,7 @@ def _backward(length: int, weight: float, alphas: Floats, counts: Floats, room: 
             counts[before, tag] += pairs[tag, before] * steps[before, tag]
 
 
-@kernel
+@bare_kernel
 def _in_logarithms(scores: Floats, links: Floats, weight: float, alphas: Floats, counts: Floats, room: Room) -> float:
     """Turn `alphas` into marginals. If there is no path, they are 0 and the result is −inf."""
     length, width = scores.shape

@@ -8,13 +8,13 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError
+from headway.models.settings import check_count
 from headway.models.structured.chains.model import LinearChain, by_sentence
 from headway.models.structured.chains.paths import best_paths
 from headway.models.structured.estimator import Estimator
 from headway.models.structured.features.corpus import Tag, checked_tags, number_tags
 from headway.models.structured.features.readers import listed
 from headway.models.structured.features.sentences import Sentences
-from headway.models.structured.settings import check_count
 from headway.models.structured.state import State
 
 _MOST_POINTERS = 2**29

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from headway.data.arrays import Booleans, Floats, Integers
-from headway.models.compiling import kernel
+from headway.models.compiling import bare_kernel, inlined, kernel
 from headway.models.lanes import larger, smaller, total
 from headway.models.structured.chains.model import LinearChain
 from headway.models.structured.chains.sums import Room
@@ -122,7 +122,7 @@ def _centre(features: Integers, values: Floats, centres: Floats) -> None:
         values[entry] -= centres[features[entry]]
 
 
-@kernel
+@bare_kernel
 def _descend(
     examples: tuple[Sentences, Integers, Floats],
     order: Integers,
@@ -155,7 +155,7 @@ def _descend(
     return loss
 
 
-@kernel
+@inlined
 def _square(table: Floats, row: int) -> float:
     squares = spread(0.0)
     for lane in range(0, table.shape[1], LANES):
@@ -163,7 +163,7 @@ def _square(table: Floats, row: int) -> float:
     return total(squares)
 
 
-@kernel
+@inlined
 def _step(rows: Rows, row: np.uintp, value: float, slopes: Floats, token: int, square: float, pace: Pace) -> None:
     rows.squares[row] += value * value * square
     firmness = np.sqrt(rows.squares[row]) * rows.peaks[row] + pace.rate * pace.stiffness

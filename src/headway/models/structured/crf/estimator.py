@@ -6,6 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from headway.models.settings import (
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    check_settings,
+    generator,
+    one_of,
+    warn_unconverged,
+    whole,
+)
 from headway.models.structured.chains.links import is_enforced, link_rows
 from headway.models.structured.chains.model import LinearChain
 from headway.models.structured.chains.tagger import Tagger
@@ -16,12 +26,20 @@ from headway.models.structured.crf.memory import Memory
 from headway.models.structured.crf.support import Support, support
 from headway.models.structured.features.corpus import Corpus, gather
 from headway.models.structured.lanes import blank
-from headway.models.structured.settings import check_choice, check_count, check_number, generator, warn_unconverged
 from headway.models.structured.state import State
 from headway.models.threads import Threads, thread_count
 
 _MOST_ITERATIONS = 2_000
 _PASSES, _STEPS = (5, 40), 8_000  # by default, as many passes within these bounds as make this many steps
+_RULES = {
+    "algorithm": one_of("adagrad", "lbfgs"),
+    **dict.fromkeys(("c1", "min_freq", "epsilon", "delta"), NOT_NEGATIVE),
+    "c2": NOT_NEGATIVE | NONE,
+    "learning_rate": POSITIVE,
+    "max_iterations": whole(1) | NONE,
+    "num_memories": whole(1),
+    "period": whole(1),
+}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -47,7 +65,7 @@ class CRF(Tagger):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from sentences `X` and their tags `y`. `sample_weight` has one number for each sentence."""
-        self._check()
+        check_settings(self, _RULES)
         corpus = gather(X, y, sample_weight, zeros=not self._all(self.all_possible_states))
         memory = Memory.before(corpus)
         model = self._untrained(corpus, memory)
@@ -61,7 +79,7 @@ class CRF(Tagger):
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take one stochastic pass over these sentences, from where training stands. Features and tags may be new."""
-        self._check()
+        check_settings(self, _RULES)
         old = vars(self).get("chain_")
         corpus = gather(X, y, sample_weight, reader=old and old.reader, classes=old.classes if old else ())
         memory = Memory.before(corpus, old and self._memory)
@@ -75,16 +93,6 @@ class CRF(Tagger):
         self.converged_ = False
         self.objective_: float | None = None
         return self
-
-    def _check(self) -> None:
-        check_choice("algorithm", self.algorithm, ("adagrad", "lbfgs"))
-        for name in ("c1", "min_freq", "epsilon", "delta"):
-            check_number(name, getattr(self, name))
-        check_number("c2", 0 if self.c2 is None else self.c2)
-        check_number("learning_rate", self.learning_rate, positive=True)
-        check_count("max_iterations", 1 if self.max_iterations is None else self.max_iterations)
-        check_count("num_memories", self.num_memories)
-        check_count("period", self.period)
 
     @property
     def _c2(self) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import kernel
+from headway.models.compiling import bare_kernel, kernel
 from headway.models.structured.chains.model import LinearChain
 from headway.models.structured.chains.sums import Room, sum_paths
 from headway.models.structured.crf.lbfgs import dot
@@ -14,7 +14,7 @@ from headway.models.structured.lanes import blank, padded
 from headway.models.threads import Threads
 
 
-@kernel
+@bare_kernel
 def sentence_loss(
     scores: Floats, tags: Integers, links: Floats, weight: float, slopes: Floats, link_slopes: Floats, room: Room
 ) -> float:
@@ -86,7 +86,7 @@ class Likelihood:
         return sums.ravel()[self._cells[first:last] - start * width]
 
 
-@kernel
+@bare_kernel
 def _losses(
     examples: tuple[Sentences, Integers, Floats],
     start: int,

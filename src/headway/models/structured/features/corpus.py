@@ -10,6 +10,7 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError, counted, shorten
+from headway.models.settings import sample_weights
 from headway.models.structured.chains.links import count_links
 from headway.models.structured.features.dicts import DictReader
 from headway.models.structured.features.numbering import distinct, in_handfuls
@@ -18,7 +19,6 @@ from headway.models.structured.features.sentences import Sentences, tally
 from headway.models.structured.features.templates import TokenReader
 from headway.models.structured.features.vectors import VectorReader, is_sparse
 from headway.models.structured.features.words import WordReader
-from headway.models.structured.settings import sample_weights
 from headway.models.structured.state import State, require, value
 
 Tag: TypeAlias = str | int | float

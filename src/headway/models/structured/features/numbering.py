@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from headway.data.arrays import Array, Integers
-from headway.models.compiling import kernel
+from headway.models.compiling import inlined, kernel
 from headway.models.structured.features.sentences import bounds_of, offsets, stretches
 
 _CODE = "utf-32-le", "surrogatepass"
@@ -108,7 +108,7 @@ def _hashes(letters: Integers, starts: Integers, stops: Integers) -> Integers:
     return hashes
 
 
-@kernel
+@inlined
 def _slot(table: Integers, code: int) -> int:
     """Return where the code is, or else where it would go."""
     mask = np.uint64(len(table) - 1)

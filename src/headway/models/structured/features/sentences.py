@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import kernel
+from headway.models.compiling import bare_kernel, kernel
 from headway.models.structured.lanes import LANES, first, load, spread, store
 
 _BATCH = 4096  # tokens: enough to hide the cost of a call, and few enough to stay in the cache
@@ -53,7 +53,7 @@ def batches(bounds: Integers, size: int = _BATCH) -> Iterator[tuple[int, int]]:
     return pairwise(sorted({0, *cuts.tolist(), len(bounds) - 1}))
 
 
-@kernel
+@bare_kernel
 def score_tokens(sentences: Sentences, start: int, stop: int, weights: Floats, tags: int, scores: Floats) -> None:
     """Fill the first rows of `scores` for these tokens. `weights` is (features, width)."""
     starts, features, values = sentences.starts, sentences.features, sentences.values

@@ -8,9 +8,9 @@ import numpy as np
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError
 from headway.models.compiling import kernel
+from headway.models.settings import check_count
 from headway.models.structured.hmm.base import HMM, normalised, thresholds
 from headway.models.structured.lanes import LANES, blank, load, padded, store
-from headway.models.structured.settings import check_count
 from headway.models.structured.state import State, floats
 
 _MOST_CELLS = 2**26

@@ -8,9 +8,9 @@ import numpy as np
 
 from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError
+from headway.models.settings import check_choice, check_number
 from headway.models.structured.hmm.base import HMM
 from headway.models.structured.hmm.normals import Normals
-from headway.models.structured.settings import check_choice, check_number
 from headway.models.structured.state import State, array, floats
 
 _LARGEST = 1e50

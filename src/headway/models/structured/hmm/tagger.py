@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from headway.data.arrays import Floats
+from headway.models.settings import check_number
 from headway.models.structured.chains.links import is_enforced
 from headway.models.structured.chains.model import LinearChain
 from headway.models.structured.chains.tagger import Tagger
 from headway.models.structured.features.corpus import Corpus, gather
 from headway.models.structured.features.words import WordReader
 from headway.models.structured.lanes import padded
-from headway.models.structured.settings import check_number
 
 _NEVER = 1e-300  # in place of a probability of 0, so that every sentence has a path
 _BACKING = 4.0  # how many words' worth of trust an ending puts in the next shorter one

@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from headway.data.errors import InputError
+from headway.models.settings import check_choice, check_count, check_number, generator, warn_unconverged
 from headway.models.structured.estimator import Estimator
 from headway.models.structured.learners.dual import cutting_planes, frank_wolfe
 from headway.models.structured.learners.examples import Examples
 from headway.models.structured.learners.objective import solve
 from headway.models.structured.learners.perceptron import perceptron
 from headway.models.structured.learners.subgradient import subgradient
-from headway.models.structured.settings import check_choice, check_count, check_number, generator, warn_unconverged
 from headway.models.structured.state import State, pack, require, unpack, value
 from headway.models.structured.structures.base import Structure, paired
 from headway.models.structured.structures.box import BoundingBox
@@ -119,6 +119,7 @@ class StructuredSVM(Learner):
         if not self.converged_:
             warn_unconverged(
                 f"The gap is {self.gap_:.3g} of an objective of {self.objective_:.3g} after {passes:,} passes. "
-                "Raise max_iter or tol, lower C, or scale the features."
+                "Raise max_iter or tol, lower C, or scale the features.",
+                depth=1,
             )
         return self

@@ -9,9 +9,9 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers, sums
 from headway.data.errors import InputError, counted
+from headway.models.settings import check_count, check_number, sample_weights
 from headway.models.structured.features.vectors import is_sparse
 from headway.models.structured.learners.examples import Examples, Parts, Violation
-from headway.models.structured.settings import check_count, check_number, sample_weights
 from headway.models.structured.state import LARGEST, State
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError, shorten
 from headway.models.compiling import kernel
-from headway.models.structured.settings import check_count
+from headway.models.settings import check_count
 from headway.models.structured.state import LARGEST, State, array, floats, require, value
 from headway.models.structured.structures.box_search import BOTTOM, LEFT, RIGHT, TOP, Box, best_box, overlap
 from headway.models.structured.structures.built_in import BuiltIn

@@ -7,12 +7,12 @@ import numpy as np
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError
+from headway.models.settings import sample_weights
 from headway.models.structured.features.corpus import Corpus, Tag, number_tags, stored_classes
 from headway.models.structured.features.sentences import Sentences, score_tokens
 from headway.models.structured.features.vectors import VectorReader, is_sparse
 from headway.models.structured.lanes import blank, width_of
 from headway.models.structured.learners.examples import Examples
-from headway.models.structured.settings import sample_weights
 from headway.models.structured.state import State, value, whole
 from headway.models.structured.structures.base import paired
 from headway.models.structured.structures.built_in import BuiltIn

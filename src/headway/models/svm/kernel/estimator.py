@@ -1,20 +1,30 @@
 """The kernel support vector classifier, as a scikit-learn estimator."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix, issparse, isspmatrix
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError
+from headway.models.settings import (
+    NOT_NEGATIVE,
+    POSITIVE,
+    SWITCH,
+    Rule,
+    check_settings,
+    number,
+    one_of,
+    warn_unconverged,
+    whole,
+)
 from headway.models.svm import inputs
 from headway.models.svm.kernel.calibration import fit_sigmoids, probabilities
 from headway.models.svm.kernel.decomposition import Limits
@@ -29,18 +39,18 @@ from headway.models.svm.table import as_table, dense
 from headway.models.threads import Threads, thread_count
 
 _RULES = inputs.SHARED_RULES | {
-    "C": inputs.number("a number above 0", lambda value: value > 0),
-    "kernel": inputs.one_of(*KINDS, "precomputed") | inputs.Rule(callable, "a function"),
-    "degree": inputs.whole(0),
-    "gamma": inputs.one_of("scale", "auto") | inputs.number("a number from 0 up", lambda value: 0 <= value < math.inf),
-    "coef0": inputs.number("a finite number", math.isfinite),
-    "shrinking": inputs.SWITCH,
-    "probability": inputs.SWITCH | inputs.one_of("deprecated"),  # which scikit-learn's get_params gives for False
-    "cache_size": inputs.POSITIVE,
-    "max_iter": inputs.whole(-1),
-    "decision_function_shape": inputs.one_of("ovr", "ovo"),
-    "break_ties": inputs.SWITCH,
-    "warm_start": inputs.SWITCH,
+    "C": number("a number above 0", lambda value: value > 0),
+    "kernel": one_of(*KINDS, "precomputed") | Rule(callable, "a function"),
+    "degree": whole(0),
+    "gamma": one_of("scale", "auto") | NOT_NEGATIVE,
+    "coef0": number("a finite number", math.isfinite),
+    "shrinking": SWITCH,
+    "probability": SWITCH | one_of("deprecated"),  # which scikit-learn's get_params gives for False
+    "cache_size": POSITIVE,
+    "max_iter": whole(-1),
+    "decision_function_shape": one_of("ovr", "ovo"),
+    "break_ties": SWITCH,
+    "warm_start": SWITCH,
 }
 _LARGEST_CAP = 1e100  # stands for an infinite C
 
@@ -67,7 +77,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state, self.warm_start, self.n_jobs = random_state, warm_start, n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        inputs.check_settings(self, _RULES)
+        check_settings(self, _RULES)
         with inputs.all_or_nothing(self):
             self._fit(self._checked(X, self.kernel, reset=True), y, sample_weight)
         return self
@@ -115,7 +125,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.fit_status_ = int(violations.max() >= self.tol or limits.exceed_float64(sizes.max()))
         progress.show(f"{len(support):,} support vectors after {contest.steps.sum():,} steps")
         if self.fit_status_:
-            warnings.warn(_shortfall(contest, limits), ConvergenceWarning, stacklevel=3)
+            warn_unconverged(_shortfall(contest, limits))
 
     def _checked(self, X: Any, kernel: Any, reset: bool) -> Any:
         if callable(kernel) and not inputs.is_matrix(X):

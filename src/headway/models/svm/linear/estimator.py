@@ -1,18 +1,24 @@
 """The linear support vector classifier, as a scikit-learn estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import log_expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError
+from headway.models.settings import (
+    POSITIVE,
+    SWITCH,
+    check_settings,
+    one_of,
+    warn_unconverged,
+    whole,
+)
 from headway.models.svm import inputs
 from headway.models.svm.linear.objective import LOSSES, Problem
 from headway.models.svm.linear.solver import Solution, Solver
@@ -22,14 +28,14 @@ from headway.models.svm.table import as_table, dense, fill_of, rearranged
 from headway.models.threads import Threads, thread_count
 
 _RULES = inputs.SHARED_RULES | {
-    "penalty": inputs.one_of("l1", "l2"),
-    "loss": inputs.one_of(*LOSSES),
-    "dual": inputs.one_of("auto") | inputs.SWITCH,
-    "C": inputs.POSITIVE,
-    "multi_class": inputs.one_of("ovr"),
-    "fit_intercept": inputs.SWITCH,
-    "intercept_scaling": inputs.POSITIVE,
-    "max_iter": inputs.whole(0),
+    "penalty": one_of("l1", "l2"),
+    "loss": one_of(*LOSSES),
+    "dual": one_of("auto") | SWITCH,
+    "C": POSITIVE,
+    "multi_class": one_of("ovr"),
+    "fit_intercept": SWITCH,
+    "intercept_scaling": POSITIVE,
+    "max_iter": whole(0),
 }
 _FINEST = 1e-10  # gap. Rounding may keep a smaller one out of reach, which is no cause for a warning.
 _LARGEST = 1e70  # value in X
@@ -56,7 +62,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_iter, self.n_jobs = max_iter, n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        inputs.check_settings(self, _RULES)
+        check_settings(self, _RULES)
         with inputs.all_or_nothing(self):
             X = inputs.checked_rows(self, X, reset=True, sort=False)
             labels = inputs.checked_labels(self, X.shape[0], y, sample_weight, balance_by_weight=True)
@@ -75,7 +81,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"The linear SVM did not converge: after {self.n_iter_:,} iterations its gap is {self.gap_:.3g}, "
                 f"and tol is {self.tol:g}. Scale X, for example with StandardScaler, or lower C, or raise max_iter."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_unconverged(message, depth=1)
         return self
 
     def _solved(self, X: Any, labels: inputs.Labels, constant: float) -> list[Solution]:
