@@ -1,7 +1,6 @@
 """Sharing work among the cores."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Self, TypeVar
@@ -33,9 +32,8 @@ class Threads:
     """
 
     def __init__(self, count: int) -> None:
-        self.count, self._ended = count, False
-        self._pool = ThreadPoolExecutor(count) if count > 1 else None
-        self._owner = threading.get_ident()
+        self.count, self._ended, self._is_busy = count, False, False
+        self._pool = ThreadPoolExecutor(count - 1) if count > 1 else None  # the caller works too
 
     def __enter__(self) -> Self:
         return self
@@ -48,18 +46,29 @@ class Threads:
     @property
     def free(self) -> int:
         """How many threads a `map` from here would use: inside another `map`, only its own."""
-        return self.count if threading.get_ident() == self._owner else 1
+        return 1 if self._is_busy else self.count
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         items = list(items)
         if self._pool is None or self.free == 1 or len(items) < 2:
             return [work(item) for item in items]
-        futures = [self._pool.submit(work, item) for item in items]
+        waiting, results = enumerate(items), dict[int, Result]()
+
+        def drain() -> None:
+            for place, item in waiting:
+                self.check()
+                results[place] = work(item)
+
+        self._is_busy = True
+        futures = [self._pool.submit(drain) for _ in range(min(self.count, len(items)) - 1)]
+        drain()
         for future in futures:
-            while not wait([future], _GLANCE).done:  # on Windows, Ctrl-C does not break into a wait with no end
-                pass
-            future.result()
-        return [future.result() for future in futures]
+            if not future.cancel():
+                while not wait([future], _GLANCE).done:  # on Windows, Ctrl-C does not break into a wait with no end
+                    pass
+                future.result()
+        self._is_busy = False
+        return [results[place] for place in range(len(items))]
 
     def check(self) -> None:
         if self._ended:
