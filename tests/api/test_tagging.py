@@ -69,6 +69,14 @@ def test_the_commands_from_fit_to_test(tmp_path, monkeypatch):
     assert run("test")["test"]["value"] == pytest.approx(f1_of(Project(), TEST))
 
 
+@pytest.mark.parametrize("command", ["runs", "compare crf hmm", "curve", "test", "predict dev.conll --out a.csv"])
+def test_sizes_are_said_in_tokens(project, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    project.fit(model="hmm")
+    output = CliRunner().invoke(main, command.split(), catch_exceptions=False).stdout
+    assert "tokens" in output and not re.search(r"\brows?\b", output)
+
+
 @pytest.mark.parametrize("model", TAGGERS)
 def test_every_tagger_answers_from_its_saved_model_as_it_did_on_dev(tmp_path, model):
     project = Project(tmp_path)
@@ -210,17 +218,21 @@ def test_a_saved_tagger_is_checked_before_it_is_used(project, tmp_path, monkeypa
 
 def test_a_project_that_classifies_words_one_by_one_goes_on_so(tmp_path):
     project = Project(tmp_path)
-    project.fit(table_of(DEV), task="classification", model="constant")
-    settings = tmp_path / "headway.toml"
-    settings.write_text(settings.read_text().replace('task = "classification"', ""))
     assert project.fit(table_of(DEV), model="constant").task == "classification"
+    assert project.fit(table_of(DEV), run="constant").task == "classification"
+
+
+def test_a_project_remembers_that_its_table_holds_sentences(tmp_path):
+    table_of(DEV).rename({"label": "Tag"}).with_columns(POS=pl.col("word").str.head(1)).write_csv(tmp_path / "a.csv")
+    project = Project(tmp_path)
+    assert [project.fit(tmp_path / "a.csv").task, project.fit(model="hmm").task] == ["tagging"] * 2
 
 
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (DEV, {"model": "trees"}, '"trees" is not a model for sentences. Choose crf'),
-        (DEV, {"settings": {"num_leaves": 3}}, 'crf has no setting "num_leaves"'),
+        (DEV, {"model": "trees", "task": "tagging"}, '"trees" is not a model for sentences. Choose crf'),
+        (DEV, {"settings": {"leaves": 3}}, 'crf has no setting "leaves"'),
         (DEV, {"settings": {"c2": -1}}, "c2"),
         (DEV, {"model": "crf", "task": "classification"}, "crf tags the tokens of sentences"),
         (DEV[:9], {}, "9 labelled sentences"),

@@ -1,6 +1,7 @@
 import gzip
 import re
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -96,6 +97,32 @@ def test_a_hash_that_opens_a_sentence_is_a_token_though_no_other_word_has_its_ta
 def test_conll_is_told_from_a_table_whatever_its_name(tmp_path, content, task):
     (tmp_path / "eng.testa").write_text(content)
     assert load(tmp_path / "eng.testa").task.name == task
+
+
+WORDS_TABLE = pl.DataFrame(
+    {"sentence": [n // 4 for n in range(80)], "word": list("abcde") * 16, "label": list("XY") * 40, "prediction": "X"}
+)
+
+
+@pytest.mark.parametrize(
+    ("table", "choices", "task", "asks"),
+    [
+        (WORDS_TABLE, {}, "tagging", False),
+        (WORDS_TABLE.with_columns(frequency=pl.col("sentence") % 3), {}, "classification", True),
+        (WORDS_TABLE.with_columns(frequency=pl.col("sentence") % 3), {"task": "tagging"}, "tagging", False),
+        (WORDS_TABLE.with_columns(pos=pl.col("word")).rename({"label": "tag"}), {}, "tagging", False),
+        (WORDS_TABLE, {"group": "sentence"}, "classification", True),
+        (
+            WORDS_TABLE.select("label", "prediction", form="word", sent=pl.col("sentence") % 2),
+            {},
+            "classification",
+            False,
+        ),
+    ],
+)
+def test_a_table_with_features_or_groups_of_its_own_is_classified_row_by_row(table, choices, task, asks):
+    read = load(table, **choices)
+    assert (read.task.name, any("--task tagging" in note for note in read.notes)) == (task, asks)
 
 
 def test_conllu_gives_its_words_without_ranges_and_empty_nodes(tmp_path):

@@ -36,6 +36,7 @@ class Project:
 
     Attributes:
         last_run: The run that the latest `predict` used.
+        row_name: What that run answers, `row` or `token`.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Project:
     ) -> None:
         self.folder = Path(folder).expanduser().resolve()
         self.last_run: str | None = None
+        self.row_name = "row"
         self._home = Home(self.folder, Consent(self.folder, several(trust)), progress or (lambda step: None))
 
     @property
@@ -194,6 +196,7 @@ class Project:
         with self._home.opened() as work:
             chosen = chosen_run(work, run, "has_model")
             frame, self.last_run = predict_rows(work, chosen, data, out, encoding), chosen.name
+            self.row_name = chosen.task.row_name
             return frame
 
     def review(self, run: str | None = None, *, size: int = 100, audit: str = "dev") -> "Review":

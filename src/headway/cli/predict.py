@@ -30,6 +30,5 @@ def predict(
         opened = options.opened(project, trust, progress)
         rows = opened.predict(file, out, run=run, encoding=encoding).height
     document = {"run": opened.last_run, "rows": rows, "out": str(out), "notes": opened.notes}
-    print_notes(
-        document, [*opened.notes, f"Wrote {counted(rows, 'row')} to {out}, answered by {opened.last_run}."], as_json
-    )
+    wrote = f"Wrote {counted(rows, opened.row_name)} to {out}, answered by {opened.last_run}."
+    print_notes(document, [*opened.notes, wrote], as_json)

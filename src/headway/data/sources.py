@@ -16,7 +16,7 @@ from headway.data.roles import Choices
 from headway.data.splits import BLANK, DEV, SPLITS, read_splits, split_named
 from headway.data.table import Table, stack
 from headway.data.tasks.tagging import Tagging
-from headway.data.tokens import Tokens, find_tokens
+from headway.data.tokens import Tokens, with_tokens
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def read_sources(sources: Any, choices: Choices, answers: Sequence[str], blanks:
     found = np.concatenate(splits)
     columns = [set(table.frame.columns) for table in tables]
     table, declared, found = stack(tables), found.max() >= 0, found if blanks else np.where(found < 0, DEV, found)
-    own = find_tokens(table, found, choices)
+    table, own = with_tokens(table, found, choices)
     return Sources(table, found, columns, declared, own, own.completed(choices, table) if own else choices)
 
 

@@ -18,6 +18,8 @@ from headway.data.table import Table
 from headway.data.tasks.tagging import Tagging
 
 _SENTENCE = re.compile(r"sent(ence)?(_?(id|idx|index|no|nr|num|number|#))?")
+_NO_FEATURE = re.compile(r"split|fold|id|document|position|column_\d+|prediction|proba_.+")
+_MAY_BE_TOKENS = "Each row was taken alone. If the rows are the tokens of sentences, pass --task tagging."
 _NO_INPUTS = dict.fromkeys((*ANNOTATIONS, "label"), "annotation") | dict.fromkeys((POSITION, DOCUMENT), "a place")
 
 
@@ -56,6 +58,23 @@ def no_inputs(table: Table) -> dict[str, str]:
     return {name: _NO_INPUTS[key(name)] for name in table.frame.columns if key(name) in _NO_INPUTS}
 
 
+def with_tokens(table: Table, splits: Integers, choices: Choices) -> tuple[Table, Tokens | None]:
+    """Words in sentences may be meant to be classified one by one. If they can be, a note asks."""
+    tokens = find_tokens(table, splits, choices)
+    if tokens is None or choices.task or table.is_conll or not _suits_classification(table, tokens, choices):
+        return table, tokens
+    return replace(table, notes=(*table.notes, _MAY_BE_TOKENS)), None
+
+
+def _suits_classification(table: Table, tokens: Tokens, choices: Choices) -> bool:
+    """Tell whether the table has a label, and a group or a feature that no CoNLL file would have given it."""
+    label, names = _label_of(table, choices) or "", set(map(key, table.frame.columns))
+    named = [label, tokens.sentence, tokens.word, choices.prediction, choices.id, choices.weight, *choices.ignore]
+    others = names - {key(name) for name in named if name} - set(ANNOTATIONS if names >= set(ANNOTATIONS) else ())
+    has_label = choices.label is not None or key(label) in LABELS
+    return has_label and (choices.group is not None or not all(map(_NO_FEATURE.fullmatch, others)))
+
+
 def find_tokens(table: Table, splits: Integers, choices: Choices) -> Tokens | None:
     """In a table, rows are tokens where words stand beside a column that numbers their sentences."""
     if choices.task not in (None, Tagging.name):
@@ -79,10 +98,11 @@ def find_tokens(table: Table, splits: Integers, choices: Choices) -> Tokens | No
     cells = as_text(table.frame[sentence]).forward_fill()  # some tables name a sentence on its first row alone
     keys = pl.DataFrame({"source": table.source, "split": splits, "sentence": cells})
     opens = keys.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series().to_numpy()
+    is_scattered = keys.filter(opens).n_unique() < opens.sum() / 3
     # Where the column holds the sentence itself, a row asks about one word of it.
-    if not is_sure and (opens.mean() > 2 / 3 or cells.head(1000).str.contains(r"\s\S+\s").any()):
+    if not is_sure and (is_scattered or opens.mean() > 2 / 3 or cells.head(1000).str.contains(r"\s\S+\s").any()):
         return None
-    if keys.filter(opens).n_unique() < opens.sum() / 3:
+    if is_scattered:
         again = int(np.flatnonzero(opens)[keys.filter(opens).to_struct().is_first_distinct().to_numpy().argmin()])
         raise InputError(
             f"{table.place(again)}: this sentence began further up. "

@@ -112,7 +112,7 @@ def _audit(desk: Desk) -> list[str]:
     )
     return [
         f"{rate} of the {audit.split} labels are wrong.",
-        f"{audit.n_wrong} of {counted(audit.n, 'row')} so far. {use}",
+        f"{audit.n_wrong} of {counted(audit.n, desk.task.row_name)} so far. {use}",
         why,
     ]
 

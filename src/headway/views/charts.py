@@ -80,7 +80,7 @@ def _learning(curve: RunCurve) -> Axes:
         rows, ends = [f.rows for f in later], ([f.score.low for f in later], [f.score.high for f in later])
         axes.fill_between(rows, *ends, color=_MUTED, alpha=0.12, linewidth=0)
         axes.plot(rows, [f.score.value for f in later], "--", color=_MUTED, linewidth=1, label="forecast")
-    axes.set(xscale="log", xlabel="Training rows")
+    axes.set(xscale="log", xlabel=f"Training {curve.row_name}s")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda rows, _: f"{rows:,.0f}"))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:g}%" if curve.measure.is_rate else f"{y:,g}"))

@@ -75,7 +75,7 @@ def ranking(result: Ranking, width: int, most: int | None) -> Text:
     for run in result.runs:
         groups.setdefault(run.dev_rows, []).append(run)
     for runs in groups.values():
-        rows = counted(runs[0].n, "dev row" if runs[0].comparable else "other dev row")
+        rows = counted(runs[0].n, f"{'' if runs[0].comparable else 'other '}dev {result.row_name}")
         title = f"{words.direction(result)}, on {rows}" if runs[0].comparable else f"Not ranked: scored on {rows}"
         lines += [*([Text()] if lines else []), *wrapped(title, fitting(width), style="bold")]
         lines += table([["", "run", "dev", "95% interval", ""], *map(row, runs[:most])], left=(1, 4))
@@ -85,7 +85,7 @@ def ranking(result: Ranking, width: int, most: int | None) -> Text:
     if result.failed:
         notes.append(f"Tries that failed: {listing(one['name'] for one in result.failed)}. --json has the reasons.")
     if result.test_uses:
-        notes.append(f"The test rows have been used {counted(result.test_uses, 'time')}.")
+        notes.append(f"The test {result.row_name}s have been used {counted(result.test_uses, 'time')}.")
     return whole(lines, notes, width)
 
 
@@ -102,9 +102,11 @@ def comparison(result: Comparison, width: int) -> Text:
         for name, score in zip((result.first, result.second), result.scores.values(), strict=True)
     ]
     lines = [*wrapped(result.summary, width, style="bold"), Text()]
-    lines += table([[f"on {counted(result.n, 'dev row')}", result.metric_title, "95% interval"], *scores])
+    lines += table(
+        [["on " + counted(result.n, f"dev {result.row_name}"), result.metric_title, "95% interval"], *scores]
+    )
     for verb, side in (("wins", result.won), ("loses", result.lost)):
-        lines += [Text(), *wrapped(f"{result.second} {verb} {counted(side.n, 'row')}", width, style="bold")]
+        lines += [Text(), *wrapped(f"{result.second} {verb} {counted(side.n, result.row_name)}", width, style="bold")]
         lines += [line for text in _side(result, side) for line in wrapped(text, width, indent=2, hanging=2)]
     knobs = [[name, *map(_knob, values)] for name, values in result.knobs.items()]
     heading = ["knob", shorten(result.first, 28), shorten(result.second, 28)]
@@ -116,7 +118,7 @@ def _side(result: Comparison, side: Side) -> Iterator[str]:
     for found in side.slices:
         before, after = (show(loss, result.counts_errors) for loss in (found.first, found.second))
         what = "error" if result.counts_errors else "mean miss"
-        yield f"{found.rule}: {what} {before}, then {after}, on {counted(found.size, 'row')}."
+        yield f"{found.rule}: {what} {before}, then {after}, on {counted(found.size, result.row_name)}."
     for row in side.rows[:_EXAMPLES]:
         place = (
             f"id {row['id']}" if "id" in row else " ".join(f"{k} {v}" for k, v in row.items() if k in ("line", "row"))
@@ -148,9 +150,9 @@ def final_check(result: FinalCheck, width: int) -> Text:
             1, [f"dev, allowing for a pick among {result.picked_from:,} runs", show(result.expected, rate), "", ""]
         )
     lines = [*wrapped(result.summary, width, style="bold"), Text()]
-    lines += table([[shorten(result.run), result.metric_title, "95% interval", "rows"], *rows])
+    lines += table([[shorten(result.run), result.metric_title, "95% interval", f"{result.row_name}s"], *rows])
     lines += [line for step in result.next for line in wrapped(f"-> {step}", width, hanging=3, style="green")]
-    uses = [f"The test rows have been used {counted(result.uses, 'time')}."] if result.uses else []
+    uses = [f"The test {result.row_name}s have been used {counted(result.uses, 'time')}."] if result.uses else []
     return whole(lines, [*uses, *result.notes], width)
 
 
@@ -172,11 +174,11 @@ def review(result: ReviewSummary, width: int) -> Text:
         for tag in result.tags
         if tag.n
     ]
-    lines += table([["tag", "rows", "share", "ceiling", "95% interval"], *tags]) if tags else []
+    lines += table([["tag", f"{result.row_name}s", "share", "ceiling", "95% interval"], *tags]) if tags else []
     if (audit := result.audit) is not None:
         share = f"{show(audit.rate.value, True)} ({show_range(audit.rate.low, audit.rate.high, True)})"
         lines += wrapped(
-            f"Audit: {share} of the {audit.split} labels are wrong, from {counted(audit.n, 'row')}.", width
+            f"Audit: {share} of the {audit.split} labels are wrong, from {counted(audit.n, result.row_name)}.", width
         )
     if result.checked or result.corrections:
         lines += wrapped(f"Labels: {result.checked:,} checked, {result.corrections:,} corrected.", width)
@@ -208,7 +210,7 @@ def curve(result: RunCurve, width: int, ascii_only: bool) -> Text:
                 marks[0] * low + marks[1] * max(high - low, 1),
             ]
         )
-    heading = ["rows", "train", "dev", "95% interval", ""]
+    heading = [f"{result.row_name}s", "train", "dev", "95% interval", ""]
     return whole(
         [*wrapped(result.summary, width, style="bold"), Text(), *table([heading, *rows], left=(4,))],
         result.notes,

@@ -31,7 +31,8 @@ def compare_runs(work: Workspace, first: Run, second: Run) -> Comparison:
                 "cannot be compared. If the rows are the same, add both again with an id column."
             )
         sizes = " and ".join(f"{table.sizes['dev']:,}" for table in tables)
-        work.note(f"They were scored on different dev rows ({sizes}). This is on the {len(shared):,} that they share.")
+        what = f"different dev {work.task.row_name}s ({sizes})"
+        work.note(f"They were scored on {what}. This is on the {len(shared):,} that they share.")
     ours, scorer = work.answered(first, shared, "dev"), work.scorer(shared)
     try:
         gain = scorer.excess(ours, shared)
@@ -80,7 +81,7 @@ def _knobs(work: Workspace, run: Run, other: Run) -> dict[str, Any]:
     knobs = (dict(run.chosen) if alike else {}) | run.recipe.knobs() | {"model": run.chosen.get("model")}
     return knobs | {
         "features": [name for name in table.layout.kinds if name not in theirs] or None,
-        "train rows": table.sizes["train"],
+        f"train {table.task.row_name}s": table.sizes["train"],
         "data": table.digest[:12],
         "corrected labels": run.corrections,
         **{f"{name} version": version for name, version in run.versions.items() if name in other.versions},

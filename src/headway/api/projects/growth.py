@@ -32,16 +32,16 @@ def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
     folds = 0 if course.fold is None else int(course.fold.max()) + 1
     most = len(course.train) + (len(course.dev) * (folds - 1) // folds if folds else 0)
     if most < _FEWEST:
-        raise InputError(f"A learning curve needs at least {_FEWEST} training rows.")
+        raise InputError(f"A learning curve needs at least {_FEWEST} training {course.task.row_name}s.")
     sizes = growing_sizes(most, len(course.task.class_names))
     part = spread_over_folds(independent_units(course.dev), _DRAWS) if course.fold is None else course.fold
     draws = 1 if folds else int(part.max()) + 1
-    recipe = run.resolved
+    recipe, noun = run.resolved, course.task.row_name
 
     scorer, answers, on_train = course.scorer, [], []
     jobs = [(recipe, size / most, draw) for size in reversed(sizes) for draw in range(draws)]  # the slowest first
     with open_crew(course, cluster) as crew:
-        done = crew.map(grown, jobs, lambda job: work.progress(f"Training on {sizes[-1 - job // draws]:,} rows"))
+        done = crew.map(grown, jobs, lambda job: work.progress(f"Training on {sizes[-1 - job // draws]:,} {noun}s"))
     for first in reversed(range(0, len(jobs), draws)):
         results = done[first : first + draws]
         pieces = [dev.take(part == draw) if draws > 1 else dev for draw, (dev, _) in enumerate(results)]
@@ -51,7 +51,9 @@ def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
         curve = fit_curve(scorer, sizes, answers, part, len(course.train) + len(course.dev) * bool(folds))
     except UndefinedError as error:
         raise InputError(f"{run.name} cannot be scored: {error}.") from error
-    return RunCurve(**vars(curve), run=run.name, on_train=tuple(on_train), notes=tuple(work.notes))
+    return RunCurve(
+        **vars(replace(curve, row_name=noun)), run=run.name, on_train=tuple(on_train), notes=tuple(work.notes)
+    )
 
 
 def grown(course: Course, recipe: Recipe, share: float, draw: int, threads: int) -> tuple[Rows, Rows]:

@@ -51,7 +51,7 @@ def take_data(work: Workspace, dataset: Dataset, table: Table, data: Mapping[str
         dataset = assign_splits(dataset, table, rules_of(data), needs_dev=True, earlier=(known.split, known.fold))
         dataset = dataset.numbered(known.numbers)
         if (fresh := int((known.split == BLANK).sum())) and fresh < len(dataset):
-            work.note(f"{counted(fresh, 'row')} joined the data.")
+            work.note(f"{counted(fresh, work.task.row_name)} joined the data.")
         _record_labels(work, dataset, known.differs(dataset))
         number = work.store.save_table(dataset)
     work.reload()

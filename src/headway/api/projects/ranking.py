@@ -90,10 +90,10 @@ def _dev(work: Workspace, table: StoredTable) -> Dataset:
     return dataset.take(dataset.numbers.argsort())
 
 
-def about(metric: Metric, work: Workspace) -> tuple[str, str, bool, bool, tuple[str, ...]]:
+def about(metric: Metric, work: Workspace) -> tuple[str, str, bool, bool, str, tuple[str, ...]]:
     """The fields that every answer starts with."""
     title = f"weighted {metric.title}" if work.settings.weights else metric.title
-    return metric.name, title, metric.higher_is_better, metric.is_rate, tuple(work.notes)
+    return metric.name, title, metric.higher_is_better, metric.is_rate, work.task.row_name, tuple(work.notes)
 
 
 def rank(work: Workspace) -> Ranking:

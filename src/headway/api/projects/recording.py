@@ -63,7 +63,8 @@ def fit_run(work: Workspace, table: StoredTable, recipe: Recipe, name: str | Non
     if not course.train.features.width:
         ignored = "".join(f" {column} was left out ({why})." for column, why in list(table.layout.ignored.items())[:3])
         raise InputError(f"The data has no features to learn from.{ignored}")
-    work.progress(f"Training on {counted(len(course.train) + len(course.dev) * (course.fold is not None), 'row')}")
+    size = len(course.train) + len(course.dev) * (course.fold is not None)
+    work.progress(f"Training on {counted(size, course.task.row_name)}")
     trained = train(course, recipe)
     run = new_run(work, table, name or str(trained.chosen["model"]).rpartition(":")[2].strip("<>"), "fit", recipe)
     work.progress("Saving the run")
@@ -110,7 +111,8 @@ def add_run(work: Workspace, predictions: Predictions, name: str, figures: Mappi
         if before is None or new_dev or _supersedes(work, table, work.tables[before]):
             work.store.set_fact("reference", table.id)
     if "test" in parts:
-        work.note(f"Sealed {counted(table.sizes['test'], 'test row')}: only headway test scores them.")
+        sealed = counted(table.sizes["test"], f"test {table.task.row_name}")
+        work.note(f"Sealed {sealed}: only headway test scores them.")
     if table.dev_rows != (reference := work.reference()).dev_rows:
         way_out = (
             "If they are the same rows, give both tables an id column. To rank on these instead, add with --new-dev."

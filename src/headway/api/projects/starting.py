@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from headway.api.projects.ranking import Judge, rank
 from headway.api.projects.recording import add_run, check_scoring, fit_run
 from headway.api.projects.workspace import Workspace
 from headway.api.results import RunDiagnosis
+from headway.data.dataset import Dataset
 from headway.data.errors import InputError
 from headway.data.header import key
 from headway.data.loading import load_dataset, load_predictions
@@ -22,6 +24,8 @@ from headway.data.roles import Choices
 from headway.data.sources import listed
 from headway.data.splits import SPLITS
 from headway.data.splitting.summary import SplitSummary, summarise
+from headway.data.table import Table
+from headway.data.tasks.classification import Classification
 from headway.remedies.brief import Brief
 from headway.store.records import Run, StoredTable
 from headway.store.settings import FILE, Settings, read_settings, update_settings
@@ -41,7 +45,7 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
         home.progress("Reading the data")
         files = [(split, _short(path)) for split, path in data_files.files_of(data, folder)]
         sources = files if sources is None else sources
-        loaded = load_dataset(sources, data_files.choices_of(data))
+        loaded = _load_for(wish, sources, data)
     elif not is_project(folder):
         raise InputError("Give the data to learn from, as in: headway fit data.csv --label churn.")
     if loaded and wish.run is None and not is_project(folder):
@@ -70,7 +74,8 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
             label = (
                 {} if "label" in data or not table.layout.kinds else {"label": ",".join(table.layout.roles["label"])}
             )
-            _remember(work, before, scoring, {option: data.get(option) for option in reading} | label)
+            task = {"task": table.task.name} if table.task.has_sentences else {}  # a table alone may not say so
+            _remember(work, before, scoring, {option: data.get(option) for option in reading} | label | task)
         work.reload()
         if was is not None and work.tables[was].dev_rows != table.dev_rows:
             work.note(
@@ -106,6 +111,20 @@ def add(
             roles = ("id", "group", "weight", "label") if work.store.fact("data") is None else ()
             _remember(work, before, scoring, {role: reading[role] for role in roles if role in reading})
         return _diagnosed(work, run, None)
+
+
+def _load_for(wish: Wish, sources: Any, data: Given) -> tuple[Dataset, Table]:
+    """A table of words is classified one by one if that is what the model asked for does."""
+    choices = data_files.choices_of(data)
+    dataset, table = load_dataset(sources, choices)
+    if dataset.task.has_sentences and not table.is_conll and choices.task is None:
+        try:
+            recipe_of(wish, None, dataset.task)
+        except InputError:
+            with suppress(InputError):  # a wish that suits neither is refused as one for a tagger
+                recipe_of(wish, None, Classification(dataset.task.class_names))
+                return load_dataset(sources, replace(choices, task=Classification.name))
+    return dataset, table
 
 
 def _said(options: Given) -> dict[str, Any]:

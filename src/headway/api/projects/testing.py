@@ -62,7 +62,8 @@ def final_check(work: Workspace, run: Run) -> FinalCheck:
         )
 
     if (lacking := work.reference().sizes["test"] - len(test)) > 0 and table.dev_rows == work.reference().dev_rows:
-        work.note(f"{run.name} has no answer for {lacking:,} of the project's test rows, so this score may flatter it.")
+        whole = f"the project's test {work.task.row_name}s"
+        work.note(f"{run.name} has no answer for {lacking:,} of {whole}, so this score may flatter it.")
     both = Predictions(work.task, {"dev": in_content_order(dev), "test": in_content_order(test)}, {}, {})
     verdict, gap, summary, steps = judge_test(both, metric, rivals, flattery)
     uses = work.store.count_test(run)  # on disk before the score is shown

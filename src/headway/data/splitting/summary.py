@@ -37,8 +37,9 @@ def summarise(dataset: Dataset) -> SplitSummary:
         for split in parts
         if (names := [name for name, counts in coverage.items() if not counts[split] and any(counts.values())])
     }
+    noun = dataset.task.row_name
     cautions = [
-        f"{split_title(s)} lacks {listing(_rare(n, coverage[n]) for n in names)}." for s, names in lacking.items()
+        f"{split_title(s)} lacks {listing(_rare(n, coverage[n], noun) for n in names)}." for s, names in lacking.items()
     ]
     if "test" not in parts:
         cautions.append("Dev and test are one set, so a score that was chosen on it is optimistic.")
@@ -52,7 +53,7 @@ def summarise(dataset: Dataset) -> SplitSummary:
     summary = ", ".join(f"{rows.sum():,} {split_title(split)}" for split, rows in parts.items())
     summary += " tokens." if dataset.task.has_sentences else "."
     if folds:
-        summary += f" That is few, so {len(dev):,} train and dev rows take turns as dev, in {folds} folds."
+        summary += f" That is few, so {len(dev):,} train and dev {noun}s take turns as dev, in {folds} folds."
     smallest = None
     if len(dev):
         amounts, units = not dataset.task.label_choices, int(dev.units().max()) + 1
@@ -62,7 +63,7 @@ def summarise(dataset: Dataset) -> SplitSummary:
             f"whose misses correlate at {CORRELATION}" if amounts else f"that disagree on {DISAGREEMENT:.0%} of rows"
         )
         unit = "sentence" if dev.chain is not None and units == len(Sentences.of(dev.chain)) else "group"
-        basis = "" if dev.group is None else f", if each of its {counted(units, unit)} is worth one row"
+        basis = "" if dev.group is None else f", if each of its {counted(units, unit)} is worth one {noun}"
         summary += f" Dev can detect a difference of {size} between models {given}{basis}."
     else:
         cautions.append("There are no dev rows. Leave some split cells blank, or `headway fit` takes them from train.")
@@ -70,8 +71,8 @@ def summarise(dataset: Dataset) -> SplitSummary:
     return SplitSummary(sizes, folds, "test" not in parts, smallest, coverage, lacking, summary, tuple(cautions))
 
 
-def _rare(name: str, counts: Mapping[str, int]) -> str:
-    return f'"{name:.18}" ({counted(sum(counts.values()), "row")} in all)'
+def _rare(name: str, counts: Mapping[str, int], noun: str) -> str:
+    return f'"{name:.18}" ({counted(sum(counts.values()), noun)} in all)'
 
 
 def _shared_groups(dataset: Dataset) -> int:

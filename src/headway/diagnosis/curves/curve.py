@@ -31,6 +31,7 @@ class LearningCurve:
     can_tell: bool
     law: PowerLaw = field(repr=False)
     measure: Metric = field(repr=False)
+    row_name: str = field(default="row", repr=False, kw_only=True)
 
     def forecast(self, times: float) -> Forecast:
         """Return what `times` today's rows would give."""
@@ -42,7 +43,7 @@ class LearningCurve:
     @property
     def summary(self) -> str:
         is_rate, title = self.measure.is_rate, self.measure.title
-        today = f"With {self.rows:,} rows, {title} is about {show(self.forecast(1).score.value, is_rate)}."
+        today = f"With {self.rows:,} {self.row_name}s, {title} is about {show(self.forecast(1).score.value, is_rate)}."
         if not self.can_tell:
             why = "it is too noisy" if self.law.fits else "it follows no power law"
             return f"{today} The curve cannot tell what more data would buy: {why}."

@@ -44,7 +44,8 @@ def summary_of(first: str, second: str, gain: Estimate, scorer: Scorer) -> str:
     if gain.excludes_zero():
         return f"{ahead} beats {behind} by {amount} in {metric.title}."
     if gain.low == gain.high:
-        return f"{first} and {second} score the same in {metric.title}, row for row."
+        noun = scorer.task.row_name
+        return f"{first} and {second} score the same in {metric.title}, {noun} for {noun}."
     return f"Dev cannot tell them apart: {ahead} leads {behind} by {amount} in {metric.title}."
 
 

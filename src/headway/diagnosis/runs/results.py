@@ -19,6 +19,7 @@ class Scored:
     metric_title: str
     higher_is_better: bool
     is_rate: bool
+    row_name: str  # "row" or "token"
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
