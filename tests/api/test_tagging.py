@@ -16,8 +16,10 @@ from headway import InputError, Project, read_conll, split
 from headway.cli.main import main
 from headway.data.loading import load_dataset
 from headway.data.roles import Choices
+from headway.data.sentences import Sentences
 from headway.systems.course import course_of
 from headway.systems.learners.tagger import TAGGERS, Tagger
+from headway.systems.pieces import dev_folds
 from headway.systems.recipe import Recipe
 from headway.systems.saving import from_bytes, to_bytes
 from headway.systems.training import train
@@ -190,6 +192,18 @@ def test_text_with_no_sentence_breaks_can_still_be_cross_fitted(tmp_path):
     course = course_of(load_dataset(files(tmp_path, train=TRAIN, dev=unbroken), Choices())[0])
     trained = train(course, Recipe("crf", steps={"learn_dev": 3}))
     assert len(trained.system.members) == 3 and course.task.row_loss(trained.dev).mean() < 0.03
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_no_fold_of_dev_learns_from_a_copy_or_the_group_of_what_it_answers(grouped):
+    long = [sentence for sentence in stories(400, seed=3) if len(sentence[0]) >= 5][:150]
+    dev = table_of(long + (stories(150, seed=4) if grouped else long[::-1]))
+    tables = {"train": table_of(TRAIN).with_columns(pair=-1), "dev": dev.with_columns(pair=pl.col("sentence") % 150)}
+    choices = Choices(task="tagging", group="pair") if grouped else Choices(ignore=["pair"])
+    course = course_of(load_dataset(tables, choices)[0])
+    sentences, fold = Sentences.of(course.dev.chain), dev_folds(course)
+    kin = course.dev.group[sentences.firsts] if grouped else sentences.texts(course.dev.features["word"])
+    assert len(set(zip(kin, fold[sentences.firsts], strict=True))) == 150 and len(set(fold)) > 1
 
 
 def test_a_limit_may_ask_about_the_traits_of_tokens(project, tmp_path):

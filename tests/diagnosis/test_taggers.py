@@ -24,6 +24,12 @@ def test_a_sound_tagger_gets_no_finding_though_words_and_greetings_repeat():
     assert not diagnosis.cautions
 
 
+def test_sentences_that_train_repeats_do_not_flatter_the_challenger():
+    once, twice = (diagnose(tagged(train)) for train in (TRAIN, TRAIN + TRAIN))
+    assert twice.verdict == "none"
+    assert twice.rungs["floor"].value == pytest.approx(once.rungs["floor"].value, abs=0.02)
+
+
 def test_another_kind_of_text_is_mismatch():
     (finding,) = diagnose(tagged(dev=stories(400, seed=1, slang=True))).findings
     assert (finding.cause, finding.kind) == ("data_mismatch", "new_words") and finding.cost > 0.5

@@ -8,7 +8,7 @@ import polars as pl
 
 from headway.data.arrays import Array, Integers
 from headway.data.rows import Rows
-from headway.data.sentences import Sentences
+from headway.data.sentences import SHORTEST_COPY, WORD, Sentences
 
 _PASSAGES = 40
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -73,7 +73,7 @@ def _mixed(hashes: Integers, values: Array) -> Integers:
 def independent_units(rows: Rows) -> Integers:
     """Keep groups together, and repeated rows too, unless there are only a few different ones."""
     if rows.group is not None and len(np.unique(rows.group)) >= 5:
-        return rows.group
+        return rows.group if rows.chain is None else _with_copies(rows, Sentences.of(rows.chain))
     if rows.chain is not None:
         return passages(rows)
     hashes = row_hashes(rows.features, len(rows))
@@ -85,4 +85,23 @@ def passages(rows: Rows) -> Integers:
     sentences, units = Sentences.of(rows.chain), rows.units()
     if len(sentences) < 5:  # text that was never cut into sentences
         return sentences.by_row(np.arange(len(rows)) * _PASSAGES // len(rows))
-    return units if 5 <= units.max() + 1 < len(sentences) / 2 else sentences.index * _PASSAGES // len(sentences)
+    if 5 <= units.max() + 1 < len(sentences) / 2:
+        return units
+    runs = sentences.index * _PASSAGES // len(sentences)
+    if rows.group is None or units.max() + 1 < 5:
+        return runs
+    _, first, unit = np.unique(_with_copies(rows, sentences)[sentences.order], return_index=True, return_inverse=True)
+    return sentences.by_row(runs[sentences.order][first][unit])  # a small group, or a copy, goes where it first came
+
+
+def _with_copies(rows: Rows, sentences: Sentences) -> Integers:
+    """Return the groups. Where those are just the sentences, a copy joins the first of its kind."""
+    assert rows.group is not None
+    if WORD not in rows.features or len(np.unique(rows.group)) < len(sentences):
+        return rows.group
+    hashes = sentence_hashes(sentences, row_hashes(rows.features.select(WORD), len(rows)))
+    _, first, kind = np.unique(hashes, return_index=True, return_inverse=True)
+    if len(first) < 5:
+        return rows.group
+    leader = np.where(sentences.lengths >= SHORTEST_COPY, first[kind], np.arange(len(sentences)))
+    return rows.group[sentences.firsts[leader]][sentences.index]

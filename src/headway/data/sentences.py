@@ -14,6 +14,7 @@ from headway.data.arrays import Array, Booleans, Integers
 
 WORD = "word"  # the feature that holds the token, whatever its file called it
 CHAIN = "\tchain"  # the column in which a model gets the chain; no column that was read has a tab in its name
+SHORTEST_COPY = 5  # tokens: shorter sentences repeat by nature
 _BATCH = 50_000  # tokens
 
 

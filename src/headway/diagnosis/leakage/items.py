@@ -7,10 +7,8 @@ import numpy as np
 from headway.data.arrays import Booleans, Integers
 from headway.data.dataset import positions
 from headway.data.rows import Rows
-from headway.data.sentences import Sentences
+from headway.data.sentences import SHORTEST_COPY, Sentences
 from headway.data.wholes import whole_rows
-
-_SHORTEST = 5  # tokens
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class Items:
         if rows.chain is None:
             return Items(rows, np.arange(len(rows)))
         sentences = Sentences.of(rows.chain)
-        long = np.flatnonzero(sentences.lengths >= _SHORTEST)
+        long = np.flatnonzero(sentences.lengths >= SHORTEST_COPY)
         long = long[np.argsort(sentences.firsts[long])]  # as shuffled as the rows are
         return Items(whole_rows(rows, sentences).take(long), positions(sentences.index, long))
 
