@@ -121,18 +121,26 @@ def _as_lists(inputs: pl.DataFrame, others: tuple[str, ...]) -> list[list[Any]]:
     words = sentences.lists(inputs[WORD].fill_null(""))
     if not others:
         return words
-    keys = [f"{place}[{column}]" for column in others for place in _NEAR]
+    blank = _blank([*models.token_features([""])[0], *(f"{place}[{column}]" for column in others for place in _NEAR)])
     columns = [sentences.lists(as_text(inputs[column]).fill_null("")) for column in others]
-    return [_described(own, cells, keys) for own, *cells in zip(words, *columns, strict=True)]
+    return [_described(own, cells, blank) for own, *cells in zip(words, *columns, strict=True)]
 
 
-def _described(words: list[str], columns: list[list[str]], keys: list[str]) -> list[dict[str, str]]:
+def _blank(keys: list[str]) -> dict[str, str]:
+    """Copies of an object's dict share its keys (PEP 412), if those are few enough. That takes a third of the room."""
+    token = type("Token", (), {})()
+    for key in keys:
+        setattr(token, key, "")
+    return min(vars(token), dict.fromkeys(keys, ""), key=lambda blank: sys.getsizeof(blank.copy()))
+
+
+def _described(words: list[str], columns: list[list[str]], blank: dict[str, str]) -> list[dict[str, str]]:
     """Equal texts are shared, since a million tokens have some thirty million of them."""
     near = []
     for own in columns:
         before, after = ["", *own[:-1]], [*own[1:], ""]
         near += [own, before, after, *(list(map("{} {}".format, *pair)) for pair in ((before, own), (own, after)))]
-    return [
-        dict(zip([*token, *keys], map(sys.intern, [*token.values(), *values]), strict=True))
-        for token, *values in zip(models.token_features(words), *near, strict=True)
-    ]
+    tokens = [blank.copy() for _ in words]
+    for token, built_in, *values in zip(tokens, models.token_features(words), *near, strict=True):
+        token.update(zip(blank, map(sys.intern, [*built_in.values(), *values]), strict=True))
+    return tokens
