@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from seqeval.metrics import f1_score
 
 from benchmarks.tagging import sides, table_of
-from headway import InputError, Project, read_conll, split
+from headway import InputError, Project, diagnose, read_conll, split
 from headway.cli.main import main
 from headway.data.loading import load_dataset
 from headway.data.roles import Choices
@@ -146,6 +146,16 @@ def test_conllu_is_learnt_from_its_words_alone_and_filled_in(tmp_path):
     assert written.replace("\tNOUN", "\t_").replace("\tPROPN", "\t_") == blind
     truth = [tag != "O" for _, tags in DEV for tag in tags]
     assert np.mean((read_conll(tmp_path / "out.conllu").table["upos"] == "PROPN").to_numpy() == truth) > 0.99
+
+
+@pytest.mark.parametrize("label", [None, "xpos"])
+def test_conll_that_is_written_has_the_label_beside_the_prediction(tmp_path, label):
+    for name, text in (("train", TRAIN), ("dev", DEV)):
+        (tmp_path / f"{name}.conllu").write_text(universal(text))
+    project = Project(tmp_path)
+    dev = project.fit({name: tmp_path / f"{name}.conllu" for name in ("train", "dev")}, label).rungs["dev"]
+    project.predict(tmp_path / "dev.conllu", tmp_path / "out.conll")
+    assert diagnose(tmp_path / "out.conll").rungs["dev"].value == pytest.approx(dev.value)
 
 
 def test_a_split_keeps_sentences_their_copies_and_documents_whole(tmp_path):

@@ -80,6 +80,17 @@ def test_any_tokens_come_back_as_written(tmp_path_factory, sentences, tabbed):
     assert (corpus.words, corpus.tags) == (words, tags)
 
 
+def test_chunk_tags_may_stand_before_their_words(tmp_path):
+    corpus = read(tmp_path, "O\twho\nO\tis\nB-ACTOR\tann\nI-ACTOR\tO\n\nO\t#\n")
+    assert (corpus.words, corpus.tags[0][2:]) == ([["who", "is", "ann", "O"], ["#"]], ["B-ACTOR", "I-ACTOR"])
+
+
+def test_two_layers_of_tags_are_not_taken_for_labels_and_predictions(tmp_path):
+    (tmp_path / "eng.testa").write_text("Ann NNP B-NP B-PER\nran VBD B-VP O\n. . O O\n\n" * 9)
+    with pytest.raises(InputError, match="the labels mark NP and VP, but the predictions PER"):
+        load(tmp_path / "eng.testa")
+
+
 def test_a_hash_that_opens_a_sentence_is_a_token_though_no_other_word_has_its_tag(tmp_path):
     assert read(tmp_path, "# newdoc\n# SYM\none NUM\nfan NOUN\n").tags == [["SYM", "NUM", "NOUN"]]
 

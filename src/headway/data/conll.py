@@ -11,6 +11,7 @@ import polars as pl
 from headway.data.errors import InputError, counted, shorten
 from headway.data.header import HEAD_ROWS, IsKey, column_names, key
 from headway.data.sentences import WORD
+from headway.data.spans import OUTSIDE
 from headway.data.table import Table
 
 SENTENCE, DOCUMENT, POSITION = "sentence", "document", "position"
@@ -68,6 +69,8 @@ def read_tokens(data: bytes, name: str, answers: Sequence[str]) -> Table:
     if lines["cells"].list.last().str.contains(r'^"[^"]').all():  # a spreadsheet has put every cell in quotes
         bare = pl.element().str.replace(r'^"(.+)"$', "${1}").str.replace_all('""', '"', literal=True)
         lines = lines.with_columns(pl.col("cells").list.eval(bare))
+    if width == 2 and _are_chunks(lines["cells"].list.first()) and not _are_chunks(lines["cells"].list.last()):
+        lines = lines.with_columns(pl.col("cells").list.reverse())
     first, last = lines["cells"][0].to_list(), lines["cells"].list.last()
     if _is_header(first, int((last == last[0]).sum())):
         names, lines = column_names(first, name), lines.slice(1)
@@ -111,6 +114,12 @@ def _token_lines(data: bytes, name: str) -> tuple[pl.DataFrame, int, bool]:
     is_tag = last.is_in(cells.list.last().unique().implode()) | last.str.contains(_LIKE_A_TAG)
     remark = text.str.contains(r"^#+(\s|$)|^#.*[=:]") & ~(fits & (is_tag | tabbed))
     return lines.filter(~remark | ((~remark).cum_sum().over("block") > 0)).drop("text"), width, numbered
+
+
+def _are_chunks(cells: pl.Series) -> bool:
+    tags = cells.head(5000)
+    spans = tags.str.contains(r"^[BIES]-\w").sum()
+    return spans > 0 and spans + (tags == OUTSIDE).sum() >= _MOST * len(tags)
 
 
 def _are_numbered(lines: pl.Series) -> bool:

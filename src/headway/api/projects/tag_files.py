@@ -10,11 +10,12 @@ import polars as pl
 
 from headway.api.output import check_place, ending, write_bytes
 from headway.api.projects.workspace import Workspace
-from headway.data.conll import ANNOTATIONS, DOCUMENT, POSITION, SENTENCE
+from headway.data.conll import ANNOTATIONS, DOCUMENT, POSITION, SENTENCE, TAG_NAMES
 from headway.data.errors import InputError
 from headway.data.files import read_text
 from headway.data.header import key
 from headway.data.numbers import as_text
+from headway.data.roles import LABELS, usual_column
 from headway.data.table import Table
 from headway.data.tokens import Tokens
 
@@ -28,12 +29,13 @@ def check_tag_output(work: Workspace, out: str | os.PathLike[str], source: Any) 
     return check_place(path, source, lambda: _digest(path) in (work.store.fact(_WRITTEN) or ()))
 
 
-def as_conll(table: Table, tokens: Tokens, tags: pl.Series) -> bytes:
+def as_conll(table: Table, tokens: Tokens, tags: pl.Series, label: str) -> bytes:
     """The word comes first and the tag last, after the label if there is one, which is what conlleval reads."""
     frame = table.written()
     places = (key(tokens.sentence), SENTENCE, DOCUMENT, POSITION, "prediction")
     others = [name for name in frame.columns if name != tokens.word and key(name) not in places]
-    names = [str(tokens.word), *sorted(others, key=lambda name: key(name) == "label")]
+    truth = usual_column(others, [label, *LABELS, *TAG_NAMES], table.name)
+    names = [str(tokens.word), *sorted(others, key=lambda name: name == truth)]
     cells = pl.DataFrame([as_text(frame[name]).str.replace_all(r"[\t\r\n]", " ").replace("", None) for name in names])
     cells = cells.fill_null("_").with_columns(tags)
     between = "\t" if any(column.str.contains(" ", literal=True).any() for column in cells) else " "
@@ -56,8 +58,10 @@ def write_tags(
     work: Workspace, path: Path, table: Table, tokens: Tokens, tags: pl.Series, encoding: str | None
 ) -> None:
     column = key(work.settings.data.get("label", ""))
-    is_universal = ending(path) == ".conllu"
-    write_bytes(as_conllu(table, tags, column, encoding) if is_universal else as_conll(table, tokens, tags), path)
+    if ending(path) == ".conllu":
+        write_bytes(as_conllu(table, tags, column, encoding), path)
+    else:
+        write_bytes(as_conll(table, tokens, tags, column), path)
     with suppress(InputError), work.store.database.writing():
         work.store.set_fact(_WRITTEN, [_digest(path), *(work.store.fact(_WRITTEN) or ())][:_REMEMBERED])
 

@@ -11,7 +11,7 @@ from headway.data.arrays import Integers
 from headway.data.errors import InputError, listing
 from headway.data.numbers import as_text
 from headway.data.roles import Roles
-from headway.data.spans import OUTSIDE, are_chunk_tags
+from headway.data.spans import OUTSIDE, Scheme, are_chunk_tags
 from headway.data.table import Table
 from headway.data.tasks.tagging import Tagging
 
@@ -19,7 +19,18 @@ MOST_TAGS = 500  # a chain's work grows with their square
 
 
 def read_tagging(table: Table, roles: Roles, splits: Integers, positive: str | None) -> Answers:
-    return _as_tags(read_classification(_without_blind_files(table, roles), roles, splits, None), table)
+    answers = _as_tags(read_classification(_without_blind_files(table, roles), roles, splits, None), table)
+    scheme = Scheme.of(answers.task.class_names)
+    true, guessed = (
+        {scheme.types[kind] for kind in np.unique(scheme.kind[tags[answers.labelled]]) if kind >= 0}
+        for tags in (answers.labels, answers.prediction)
+    )
+    if table.is_conll and true and guessed and true.isdisjoint(guessed):  # chunks, and then entities
+        raise InputError(
+            f"{table.name}: the labels mark {listing(sorted(true))}, but the predictions {listing(sorted(guessed))}. "
+            "The last two columns must be the label and the prediction. To train a tagger, use headway fit."
+        )
+    return answers
 
 
 def read_tag_labels(table: Table, roles: Roles, positive: str | None) -> Answers:
