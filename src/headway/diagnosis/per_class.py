@@ -32,7 +32,7 @@ def never_predicted(scores: tuple[ClassScore, ...], split: str) -> tuple[Caution
         return ()
     names, rows = listing((f'"{score.name}"' for score in missed), 3), sum(score.n for score in missed)
     summary = (
-        f"The model never predicts {names}, so it misses all {rows:,} such rows in {split}. "
+        f"The model never predicts {names}, so it misses all {rows:,} of them in {split}. "
         "If they matter, use --metric balanced_error or f1, or --costs."
     )
     return (Caution("never_predicted", summary),)

@@ -144,7 +144,7 @@ def _more_rows(case: Case, leads: Sequence[Lead], main: str) -> list[Need]:
         Need(
             "rows",
             f"{TITLES[lead.cause].capitalize()} could cost up to {case.gap(lead.cost.high)}. About {rows:,} more "
-            f"{split_title(split)} rows, with the other splits grown in step, would settle it.",
+            f"{split_title(split)} {case.task.row_name}s, with the other splits grown in step, would settle it.",
             split,
             rows,
         )

@@ -39,7 +39,8 @@ def from_challenger(
         basis = f"a challenger scores {case.score(scorer.value(own.challenger))} on train rows that it never saw"
     else:
         scores = [case.score(scorer.value(rows)) for rows in (held.challenger, held.model)]
-        basis = f"on the same {len(held.model):,} held-out rows, a challenger scores {scores[0]} to its {scores[1]}"
+        size = f"{len(held.model):,} held-out {case.task.row_name}s"
+        basis = f"on the same {size}, a challenger scores {scores[0]} to its {scores[1]}"
     # It had less time and fewer rows than the model, so it may fall a little short and still match.
     allowance = (1.4 ** (1 / scorer.metric.power) - 1) * unseen.loss.value + case.large / 10
     if not case.is_finding(gain) and (not informative or (-gain.value > allowance and (-gain).exceeds(0, z=1.645))):

@@ -63,7 +63,8 @@ def _advantage(case: Case, overlap: Overlap, held: Pair) -> tuple[Estimate | Non
     scorer = case.scorer
     clean, unseen = held.take(overlap.examined & ~overlap.linked), held.take(overlap.unseen)
     linked = held.model.take(overlap.linked)
-    evidence = f"The model scores {case.score(scorer.value(linked))} on those {counted(len(linked), 'row')}"
+    size = counted(len(linked), case.task.row_name)
+    evidence = f"The model scores {case.score(scorer.value(linked))} on those {size}"
     if len(clean.model) >= ENOUGH:
         evidence += f" and {case.score(scorer.value(clean.model))} on the other {len(clean.model):,}"
     if unseen.challenger is None or len(unseen.model) < ENOUGH:
