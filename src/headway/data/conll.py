@@ -118,8 +118,8 @@ def _token_lines(data: bytes, name: str) -> tuple[pl.DataFrame, int, bool]:
 
 def _are_chunks(cells: pl.Series) -> bool:
     tags = cells.head(5000)
-    spans = tags.str.contains(r"^[BIES]-\w").sum()
-    return spans > 0 and spans + (tags == OUTSIDE).sum() >= _MOST * len(tags)
+    spans = tags.str.contains(r"^[BIES]-\w")
+    return spans.any() and (spans | (tags == OUTSIDE)).sum() >= _MOST * len(tags)
 
 
 def _are_numbered(lines: pl.Series) -> bool:
