@@ -11,6 +11,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from headway import InputError, Project
 from headway.store import database
@@ -156,6 +157,22 @@ def test_a_project_in_format_1_opens_whole_and_knows_its_rows_again(first_format
     assert_as_stored(first_format)
     first_format.fit(first_format.folder / "data.csv", model="constant")
     assert all(run.comparable for run in first_format.runs().runs)
+
+
+@pytest.mark.parametrize(
+    ("folder", "names"),
+    [("taggers", {"crf", "columns", "perceptron", "structured-svm", "hmm"}), ("svms", {"svm", "poly", "linear-svm"})],
+)
+def test_stored_taggers_and_svms_answer_as_they_did(tmp_path, folder, names):
+    with zipfile.ZipFile(Path(__file__).with_name("fixtures") / "format-1-models.zip") as stored:
+        stored.extractall(tmp_path)
+    project = Project(tmp_path / folder)
+    runs = project.runs().runs
+    assert {run.name for run in runs if run.comparable} == names
+    for run in runs:
+        answers = project.predict(next(project.folder.glob("new.*")), run=run.name).with_columns(dev=run.dev)
+        expected = pl.read_csv(project.folder / f"expected {run.name}.csv")
+        assert_frame_equal(answers[expected.columns], expected, check_dtypes=False, abs_tol=1e-4)
 
 
 def test_a_migration_is_applied_once_or_not_at_all(first_format, monkeypatch):
