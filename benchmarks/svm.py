@@ -218,7 +218,8 @@ def small(data: Path) -> None:
             for make in (kind, getattr(svm, kind.__name__)):
                 fits.append(timed(partial(make().fit, x[:200], y[:200]), cores())[0])
                 for times, size in zip(rows, (200, 4000), strict=True):
-                    times.append(timed(partial(make().fit(x[:size], y[:size]).predict, new[:1]), cores())[0])
+                    (answer := partial(make().fit(x[:size], y[:size]).predict, new[:1]))()
+                    times.append(timed(answer, cores())[0])
             show(f"{kind.__name__}, {load.__name__}", *(1000 * seconds for seconds in (*fits, *rows[0], *rows[1])))
 
 

@@ -64,6 +64,7 @@ def spoilt(value):
 
 def broken(field, value):
     x, y = words(20)
+    x = x.astype(np.float32 if value < 0 else float)
     getattr(x, field)[5] = value
     return x, y
 

@@ -47,17 +47,21 @@ def is_matrix(X: Any) -> bool:
 
 def checked_rows(estimator: Any, X: Any, reset: bool, sort: bool = True) -> Any:
     """Return a finite array or CSR matrix of float64."""
+    if (
+        issparse(X) and X.format == "csr" and X.ndim == 2 and X.dtype != float
+    ):  # SciPy trusts its indices as it converts
+        X = well_formed(X)
     if not _is_plainly_sound(estimator, X, reset):
         X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
-    elif reset:
-        estimator.n_features_in_ = X.shape[1]
+    else:
+        X, estimator.n_features_in_ = X.astype(float, copy=False), X.shape[1]
     return well_formed(X, sort) if issparse(X) else X
 
 
 def _is_plainly_sound(estimator: Any, X: Any, reset: bool) -> bool:
     """scikit-learn's checks take longer than answering a row does."""
     values = X.data if issparse(X) and X.format == "csr" else X
-    if type(values) is not np.ndarray or values.dtype != np.float64 or X.ndim != 2 or not 0 < values.size < 100_000:
+    if type(values) is not np.ndarray or values.dtype.char not in "dfl" or X.ndim != 2 or not 0 < values.size < 100_000:
         return False
     fits = reset or X.shape[1] == estimator.n_features_in_
     return fits and not hasattr(estimator, "feature_names_in_") and bool(np.isfinite(values).all())
