@@ -224,21 +224,24 @@ def small(data: Path) -> None:
 
 
 _FRESH = """
-import resource, sys, time
+import time, tracemalloc
 start = time.perf_counter()
 from sklearn.datasets import make_classification
 from {} import {} as Model
 loaded = time.perf_counter()
 x, y = make_classification({}, 50, n_informative=10, flip_y=0.03, random_state=0)
-made, before = time.perf_counter(), resource.getrusage(0).ru_maxrss
+made = time.perf_counter()
 Model().fit(x, y).predict(x[:1000])
-print(loaded - start, time.perf_counter() - made, (resource.getrusage(0).ru_maxrss - before) / 1024)
+done = time.perf_counter()
+tracemalloc.start()
+Model().fit(x, y)
+print(loaded - start, done - made, tracemalloc.get_traced_memory()[1] / 1e6)
 """
 
 
 def fresh(data: Path) -> None:
     """In a new process each time."""
-    show("", "imports, s", "fit and predict, s", "more memory, MB")
+    show("", "imports, s", "fit and predict, s", "MB that a fit allocates")
     for name, rows in (("SVC", 200), ("SVC", 5000), ("LinearSVC", 200)):
         with tempfile.TemporaryDirectory() as cache:
             runs = [
