@@ -11,6 +11,7 @@ import numpy as np
 
 from headway.data.arrays import Array, Integers
 from headway.models.compiling import inlined, kernel
+from headway.models.lanes import prefetch
 from headway.models.structured.features.sentences import bounds_of, offsets, stretches
 
 _CODE = "utf-32-le", "surrogatepass"
@@ -109,13 +110,17 @@ def _hashes(letters: Integers, starts: Integers, stops: Integers) -> Integers:
 
 
 @inlined
+def _home(table: Integers, code: int) -> Any:
+    return (np.uint64(code ^ (code >> 19)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & np.uint64(len(table) - 1)
+
+
+@inlined
 def _slot(table: Integers, code: int) -> int:
     """Return where the code is, or else where it would go."""
-    mask = np.uint64(len(table) - 1)
-    slot = (np.uint64(code ^ (code >> 19)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
+    mask, slot = np.uint64(len(table) - 1), _home(table, code)
     while table[slot, 0] != code and table[slot, 0] >= 0:
         slot = (slot + np.uint64(1)) & mask
-    return slot  # type: ignore[return-value]
+    return slot
 
 
 @kernel
@@ -123,6 +128,7 @@ def _look_up(table: Integers, size: int, codes: Integers, numbers: Integers, sta
     """Return how many codes are done, which is fewer than all if the table is half full, and the new size."""
     for n in range(start, len(codes)):
         code = codes[n]
+        prefetch(table, np.uint64(2) * _home(table, codes[min(n + 12, len(codes) - 1)]))
         if code < 0:
             numbers[n] = -1
             continue
