@@ -3,7 +3,6 @@
 import gzip
 import json
 import re
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -17,10 +16,9 @@ from headway import InputError, Project, diagnose, read_conll, split
 from headway.cli.main import main
 from headway.data.loading import load_dataset
 from headway.data.roles import Choices
-from headway.data.sentences import CHAIN, Sentences
-from headway.models import token_features
+from headway.data.sentences import Sentences
 from headway.systems.course import course_of
-from headway.systems.learners.tagger import TAGGERS, Tagger, _as_lists
+from headway.systems.learners.tagger import TAGGERS, Tagger
 from headway.systems.pieces import dev_folds
 from headway.systems.recipe import Recipe
 from headway.systems.saving import from_bytes, to_bytes
@@ -186,13 +184,6 @@ def test_columns_beside_the_word_are_read_when_asked_for(tmp_path):
     assert (frame["prediction"] == frame["column_2"].str.to_uppercase()).mean() > 0.99
     with pytest.raises(InputError, match="lacks column_2"):
         project.predict([["word"]])
-
-
-def test_tokens_with_other_columns_take_less_room_than_plain_dicts():
-    inputs = pl.DataFrame({"word": ["Ann", "ran"], "pos": ["NNP", "VBD"], "chunk": ["NP", "VP"], CHAIN: [1, 2]})
-    ((first, second),) = _as_lists(inputs, ("pos", "chunk"))
-    assert first.items() >= {**token_features(["Ann", "ran"])[0], "[pos]": "NNP", "0,+1[chunk]": "NP VP"}.items()
-    assert second["-1[pos]"] == "NNP" and sys.getsizeof(first) < sys.getsizeof(dict(list(first.items()))) / 2
 
 
 def test_improve_learns_the_targets_text_and_keeps_spans_valid(tmp_path):

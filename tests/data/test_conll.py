@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headway import InputError, read_conll
+from headway.data.loading import load_dataset
+from headway.data.roles import Choices
 from tests.builders import DATA, load
 
 WORDS = [["#", "Ann", "said", '"', "label", '"'], ["#fun", "in", "São", "Paulo", ","], ["NA", "007", "'=", "#"]]
@@ -187,3 +189,21 @@ def test_a_head_outside_its_sentence_is_named(tmp_path):
 def test_real_corpora_have_their_published_sizes(name, sentences, tokens):
     corpus = read_conll(DATA / name)
     assert (len(corpus), sum(map(len, corpus.words))) == (sentences, tokens)
+
+
+@pytest.mark.parametrize("form", ["frame", "jsonl", "parquet"])
+def test_a_sentence_a_row_with_lists_of_words_and_tags_equals_conll(tmp_path, form):
+    frame = pl.DataFrame({"id": [7, 8, 9, 10], "tokens": [[], *WORDS], "ner_tags": [[], *TAGS]})
+    source = frame if form == "frame" else tmp_path / f"a.{form}"
+    frame.write_ndjson(tmp_path / "a.jsonl")
+    frame.write_parquet(tmp_path / "a.parquet")
+    (tmp_path / "a.conll").write_text(conll(), encoding="utf-8")
+    ours, expected = (load_dataset(one, Choices())[0] for one in (source, tmp_path / "a.conll"))
+    assert ours.task == expected.task and ours.rows.features.equals(expected.rows.features)
+    assert (ours.rows.labels == expected.rows.labels).all() and (ours.rows.chain == expected.rows.chain).all()
+
+
+def test_a_list_of_tags_that_is_too_short_is_named():
+    frame = pl.DataFrame({"tokens": WORDS * 5, "tags": [*TAGS * 4, TAGS[0], ["O"], TAGS[2]]})
+    with pytest.raises(InputError, match="row 14: tags does not have one tag for each word"):
+        load_dataset(frame, Choices())

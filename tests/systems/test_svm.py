@@ -6,6 +6,7 @@ import pytest
 from sklearn.datasets import make_moons
 
 import headway
+from headway.data.tasks.classification import Classification
 from headway.remedies import model_knobs
 from headway.remedies.situation import Situation
 from headway.systems.recipe import Recipe
@@ -66,5 +67,5 @@ def test_improve_repairs_an_underfitted_svm_by_its_own_knobs(tmp_path):
     ],
 )
 def test_each_remedy_turns_the_knob_that_an_svm_has_for_it(model, chosen, remedy, changed):
-    (knob,) = remedy(Situation(SimpleNamespace(train=()), Recipe(model), chosen))
+    (knob,) = remedy(Situation(SimpleNamespace(train=(), task=Classification(("a", "b"))), Recipe(model), chosen))
     assert knob.recipe.settings == changed

@@ -23,6 +23,7 @@ from headway.data.header import IsKey
 from headway.data.numbers import plain_numbers
 from headway.data.stray_rows import without_blank_rows, without_stray_rows
 from headway.data.table import Table
+from headway.data.token_lists import as_token_rows
 
 _CELLS = "cells"  # what stands for the separator of a workbook
 
@@ -52,6 +53,8 @@ def read_table(
         table = Table.of(given, name)
     else:
         raise InputError(f"Expected a path, a Polars frame or a pandas frame, not {type(source).__name__}.")
+    if answers and (by_token := as_token_rows(table, tokens)) is not None:
+        return by_token
 
     frame = plain_columns(table.frame, table.name)
     table = replace(table, frame=frame.with_columns(_trimmed(c) for c in frame if c.dtype == pl.String))

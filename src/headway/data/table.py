@@ -22,7 +22,7 @@ class Table:
     position: Integers  # (rows,) the line or row, from 1
     notes: tuple[str, ...] = ()
     as_typed: pl.DataFrame = field(default_factory=pl.DataFrame)  # the columns whose numbers were made plain
-    is_conll: bool = False
+    is_conll: bool = False  # or, like CoNLL, sure to hold tokens
 
     @staticmethod
     def of(frame: pl.DataFrame, name: str, unit: str = "row", position: Integers | None = None) -> "Table":

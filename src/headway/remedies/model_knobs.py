@@ -41,19 +41,12 @@ def _layers(situation: Situation, factor: float) -> dict[str, Any]:
 
 def _kernel_reach(situation: Situation, way: int) -> dict[str, Any]:
     """A narrower kernel or a higher degree if `way` is 1, and the reverse if it is -1."""
-    now, kernel = (
-        _numbers(situation),
-        situation.parameters.get("kernel", "rbf" if situation.family == "kernel" else None),
-    )
+    now, kernel = _numbers(situation), situation.parameters.get("kernel")
     if kernel == "poly" and 1 <= (degree := now.get("degree", 0) + way) <= 6:
         return {"degree": degree}
     if kernel == "rbf" and isinstance(situation.parameters.get("gamma"), str):  # it is about this on scaled inputs
         now["gamma"] = 1 / max(situation.course.dev.features.width, 1)
-    return (
-        _times(now, ("gamma",), 3.0**way, 1e-3 if situation.family == "kernel" else 1e-9, 1e3)
-        if kernel == "rbf"
-        else {}
-    )
+    return _times(now, ("gamma",), 3.0**way, 1e-9, 1e6) if kernel == "rbf" else {}
 
 
 def more_capacity(situation: Situation) -> Iterator[Knob]:
@@ -120,7 +113,8 @@ def less_capacity(situation: Situation) -> Iterator[Knob]:
     changes = _times(now, _LEAVES, 0.35, 4) | _times(
         now, _LEAF_SIZES, 2.5, 15 if is_alone or _is_boosted(situation) else 4
     )
-    changes |= _times(now, ("n_neighbors",), 3, 9, 100) | _layers(situation, 0.4) | _kernel_reach(situation, -1)
+    changes |= _times(now, ("n_neighbors",), 3, 9, 100) | _layers(situation, 0.4)
+    changes |= _kernel_reach(situation, -1) or _times(now, ("gamma",), 0.3)
     if now.get("max_depth", 0) > 3 and _is_boosted(situation):
         changes["max_depth"] = max(min(now["max_depth"] - 2, 6), 3)
     yield from situation.turned("less capacity", "less capacity", changes)

@@ -1,4 +1,4 @@
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, UserList
 from types import MappingProxyType
 
 import numpy as np
@@ -122,7 +122,11 @@ def test_a_sentence_whose_length_is_not_its_number_of_tokens_is_refused(reader):
         def __len__(self):
             return 9
 
-    for sentence in (Short(["a"]), pd.DataFrame({"word": ["a", "b"]}), sparse.eye_array(2)):
+    for sentence in (
+        Short(["a" if reader is TokenReader else {"a": 1}]),
+        pd.DataFrame({"word": ["a", "b"]}),
+        sparse.eye_array(2),
+    ):
         with pytest.raises(ValueError, match="list"):
             reader().learn([sentence])
 
@@ -181,3 +185,25 @@ def test_a_model_says_what_kind_of_token_it_takes():
         CRF().fit([["a"]], [[0]]).predict([[{"a": 1}]])
     with pytest.raises(ValueError, match="3 columns, and not 4"):
         CRF().fit(*measurements(3)).predict([np.ones((2, 3))])
+
+
+def test_a_sentence_may_make_its_dicts_as_they_are_read_and_few_are_held_at_once(monkeypatch):
+    class Token(dict):
+        alive = most = 0
+
+        def __init__(self, word):
+            super().__init__(word=word)
+            Token.alive += 1
+            Token.most = max(Token.most, Token.alive)
+
+        def __del__(self):
+            Token.alive -= 1
+
+    class Lazy(UserList):
+        def __iter__(self):
+            return map(Token, self.data)
+
+    monkeypatch.setattr(dicts, "_BLOCK", 100)
+    words, tags = [["a", "b"], ["b", "c", "a"]] * 500, [[0, 1], [1, 1, 0]] * 500
+    lazy, plain = CRF().fit(list(map(Lazy, words)), tags), CRF().fit([[{"word": w} for w in s] for s in words], tags)
+    assert lazy.state_features_ == plain.state_features_ and Token.most < 400

@@ -58,7 +58,7 @@ def assign_splits(
     sentences = None if dataset.rows.chain is None else Sentences.of(dataset.rows.chain)
     if (count := len(sentences or dataset)) < FEWEST_ROWS:
         amount = counted(count, "labelled sentence" if sentences else "labelled row")
-        why = ", each ended by a blank line" if sentences and table.is_conll else ""
+        why = ", each ended by a blank line" if sentences and table.is_conll and count == 1 else ""
         raise InputError(f"{table.name} has {amount}. It takes {FEWEST_ROWS} or more{why}.")
     if sentences is None:
         return _assigned(dataset, table, rules, needs_dev, earlier)

@@ -1,7 +1,6 @@
 """The models of `headway.models` that tag sentences, as learners: a score for each tag at each token."""
 
-import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -115,32 +114,35 @@ def fit_tagger(name: str, tags: tuple[str, ...], rows: Rows, settings: Mapping[s
     return Tagger(name, estimator, tags, others, keeps_scheme(tags, rows))
 
 
-def _as_lists(inputs: pl.DataFrame, others: tuple[str, ...]) -> list[list[Any]]:
-    """Plain words; or with other columns, the built-in features of the words and those columns' nearby values."""
+def _as_lists(inputs: pl.DataFrame, others: tuple[str, ...]) -> list[Any]:
     sentences = Sentences.of(inputs[CHAIN].to_numpy())
     words = sentences.lists(inputs[WORD].fill_null(""))
     if not others:
         return words
-    blank = _blank([*models.token_features([""])[0], *(f"{place}[{column}]" for column in others for place in _NEAR)])
+    keys = [f"{place}[{column}]" for column in others for place in _NEAR]
     columns = [sentences.lists(as_text(inputs[column]).fill_null("")) for column in others]
-    return [_described(own, cells, blank) for own, *cells in zip(words, *columns, strict=True)]
+    return [_Described(own, cells, keys) for own, *cells in zip(words, *columns, strict=True)]
 
 
-def _blank(keys: list[str]) -> dict[str, str]:
-    """Copies of an object's dict share its keys (PEP 412), if those are few enough. That takes a third of the room."""
-    token = type("Token", (), {})()
-    for key in keys:
-        setattr(token, key, "")
-    return min(vars(token), dict.fromkeys(keys, ""), key=lambda blank: sys.getsizeof(blank.copy()))
+@dataclass(frozen=True)
+class _Described:
+    """A sentence as the built-in features of its words and the nearby values of other columns.
 
+    Its dicts are made only as they are read, since those of a million tokens would take gigabytes.
+    """
 
-def _described(words: list[str], columns: list[list[str]], blank: dict[str, str]) -> list[dict[str, str]]:
-    """Equal texts are shared, since a million tokens have some thirty million of them."""
-    near = []
-    for own in columns:
-        before, after = ["", *own[:-1]], [*own[1:], ""]
-        near += [own, before, after, *(list(map("{} {}".format, *pair)) for pair in ((before, own), (own, after)))]
-    tokens = [blank.copy() for _ in words]
-    for token, built_in, *values in zip(tokens, models.token_features(words), *near, strict=True):
-        token.update(zip(blank, map(sys.intern, [*built_in.values(), *values]), strict=True))
-    return tokens
+    words: list[str]
+    others: list[list[str]]
+    keys: list[str]
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[dict[str, str]]:
+        near = []
+        for own in self.others:
+            before, after = ["", *own[:-1]], [*own[1:], ""]
+            near += [own, before, after, *(list(map("{} {}".format, *pair)) for pair in ((before, own), (own, after)))]
+        for token, *values in zip(models.token_features(self.words), *near, strict=True):
+            token.update(zip(self.keys, values, strict=True))
+            yield token

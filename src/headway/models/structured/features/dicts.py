@@ -7,7 +7,7 @@ and Python sees only each distinct value and each distinct set of keys.
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import reduce
-from itertools import chain, compress, repeat
+from itertools import chain, compress, islice, repeat
 from operator import iadd
 from typing import Any
 
@@ -22,7 +22,7 @@ from headway.models.structured.features.sentences import Sentences, bounds_of, o
 from headway.models.structured.features.vocabulary import NO_WORD
 from headway.models.structured.state import LARGEST
 
-_BLOCK = 2**17  # tokens whose distinct values are held at once
+_BLOCK = 2**16  # tokens whose distinct values are held at once
 _HANDFUL = 256  # tokens
 _PLAIN = (dict, defaultdict, Counter)  # an OrderedDict, for one, may give its keys in another order than its values
 Entries = tuple[Integers, Integers, Floats]  # how many each token has, their features, and their values
@@ -34,20 +34,30 @@ class DictReader(NamedReader):
     kind = "dicts"
 
     def _read(self, sentences: list[Any], grow: bool, zeros: bool) -> Sentences:
-        bounds, tokens = token_bounds(sentences), list(chain.from_iterable(sentences))
-        check_total(bounds, len(tokens))
-        keys_repeat, blocks = _keys_repeat(tokens), []
+        bounds, rest = token_bounds(sentences), chain.from_iterable(sentences)
+        tokens = list(islice(rest, _BLOCK))  # a sentence may make its dicts as they are asked for
+        keys_repeat, blocks, done = _keys_repeat(tokens), list[Entries](), 0
         size = _BLOCK if keys_repeat else 4 * _HANDFUL  # a large block pays only if it has few distinct keys
-        for start in range(0, max(len(tokens), 1), size):
-            block = tokens[start : start + size]
-            try:
-                entries = self._flat(block, keys_repeat, grow, zeros)
-            except (TypeError, ValueError, OverflowError):  # something is nested, or wrong: look at each entry
-                block, vectors = flattened(block, bounds, start)
-                entries = self._with_vectors(self._flat(block, keys_repeat, grow, zeros), vectors, grow)
-            blocks.append(entries)
-        lengths, features, values = blocks[0] if len(blocks) == 1 else map(np.concatenate, zip(*blocks, strict=True))
+        while tokens or not blocks:
+            for start in range(0, max(len(tokens), 1), size):
+                blocks.append(
+                    self._block(tokens[start : start + size], (bounds, done + start), keys_repeat, grow, zeros)
+                )
+            done += len(tokens)
+            tokens.clear()
+            tokens += islice(rest, _BLOCK)
+        check_total(bounds, done)
+        lengths, features, values = blocks[0] if len(blocks) == 1 else _joined(blocks)
         return Sentences(bounds, offsets(lengths), features, values)
+
+    def _block(
+        self, tokens: list[Any], place: tuple[Integers, int], keys_repeat: bool, grow: bool, zeros: bool
+    ) -> Entries:
+        try:
+            return self._flat(tokens, keys_repeat, grow, zeros)
+        except (TypeError, ValueError, OverflowError):  # something is nested, or wrong: look at each entry
+            tokens, vectors = flattened(tokens, *place)
+            return self._with_vectors(self._flat(tokens, keys_repeat, grow, zeros), vectors, grow)
 
     def _flat(self, tokens: list[Any], keys_repeat: bool, grow: bool, zeros: bool) -> Entries:
         """Read dicts whose keys are texts, and whose values are texts and finite numbers."""
@@ -85,6 +95,17 @@ class DictReader(NamedReader):
         owners, features, values = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(owners, kind="stable")
         return np.bincount(owners, minlength=len(lengths)), features[order], values[order]
+
+
+def _joined(blocks: list[Entries]) -> Entries:
+    """Each block is let go as it is copied, so that they are never held twice."""
+    lengths = np.concatenate([block[0] for block in blocks])
+    stop = int(lengths.sum())
+    features, values = np.empty(stop, np.int32), np.empty(stop)
+    while blocks:
+        _, own, amounts = blocks.pop()
+        features[stop - len(own) : stop], values[stop - len(own) : stop], stop = own, amounts, stop - len(own)
+    return lengths, features, values
 
 
 def _values(tokens: list[Any]) -> Values:
