@@ -2,7 +2,7 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 from scipy.sparse import csr_array, csr_matrix
@@ -55,6 +55,7 @@ def test_the_objective_is_the_least_and_the_gap_is_honest(shape, loss, penalty):
     seed=st.integers(0, 10**6), kind=st.sampled_from(KINDS), c=st.sampled_from([1e-6, 1e-2, 1, 1e2, 1e4]),
     columns=st.sampled_from([1, 4, 30]), copies=st.booleans(), unscaled=st.booleans(), weighted=st.booleans(),
 )  # fmt: skip
+@example(seed=837709, kind=("hinge", "l1"), c=1e4, columns=1, copies=False, unscaled=False, weighted=False)
 def test_extreme_problems_are_solved_no_worse_than_by_liblinear(seed, kind, c, columns, copies, unscaled, weighted):
     (x, y), rng = blobs(80, columns, seed=seed), np.random.default_rng(seed)
     x = (x + rng.normal(size=columns) * 3) * 10 ** rng.uniform(-3, 3, columns) if unscaled else x

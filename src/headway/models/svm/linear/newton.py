@@ -150,6 +150,8 @@ def assess(problem: Problem, state: Newton, tolerance: float, most_turns: int) -
 def project(problem: Problem, state: Newton, part: int) -> None:
     for i in range(state.edges[part], state.edges[part + 1]):
         state.moves[i] = problem.signs[i] * row_times(problem.table, problem.rows[i], state.step)
+        if problem.loss == HINGE:  # its early steps can be vast, and their rounding would stay in the margins
+            state.margins[i] = problem.signs[i] * row_times(problem.table, problem.rows[i], state.slopes)
 
 
 @inlined_loose
