@@ -61,3 +61,11 @@ bare_kernel = _Compiler(is_bare=True)
 bare_loose_kernel = _Compiler(is_bare=True, is_loose=True)
 inlined = _Compiler(is_bare=True, is_inlined=True)
 inlined_loose = _Compiler(is_bare=True, is_loose=True, is_inlined=True)
+
+
+def uncompiled(function: Function) -> Function:
+    """The kernel as plain Python.
+
+    Call it so if it returns a tuple with arrays in it: numba crashes when Ctrl-C meets such a return.
+    """
+    return function.py_func  # type: ignore[attr-defined]

@@ -111,6 +111,7 @@ def _spawning(environment: Mapping[str, str]) -> Iterator[None]:
 
 def _end(cluster: Any) -> None:
     """Kill the workers, which would otherwise be given some seconds to finish their jobs."""
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)  # or a last message to one prints a traceback
     for nanny in cluster.workers.values():
         nanny.auto_restart = False
         with suppress(OSError, TypeError):

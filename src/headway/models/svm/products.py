@@ -44,7 +44,7 @@ def aligned(rows: int, columns: int, like: Floats) -> Floats:
 
 @kernel
 def new_panel(table: Table, layout: int, most_rows: int, most_cells: int) -> Panel:
-    lanes, cells = count(strip(table.values)), most_cells if layout == LISTS else 0
+    lanes, cells = padded(signed(1), table.values), most_cells if layout == LISTS else 0
     strips = aligned(padded(most_rows, table.values) // lanes * table.width * (layout == STRIPS), lanes, table.values)
     spans = np.zeros((table.width * (layout == LISTS), 2), np.uint32)
     return Panel(layout, strips, spans, np.empty(max(cells, most_rows), np.uint32), np.empty(cells, table.values.dtype))

@@ -43,7 +43,9 @@ class Corpus:
     def totals(self, power: int) -> Floats:
         """Return the weighted sum of each feature's values to this power under each tag, as (features, tags)."""
         weights = np.repeat(self.weights, np.diff(self.sentences.bounds))
-        return tally(self.sentences, self.tags, weights, power, np.zeros((self.reader.size, len(self.classes))))
+        totals = np.zeros((self.reader.size, len(self.classes)))
+        tally(self.sentences, self.tags, weights, power, totals)
+        return totals
 
 
 def gather(

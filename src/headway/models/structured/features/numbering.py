@@ -49,7 +49,9 @@ class Numbering:
             done, self.size = _look_up(self._table, self.size, codes, numbers, done, grow)
             if done == len(codes):
                 return numbers
-            self._table = _enlarged(self._table, np.full((4 * len(self._table), 2), -1, np.int64))
+            larger = np.full((4 * len(self._table), 2), -1, np.int64)
+            _move(self._table, larger)
+            self._table = larger
 
     def codes(self) -> Integers:
         """Return each number's code."""
@@ -143,9 +145,8 @@ def _look_up(table: Integers, size: int, codes: Integers, numbers: Integers, sta
 
 
 @kernel
-def _enlarged(table: Integers, larger: Integers) -> Integers:
+def _move(table: Integers, larger: Integers) -> None:
     for old in range(len(table)):
         if table[old, 0] >= 0:
             slot = _slot(larger, table[old, 0])
             larger[slot, 0], larger[slot, 1] = table[old, 0], table[old, 1]
-    return larger

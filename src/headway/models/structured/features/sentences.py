@@ -67,11 +67,10 @@ def score_tokens(sentences: Sentences, start: int, stop: int, weights: Floats, t
 
 
 @kernel
-def tally(sentences: Sentences, tags: Integers, weights: Floats, power: int, table: Floats) -> Floats:
+def tally(sentences: Sentences, tags: Integers, weights: Floats, power: int, table: Floats) -> None:
     """Add each value, to the power 0, 1 or 2, times its token's weight, to `table[feature, tag]`."""
     for token in range(len(tags)):
         for entry in range(sentences.starts[token], sentences.starts[token + 1]):
             value = sentences.values[entry]
             amount = 1.0 if power == 0 else value if power == 1 else value * value
             table[sentences.features[entry], tags[token]] += weights[token] * amount
-    return table

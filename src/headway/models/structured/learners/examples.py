@@ -13,7 +13,7 @@ import numpy as np
 from numba import extending
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import kernel
+from headway.models.compiling import kernel, uncompiled
 from headway.models.structured.features.sentences import Sentences, batches, offsets
 from headway.models.structured.lanes import blank
 
@@ -52,7 +52,7 @@ class Examples:
 
     def run(self, loop: Any, *arguments: Any) -> Any:
         """Call a kernel whose first arguments are the search and the parts."""
-        return (loop.py_func if self.lengths is None else loop)(self.search, self.parts, *arguments)
+        return (uncompiled(loop) if self.lengths is None else loop)(self.search, self.parts, *arguments)
 
     def batches(self, order: Integers) -> list[Integers]:
         """Cut a pass up, so that Ctrl-C is soon heard."""

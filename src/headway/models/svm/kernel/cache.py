@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_kernel, inlined, kernel
+from headway.models.compiling import bare_kernel, inlined, kernel, uncompiled
 from headway.models.svm.kernel.formulas import Space, apply_formula, cells_in, gathered
 from headway.models.svm.products import STRIPS, TILE, Panel, new_panel, pack, products
 
@@ -31,7 +31,8 @@ def new_room(held: int, rows: int, dtype: Any) -> Floats:
 
 
 def new_cache(space: Space, rows: Integers, room: Floats) -> Cache:
-    return opened(space, rows, new_panel(space.table, space.layout, len(rows), cells_in(space.table, rows)), room)
+    panel = uncompiled(new_panel)(space.table, space.layout, len(rows), cells_in(space.table, rows))
+    return uncompiled(opened)(space, rows, panel, room)
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import bare_kernel, kernel, signed
+from headway.models.compiling import bare_kernel, kernel, signed, uncompiled
 from headway.models.svm.kernel.cache import new_room, opened
 from headway.models.svm.kernel.decomposition import Limits, decompose
 from headway.models.svm.kernel.formulas import Space, cells_in
@@ -88,7 +88,7 @@ class Referee:
 
     def _in_rounds(self, contest: Contest, gram: Gram, which: Integers) -> None:
         def solved(pair: int) -> None:
-            problem, steps = _problem(contest, pair), int(contest.steps[pair])
+            problem, steps = uncompiled(_problem)(contest, pair), int(contest.steps[pair])
             contest.steps[pair] = decompose(
                 gram, problem, self.limits, steps, self.threads, lambda violation: self._report(contest, violation)
             )
@@ -118,18 +118,24 @@ def sides(edges: Integers, first: int, second: int) -> tuple[tuple[int, int, int
 
 @kernel
 def _problem(contest: Contest, pair: int) -> Problem:
-    """Its duals are cut to their caps, and those of the heavier class are scaled until they sum to zero."""
     one, other = sides(contest.edges, contest.pairs[pair, 0], contest.pairs[pair, 1])
-    size, k, plus, minus = one[1] - one[0] + other[1] - other[0], 0, 0.0, 0.0
-    rows, caps, duals, slopes = np.empty(size, np.int64), np.empty(size), np.empty(size), np.empty(size)
-    for begin, end, slot, sign in (one, other):
+    size = one[1] - one[0] + other[1] - other[0]
+    problem = Problem(np.empty(size, np.int64), np.empty(size), np.empty(size), np.empty(size))
+    _pose(contest, pair, problem)
+    return problem
+
+
+@bare_kernel
+def _pose(contest: Contest, pair: int, problem: Problem) -> None:
+    """Its duals are cut to their caps, and those of the heavier class are scaled until they sum to zero."""
+    (rows, caps, duals, slopes), k, plus, minus = problem, 0, 0.0, 0.0
+    for begin, end, slot, sign in sides(contest.edges, contest.pairs[pair, 0], contest.pairs[pair, 1]):
         for i in range(begin, end):
             rows[k], caps[k], slopes[k] = contest.rows[i], sign * contest.caps[i], sign
             duals[k] = sign * min(abs(contest.duals[slot, i]), contest.caps[i])
             plus, minus, k = plus + max(duals[k], 0), minus - min(duals[k], 0), k + 1
-    for k in range(size * (abs(plus - minus) > 1e-10 * (plus + minus))):
+    for k in range(len(rows) * (abs(plus - minus) > 1e-10 * (plus + minus))):
         duals[k] *= min(minus / plus, 1) if duals[k] > 0 else min(plus / minus, 1) if duals[k] < 0 else 1
-    return Problem(rows, caps, duals, slopes)
 
 
 @bare_kernel
