@@ -1,4 +1,4 @@
-"""Names for the arrays that pass between packages."""
+"""Names for the arrays that pass between packages, and the few operations on them that several packages need."""
 
 from typing import Any, TypeAlias
 
@@ -20,3 +20,21 @@ def all_classes(scores: Floats) -> Floats:
     """Give the first of two classes a column too, where the scores are the second's alone."""
     columns = scores[:, None] if scores.ndim == 1 else scores
     return np.hstack([1 - columns, columns]) if columns.shape[1] == 1 else columns
+
+
+def offsets(lengths: Integers) -> Integers:
+    """Return where each of these runs begins, and where the last ends."""
+    ends = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=ends[1:])
+    return ends
+
+
+def stretches(starts: Integers, lengths: Integers) -> Integers:
+    """Return the indices in each of these runs, one run after another."""
+    bounds = offsets(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
+def owners(bounds: Integers) -> Integers:
+    """Return the run that each index is in, given where each run begins and the last ends."""
+    return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))

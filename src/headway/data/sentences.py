@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Array, Booleans, Integers
+from headway.data.arrays import Array, Booleans, Integers, stretches
 
 WORD = "word"  # the feature that holds the token, whatever its file called it
 CHAIN = "\tchain"  # the column in which a model gets the chain; no column that was read has a tab in its name
@@ -72,10 +72,7 @@ class Sentences:
 
     def rows_of(self, chosen: Integers) -> Integers:
         """Return the rows of these sentences, one sentence after another."""
-        lengths = self.lengths[chosen]
-        return self.order[
-            np.arange(lengths.sum()) + np.repeat(self.starts[chosen] - lengths.cumsum() + lengths, lengths)
-        ]
+        return self.order[stretches(self.starts[chosen], self.lengths[chosen])]
 
     def batches(self) -> list[Integers]:
         """Return the rows in reading order, cut between sentences into parts that take little memory."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headway.data.arrays import Array, Floats, Integers, sums
+from headway.data.arrays import Array, Floats, Integers, owners, sums
 from headway.models.compiling import bare_kernel, kernel, unsigned
 from headway.models.svm.table import Table, column_of
 
@@ -27,7 +27,7 @@ class Sample:
 
     @property
     def codes(self) -> Integers:
-        return np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
+        return owners(self.edges)
 
 
 def sample_of(table: Table | None, codes: Integers, classes: int, weight: Floats) -> Sample:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from headway.data.arrays import Booleans, Floats, Integers
+from headway.data.arrays import Booleans, Floats, Integers, offsets
 from headway.models.compiling import bare_kernel, inlined, kernel
 from headway.models.lanes import larger, smaller, total
 from headway.models.structured.chains.model import LinearChain
@@ -19,7 +19,7 @@ from headway.models.structured.crf.likelihood import sentence_loss
 from headway.models.structured.crf.memory import Memory
 from headway.models.structured.crf.support import Support
 from headway.models.structured.features.corpus import Corpus
-from headway.models.structured.features.sentences import Sentences, batches, offsets, score_tokens
+from headway.models.structured.features.sentences import Sentences, batches, score_tokens
 from headway.models.structured.lanes import LANES, blank, load, spread, store, where
 
 _NEGLIGIBLE = 1e-3  # a token whose slopes' squares sum to less is not worth a step

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Floats, Integers, offsets
 from headway.models.compiling import bare_kernel, kernel
 from headway.models.structured.chains.model import LinearChain
 from headway.models.structured.chains.sums import Room, sum_paths
 from headway.models.structured.crf.lbfgs import dot
 from headway.models.structured.crf.support import Support
 from headway.models.structured.features.corpus import Corpus
-from headway.models.structured.features.sentences import Sentences, batches, offsets, score_tokens
+from headway.models.structured.features.sentences import Sentences, batches, score_tokens
 from headway.models.structured.lanes import blank, padded
 from headway.models.threads import Threads
 

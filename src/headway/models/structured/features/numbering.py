@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from headway.data.arrays import Array, Integers
+from headway.data.arrays import Array, Integers, offsets, stretches
 from headway.models.compiling import inlined, kernel
 from headway.models.lanes import prefetch
-from headway.models.structured.features.sentences import bounds_of, offsets, stretches
+from headway.models.structured.features.sentences import bounds_of
 
 _CODE = "utf-32-le", "surrogatepass"
 

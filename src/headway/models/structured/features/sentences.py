@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Floats, Integers, offsets
 from headway.models.compiling import bare_kernel, kernel
 from headway.models.structured.lanes import LANES, first, load, spread, store
 
@@ -20,19 +20,6 @@ class Sentences(NamedTuple):
     starts: Integers  # (tokens + 1,) int64: where each token's features begin
     features: Integers  # int32
     values: Floats  # float64
-
-
-def offsets(lengths: Integers) -> Integers:
-    """Return where each of these runs begins, and where the last ends."""
-    ends = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=ends[1:])
-    return ends
-
-
-def stretches(starts: Integers, lengths: Integers) -> Integers:
-    """Return the indices in each of these runs, one run after another."""
-    bounds = offsets(lengths)
-    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
 
 
 def bounds_of(runs: Sequence[Sized]) -> Integers:

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from headway.data.arrays import Array, Floats, Integers
+from headway.data.arrays import Array, Floats, Integers, offsets
 from headway.data.errors import InputError
 from headway.models.compiling import kernel
 from headway.models.structured.features.readers import Reader
-from headway.models.structured.features.sentences import Sentences, batches, offsets, place
+from headway.models.structured.features.sentences import Sentences, batches, place
 from headway.models.structured.state import LARGEST, State, whole
 
 

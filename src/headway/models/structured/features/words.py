@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from headway.data.arrays import Integers
+from headway.data.arrays import Integers, offsets
 from headway.models.structured.features.readers import NamedReader
-from headway.models.structured.features.sentences import Sentences, offsets
+from headway.models.structured.features.sentences import Sentences
 from headway.models.structured.features.templates import distinct_words, shapes
 
 _ENDINGS = (4, 3, 2, 1, 0)

@@ -6,12 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from headway.data.arrays import Array, Floats, Integers
+from headway.data.arrays import Array, Floats, Integers, offsets
 from headway.data.errors import InputError
 from headway.models.compiling import kernel
 from headway.models.settings import check_choice, check_count, generator
 from headway.models.structured.estimator import Estimator
-from headway.models.structured.features.sentences import offsets
 from headway.models.structured.hmm.passes import Emissions, Passes
 from headway.models.structured.lanes import padded
 from headway.models.structured.state import State, floats, has_shape

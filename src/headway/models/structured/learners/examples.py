@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from numba import extending
 
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Floats, Integers, offsets
 from headway.models.compiling import kernel, uncompiled
-from headway.models.structured.features.sentences import Sentences, batches, offsets
+from headway.models.structured.features.sentences import Sentences, batches
 from headway.models.structured.lanes import blank
 
 Violation: TypeAlias = tuple[Integers, Floats, float]  # terms, the amount of each, and the cost

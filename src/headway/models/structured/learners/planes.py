@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Floats, Integers, offsets, stretches
 from headway.models.compiling import kernel
-from headway.models.structured.features.sentences import offsets, stretches
 from headway.models.structured.learners.examples import Examples, Parts, add, dot, drain, violation
 from headway.models.structured.learners.objective import half_square
 

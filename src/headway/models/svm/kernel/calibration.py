@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from headway.data.arrays import Floats, Integers, sums
+from headway.data.arrays import Floats, Integers, owners, sums
 from headway.models.compiling import kernel
 from headway.models.svm.kernel.pairs import Contest, all_pairs, sides
 
@@ -20,7 +20,7 @@ def fit_sigmoids(full: Contest, repeats: Floats, solved: Callable[[Floats], Cont
     `solved` trains with other caps. Of a row that was given many times only some copies are held out, as new rows will
     be copies of it too. A class with too few rows to spare any is judged by the values in `full`.
     """
-    codes = np.repeat(np.arange(len(full.edges) - 1), np.diff(full.edges))
+    codes = owners(full.edges)
     is_spared, fold = sums(codes, repeats)[codes] >= FOLDS, np.arange(len(codes)) % FOLDS  # rows are as if shuffled
     kept, decisions = full.caps * (1 - np.maximum(1 / repeats, 1 / FOLDS)), full.decisions.copy()
     for k in range(FOLDS):

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from headway.data.arrays import Array, Floats, Integers
+from headway.data.arrays import Array, Floats, Integers, offsets, owners
 from headway.models.compiling import kernel
 from headway.models.svm.kernel.arrangement import arrange
 from headway.models.svm.kernel.formulas import LINEAR, Formula, Space, Terms, add_sums
@@ -35,7 +35,7 @@ class Weights:
             raise ValueError("the support vectors and their duals do not match")
         if intercepts.shape != (classes * (classes - 1) // 2,):
             raise ValueError("the classes and the intercepts do not match")
-        self.edges, self.duals, self.intercepts = np.append(0, counts.cumsum()), duals, intercepts[:, None]
+        self.edges, self.duals, self.intercepts = offsets(counts), duals, intercepts[:, None]
         (one, other), self.sums = all_pairs(classes).T, np.empty((classes, classes - 1), dtype=int)
         self.sums[one, other - 1] = self.sums[other, one] = np.arange(len(one))  # the pair that each dual belongs to
 
@@ -43,7 +43,7 @@ class Weights:
     def matrix(self) -> Any:
         """Sparse, (pairs, support vectors)."""
         slot, column = np.nonzero(self.duals)
-        pair = self.sums[np.searchsorted(self.edges, column, "right") - 1, slot]
+        pair = self.sums[owners(self.edges)[column], slot]
         return csr_array((self.duals[slot, column], (pair, column)), (len(self.intercepts), self.duals.shape[1]))
 
 
@@ -52,7 +52,7 @@ class Expansion:
 
     def __init__(self, vectors: Table, weights: Weights, formula: Formula, is_rough: bool) -> None:
         self._table, self._weights = vectors, weights
-        codes = np.repeat(np.arange(len(weights.sums)), np.diff(weights.edges))
+        codes = owners(weights.edges)
         sample = sample_of(vectors, codes, len(weights.sums), np.ones(len(codes)))
         self._rows, self._arrangement = sample.rows, arrange(vectors, sample.rows, formula)
         self._space = self._arrangement.space(vectors, sample.rows, np.float32 if is_rough else np.float64)

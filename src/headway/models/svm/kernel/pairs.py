@@ -65,8 +65,8 @@ class Referee:
                 work = sizes[left] ** 2 * gram.depth
                 is_small = (sizes[left] <= min(limits.most_rows(gram), _AT_ONCE)) & (work <= 2 * _BATCH)
                 self._at_once(contest, gram, left[is_small], sizes, work[is_small])
-                slow = left[~is_small | (contest.standings[left, 0] >= limits.tolerance)]
-            self._in_rounds(contest, gram, slow if isinstance(gram, Computed) else left)
+                left = left[~is_small | (contest.standings[left, 0] >= limits.tolerance)]
+            self._in_rounds(contest, gram, left)
             violations, _, terms = contest.standings.T
             left = np.flatnonzero(~(violations < limits.tolerance) | limits.exceed_float32(terms))
             if not len(left):
