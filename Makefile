@@ -36,7 +36,7 @@ $(BIN)/python:
 .PHONY: peers
 peers: .venv/.dev
 	$(BIN)/python -m pip install --quiet cleanlab==2.9.0 crowd-kit==1.4.2 pyarrow \
-		scikit-learn-intelex==2026.2.0 liblinear-official==2.50.0
+		scikit-learn-intelex==2026.2.0 liblinear-official==2.50.0 skorch skada
 	for peer in skore deepchecks pysubgroup flaml autogluon; do $(PYTHON) -m venv .peers/$$peer; done
 	.peers/skore/bin/pip install --quiet skore==0.28.0
 	.peers/deepchecks/bin/pip install --quiet deepchecks==0.19.1 "scikit-learn<1.6" "numpy<2" "pandas<2.2" "setuptools<80"

@@ -15,3 +15,11 @@ settings.load_profile("seeded")
 def own_consent(tmp_path_factory, monkeypatch):
     """No test reads or writes the consent of whoever runs it."""
     monkeypatch.setenv("HEADWAY_CONFIG", str(tmp_path_factory.mktemp("config")))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """Nor their embeddings."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HEADWAY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
