@@ -1,0 +1,82 @@
+"""A plain multilayer network."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": nn.ReLU,
+    "leaky_relu": nn.LeakyReLU,
+    "gelu": nn.GELU,
+    "tanh": nn.Tanh,
+    "logistic": nn.Sigmoid,
+    "identity": nn.Identity,
+}
+
+
+class Standardise(nn.Module):
+    """Shifts and scales each input by figures that training does not change."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, mean: Tensor, scale: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("mean", mean)
+        self.register_buffer("scale", scale)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return (inputs - self.mean) / self.scale
+
+
+def multilayer(
+    inputs: int,
+    hidden: Sequence[int],
+    outputs: int | None,
+    *,
+    activation: str = "relu",
+    dropout: float = 0.0,
+    batch_norm: bool = False,
+    init: str | float = "glorot",
+) -> nn.Sequential:
+    """Return the blocks `hidden1`, `hidden2`, ... and, unless `outputs` is None, the linear layer `output`.
+
+    A block is a Sequential of `linear`, `norm` if asked for, `activation`, and `dropout` if asked for. The weights come
+    from torch's own random numbers, so call this inside `seeded`.
+    """
+    widths = [int(width) for width in (inputs, *hidden)]
+    blocks: OrderedDict[str, nn.Module] = OrderedDict()
+    for place, (before, after) in enumerate(pairwise(widths), 1):
+        parts: OrderedDict[str, nn.Module] = OrderedDict(linear=linear(before, after, init, activation))
+        if batch_norm:
+            parts["norm"] = nn.BatchNorm1d(after)
+        parts["activation"] = ACTIVATIONS[activation]()
+        if dropout:
+            parts["dropout"] = nn.Dropout(dropout)
+        blocks[f"hidden{place}"] = nn.Sequential(parts)
+    if outputs is not None:
+        blocks["output"] = linear(widths[-1], outputs, init, "identity")
+    return nn.Sequential(blocks)
+
+
+def linear(inputs: int, outputs: int, init: str | float = "glorot", activation: str = "identity") -> nn.Linear:
+    """`init` is "glorot", "he", "lecun", "orthogonal", or the standard deviation of normal weights."""
+    layer = nn.Linear(inputs, outputs)
+    if init == "orthogonal":
+        nn.init.orthogonal_(layer.weight, math.sqrt(2) if activation.endswith(("relu", "gelu")) else 1.0)
+    elif isinstance(init, str):
+        variance = {"glorot": 2 / (inputs + outputs), "he": 2 / inputs, "lecun": 1 / inputs}[init]
+        nn.init.uniform_(layer.weight, -math.sqrt(3 * variance), math.sqrt(3 * variance))
+    else:
+        nn.init.normal_(layer.weight, std=init)
+    return layer
+
+
+def outputs_of(module: Callable[[Tensor], Tensor], inputs: Tensor, chunk: int = 4096) -> Tensor:
+    """Apply a module to many rows, a chunk at a time and with no gradient."""
+    with torch.no_grad():
+        return torch.cat([module(rows) for rows in inputs.split(chunk)])
