@@ -18,6 +18,8 @@ from headway.data.errors import InputError
 from headway.data.header import key
 from headway.data.loading import load_dataset
 from headway.data.matching import match_rows
+from headway.data.media import ENDINGS, is_media
+from headway.data.paths import whole_media, written_from
 from headway.data.roles import Choices
 from headway.data.splits import BLANK, SPLITS
 from headway.data.splitting.assign import SplitRules, assign_splits
@@ -82,7 +84,10 @@ def split(
     dataset = assign_splits(dataset, table, SplitRules(target, time, several(stratify), test, seed), False, earlier)
     if (given != BLANK).all():
         dataset = dataset.noting("Every row had a split already, and has kept it.")
-    frame = _with_splits(table, dataset, given)
+    frame, home = _with_splits(table, dataset, given), _folder_of(path)
+    if any(folder != home for folder in table.folders) and (path is not None or table.is_folder):
+        files = [whole_media(table, name, kind) for name, kind in dataset.layout.kinds.items() if kind in ENDINGS]
+        frame = frame.with_columns(written_from(cells, home) for cells in files)
     notes = [f"Read as {dataset.task.describe()}.", *dataset.layout.notes]
     if path is not None:
         notes += write_table(frame, path)
@@ -100,9 +105,15 @@ def written_out(dataset: Dataset, path: Path | None) -> Split:
     weights = [pl.Series(name, dataset.rows.weight) for name in dataset.layout.roles.get("weight", ())]
     folds = [pl.Series("fold", dataset.fold).replace(-1, None)] if dataset.folded else []
     splits = pl.Series("split", SPLITS).gather(dataset.split)
-    columns = [*dataset.names, *dataset.aside, *dataset.rows.features, *weights, *own, splits, *folds]
+    features = [written_from(cells, _folder_of(path)) if is_media(cells) else cells for cells in dataset.rows.features]
+    columns = [*dataset.names, *dataset.aside, *features, *weights, *own, splits, *folds]
     frame = pl.DataFrame(list({cells.name: cells for cells in columns}.values()))
     return Split(**vars(summarise(dataset)), notes=tuple(write_table(frame, path) if path else ()), table=frame)
+
+
+def _folder_of(out: Path | None) -> Path:
+    """Where the paths in the table that is written will count from."""
+    return (Path() if out is None else out.parent).resolve()
 
 
 def several(names: str | Sequence[str]) -> list[str]:

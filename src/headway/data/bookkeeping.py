@@ -8,6 +8,7 @@ import polars as pl
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.features import is_free_text
 from headway.data.header import key
+from headway.data.media import is_media
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 
@@ -61,6 +62,8 @@ def derived_columns(task: Task, rows: Rows) -> dict[str, str]:
 
     found = {}
     for cells in rows.features:
+        if is_media(cells):
+            continue
         if _OUTCOME.fullmatch(key(cells.name)):
             found[cells.name] = "computed from the outcome"
         elif _OUTPUT.fullmatch(key(cells.name)):

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Array, Booleans, Integers
+from headway.data.media import is_media
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows, join
 from headway.data.splits import DEV, SPLITS, TRAIN
@@ -91,6 +92,7 @@ class Dataset:
         digest.update(repr(self.task.label_choices).encode())
         for cells in (*rows.features, *self.names, *self.aside):
             digest.update(cells.name.encode())
+            cells = cells.bin.encode("hex") if is_media(cells) else cells
             if cells.dtype == pl.String:
                 digest.update(cells.fill_null("\0").str.join("\x1f").item().encode())
             else:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from headway.data.media import medium_of
 from headway.data.numbers import as_text, is_missing, to_numbers
 
 LARGEST = 1e30  # learners work in float32, and intervals take the sixth power
@@ -39,7 +40,9 @@ def typed(cells: pl.Series) -> tuple[pl.Series, str | None]:
 
 
 def kind_of(raw: pl.Series, read: pl.Series) -> str:
-    """Return what `typed` made of a column: `number`, `text`, or `date` with the format that it was written in."""
+    """Return what `typed` made of a column: `number`, `text`, `image`, `sound`, or `date` with its format."""
+    if medium := medium_of(read):
+        return medium
     if not read.dtype.is_temporal():
         return "text" if read.dtype == pl.String else "number"
     formats = _dates(raw, raw.filter(read.is_not_null())) if raw.dtype == pl.String else {}

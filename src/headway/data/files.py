@@ -18,8 +18,10 @@ import polars as pl
 from headway.data.conll import is_conll, read_tokens
 from headway.data.delimited import read_delimited
 from headway.data.errors import InputError
+from headway.data.folders import read_folder
 from headway.data.frames import from_memory, plain_columns
 from headway.data.header import IsKey
+from headway.data.media import medium_of_file
 from headway.data.numbers import plain_numbers
 from headway.data.stray_rows import without_blank_rows, without_stray_rows
 from headway.data.table import Table
@@ -38,7 +40,7 @@ def read_table(
     answers: Sequence[str] = (),
     tokens: bool = False,
 ) -> Table:
-    """Read a path, a Polars frame or a pandas frame. `name` is what messages call a frame.
+    """Read a file, a folder, a Polars frame or a pandas frame. `name` is what messages call a frame.
 
     With `every_row`, a frame or a file that is no sheet keeps even rows that look blank or stray. `decimal_comma`
     says that tables like this one had them. A file is taken for CoNLL only if there are `answers` to name its last
@@ -46,7 +48,11 @@ def read_table(
     """
     separator = ""
     if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if os.path.isdir(path) or (medium_of_file(path) and os.path.isfile(path)):  # noqa: PTH112, PTH113
+            return read_folder(os.fspath(source), lambda file: read_text(file, encoding).decode())
         table, separator = _read_file(os.fspath(source), is_key, encoding, answers, tokens)
+        table = replace(table, folders=(path.absolute().parent.resolve(),))
         if table.is_conll:  # tokens stay as they are written
             return table
     elif (given := from_memory(source, name)) is not None:

@@ -12,11 +12,14 @@ from headway.data.answers.result import Answers
 from headway.data.arrays import Booleans, Floats, Integers
 from headway.data.bookkeeping import A_ROW_NUMBER, AN_ID, derived_columns, row_naming
 from headway.data.dataset import Dataset, Layout
-from headway.data.errors import InputError, counted, listing
+from headway.data.errors import InputError, counted, listing, shorten
 from headway.data.features import DECIMAL_COMMA, kind_of, typed
+from headway.data.folders import FILE
 from headway.data.header import key
+from headway.data.media import is_media
 from headway.data.numbers import as_text, has_decimal_commas, to_numbers
 from headway.data.ordering import in_content_order
+from headway.data.paths import files_are_there, named_medium, read_media, whole_media
 from headway.data.predictions import Predictions
 from headway.data.roles import Choices, Roles, assign_data_roles, assign_roles
 from headway.data.rows import Rows, join
@@ -27,6 +30,7 @@ from headway.data.table import Table
 from headway.data.tokens import no_inputs
 
 _SAMPLE = 2000
+_MOST_FILES = 200_000  # that are read for a table of predictions
 
 
 def load_predictions(sources: Any, choices: Choices) -> Predictions:
@@ -38,7 +42,7 @@ def load_predictions(sources: Any, choices: Choices) -> Predictions:
     table, splits = read.table, read.splits
     answers = read_answers(table, roles, splits, choices)
     everything, counts, ignored, notes = _rows(read, roles, answers)
-    places, others, declared = _places(table, roles.id), _others(read, roles, ignored), read.declared
+    places, others, declared = _places(table, roles.id), _others(read, roles, ignored, everything), read.declared
     taken = _taken(read, roles)
     del read, table  # frees the text of a large file
     parts = {SPLITS[s]: _with_whole_proba(everything.take(counts & (splits == s))) for s in np.unique(splits[counts])}
@@ -64,18 +68,18 @@ def load_dataset(sources: Any, choices: Choices) -> tuple[Dataset, Table]:
     answers = read_labels(table, roles, read.splits, choices)
     fold_column, fold = _folds(table, roles)
     barred = {fold_column: "numbers the folds"} if fold_column else {}
-    rows, counts, ignored, notes = _rows(read, roles, answers, barred)
+    rows, counts, ignored, notes = _rows(read, roles, answers, barred, to_learn=True)
     kinds = {cells.name: kind_of(table.frame.get_column(cells.name, default=cells), cells) for cells in rows.features}
     commas = [c.name for c in table.as_typed if kinds.get(c.name) == "number" and has_decimal_commas(c)]
     kinds |= dict.fromkeys(commas, DECIMAL_COMMA)
     layout = Layout({**_taken(read, roles), "feature": list(kinds)}, ignored, kinds, tuple(notes))
-    others = _others(read, roles, ignored)
+    others = _others(read, roles, ignored, rows)
     whole = Dataset(answers.task, replace(rows, proba=None), read.splits, fold, *others, _places(table, None), layout)
     return whole.take(counts), table
 
 
 def _rows(
-    read: Sources, roles: Roles, answers: Answers, barred: Mapping[str, str] = {}
+    read: Sources, roles: Roles, answers: Answers, barred: Mapping[str, str] = {}, to_learn: bool = False
 ) -> tuple[Rows, Booleans, dict[str, str], list[str]]:
     """Return every row, which of them count, the columns that are no features, and notes."""
     table, splits, tokens = read.table, read.splits, read.tokens
@@ -90,7 +94,7 @@ def _rows(
         first = table.place(int(answers.labelled.argmin()))
         notes.append(f"Left out {counted(int((~answers.labelled).sum()), 'row')} with no label ({first} is the first).")
 
-    features, ignored = _features(read, roles, barred, notes)
+    features, ignored = _features(read, roles, barred, notes, to_learn)
     everything = Rows(
         answers.labels, answers.prediction, answers.proba, weight, features,
         tokens.index if tokens and not roles.group else _groups(table, roles.group, counts),
@@ -113,9 +117,10 @@ def _folds(table: Table, roles: Roles) -> tuple[str | None, Integers]:
     return None, np.full(table.frame.height, -1)
 
 
-def _others(read: Sources, roles: Roles, ignored: Mapping[str, str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _others(read: Sources, roles: Roles, ignored: Mapping[str, str], rows: Rows) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the columns that name rows, and those that the user set aside."""
     columns = [roles.id, *(name for name, reason in ignored.items() if reason in (AN_ID, A_ROW_NUMBER))]
+    columns += [cells.name for cells in rows.features if is_media(cells)]
     table, written = read.table, read.table.written()
     aside = {name: typed(table.frame[name])[0] for name in (roles.group, *roles.ignored) if name}
     aside |= {read.tokens.sentence: as_text(written[read.tokens.sentence])} if read.tokens else {}
@@ -170,7 +175,7 @@ def _identities(table: Table, column: str | None, splits: Integers) -> Integers 
 
 
 def _features(
-    read: Sources, roles: Roles, barred: Mapping[str, str], notes: list[str]
+    read: Sources, roles: Roles, barred: Mapping[str, str], notes: list[str], to_learn: bool
 ) -> tuple[pl.DataFrame, dict[str, str]]:
     taken = {column for columns in _taken(read, roles).values() for column in columns}
     ignored = dict.fromkeys(roles.ignored, "named by --ignore") | dict(barred)
@@ -181,12 +186,36 @@ def _features(
         ignored = {name: reason for name, reason in no_inputs(read.table).items() if name not in taken} | ignored
     for name in sorted(set(read.table.frame.columns) - taken - set(ignored), key=lambda n: (n.casefold(), n)):
         cells, note = typed(read.table.frame[name])
-        if reason := lacking.get(name) or row_naming(cells, read.splits):
-            ignored[name] = reason
+        if not (read.tokens or name in lacking) and (medium := named_medium(cells)):
+            cells, note = _files(read.table, name, medium, to_learn)
+        if reason := lacking.get(name) or (None if is_media(cells) else _naming(read, cells)):
+            ignored[name], note = reason, note if named_medium(cells) else None
         else:
             features.append(cells)
-            notes.extend(filter(None, [note]))
+        notes.extend(filter(None, [note]))
     return pl.DataFrame(features), ignored
+
+
+def _files(table: Table, column: str, medium: str, to_learn: bool) -> tuple[pl.Series, str | None]:
+    """Return the files if they are there, or else their names; and a note."""
+    names = table.frame[column]
+    if not files_are_there(table, column):
+        first, folder = shorten(names.drop_nulls()[0], 100), table.folders[0]
+        return (
+            names,
+            f'{column} names {medium} files, but "{first}" and the rest are not in {folder}.' if to_learn else None,
+        )
+    if to_learn:
+        return whole_media(table, column, medium), None
+    if len(names) > _MOST_FILES:
+        return names, f"The files in {column} were not read, as there are over {_MOST_FILES:,}."
+    cells, faults = read_media(table, column, medium)
+    return cells, faults and f"{faults} Such cells count as empty."
+
+
+def _naming(read: Sources, cells: pl.Series) -> str | None:
+    """The path of a file in a folder holds its class."""
+    return AN_ID if read.table.is_folder and cells.name == FILE else row_naming(cells, read.splits)
 
 
 def _lacking(read: Sources) -> Mapping[str, str]:

@@ -1,8 +1,13 @@
-"""Columns of images and sounds. Their cells are absolute paths, as bytes, so that nothing can take them for words."""
+"""Columns of images and sounds.
+
+A cell is bytes, so that nothing can take a path for words: a hash of the file's content, by which rows are compared
+and ordered; a mark if the file lies under its table's folder; and its absolute path.
+"""
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,35 +20,70 @@ ENDINGS = {
     IMAGE: ("jpg", "jpeg", "jfif", "png", "gif", "bmp", "webp", "tif", "tiff", "avif", "pgm", "ppm"),
     SOUND: ("wav", "flac", "ogg", "oga", "opus", "mp3", "aif", "aiff", "au"),
 }
+LARGEST_FILE = 1_000_000_000  # bytes
+_MEDIA = {ending: medium for medium, endings in ENDINGS.items() for ending in endings}
+_HASH = 16  # bytes
 
 
 def medium_of_file(path: str | os.PathLike[str]) -> str | None:
-    ending = os.fspath(path).rpartition(".")[2].lower()
-    return next((medium for medium, endings in ENDINGS.items() if ending in endings), None)
+    _, dot, ending = os.fspath(path).rpartition(".")
+    return _MEDIA.get(ending.lower()) if dot else None
 
 
 def is_media(cells: pl.Series) -> bool:
     return cells.dtype == pl.Binary
 
 
+def media_cell(path: Path, may_show: bool) -> bytes:
+    return content_of(path) + bytes([may_show]) + os.fsencode(path)
+
+
 def media_column(name: str, paths: Iterable[Path | None]) -> pl.Series:
-    return pl.Series(name, [None if path is None else os.fsencode(path) for path in paths], pl.Binary)
+    """Of files that no page may show."""
+    return pl.Series(name, [path and media_cell(path, False) for path in paths], pl.Binary)
 
 
 def paths_of(cells: pl.Series) -> list[Path | None]:
-    return [None if cell is None else Path(os.fsdecode(cell)) for cell in cells]
+    return [None if cell is None else _path(cell) for cell in cells]
+
+
+def contents(cells: pl.Series) -> pl.Series:
+    """Equal where the files were, whatever their names."""
+    return cells.bin.head(_HASH)
 
 
 def medium_of(cells: pl.Series) -> str | None:
     """IMAGE or SOUND; None for any other column, and for one that is empty throughout."""
     filled = cells.drop_nulls() if is_media(cells) else cells.clear()
-    return medium_of_file(os.fsdecode(filled[0])) if len(filled) else None
+    return medium_of_file(_path(filled[0])) if len(filled) else None
+
+
+def showable(cell: bytes | None) -> Path | None:
+    """The file, if it lay under its table's folder, links followed, and still holds what it did then."""
+    with suppress(InputError):
+        if cell is not None and cell[_HASH] and content_of(_path(cell)) == cell[:_HASH]:
+            return _path(cell)
+    return None
+
+
+def repathed(features: pl.DataFrame, moved: Callable[[Path], Path]) -> pl.DataFrame:
+    return features.with_columns(
+        pl.Series(
+            cells.name, [cell and cell[: _HASH + 1] + os.fsencode(moved(_path(cell))) for cell in cells], pl.Binary
+        )
+        for cells in features
+        if is_media(cells)
+    )
 
 
 def content_of(path: Path) -> bytes:
     """A hash of the file's bytes. It is read once, until it changes."""
     try:
         state = path.stat()
+        if not path.is_file():
+            raise InputError(f"{path} is not a file.")
+        if state.st_size > LARGEST_FILE:
+            raise InputError(f"{path} is {state.st_size / 1e6:,.0f} MB, and the most is {LARGEST_FILE / 1e6:,.0f}.")
         return _hashed(path, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
@@ -52,4 +92,8 @@ def content_of(path: Path) -> bytes:
 @lru_cache(maxsize=500_000)
 def _hashed(path: Path, *state: int) -> bytes:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()[:16]
+        return hashlib.file_digest(file, "sha256").digest()[:_HASH]
+
+
+def _path(cell: bytes) -> Path:
+    return Path(os.fsdecode(cell[_HASH + 1 :]))

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Array, Integers
+from headway.data.media import contents, is_media
 from headway.data.rows import Rows
 from headway.data.sentences import SHORTEST_COPY, WORD, Sentences
 
@@ -21,7 +22,7 @@ def row_hashes(features: pl.DataFrame, rows: int) -> Integers:
         if cells.dtype == pl.Float64:
             hashes = _mixed(hashes, cells.to_numpy())
         else:
-            hashes = _mixed(hashes, cells.hash().to_numpy())
+            hashes = _mixed(hashes, (contents(cells) if is_media(cells) else cells).hash().to_numpy())
     return hashes
 
 

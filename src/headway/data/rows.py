@@ -18,7 +18,7 @@ class Rows:
     prediction: Array
     proba: Floats | None  # (rows, classes) or (rows, labels)
     weight: Floats
-    features: pl.DataFrame  # Float64, String and Datetime columns; may have none
+    features: pl.DataFrame  # Float64, String and Datetime columns, and files as in `media.py`; may have none
     group: Integers | None = None
     identity: Integers | None = None  # equal where two rows have the same id
     origin: Integers | None = None  # each row's place in the table as it was read

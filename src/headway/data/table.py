@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -23,11 +24,13 @@ class Table:
     notes: tuple[str, ...] = ()
     as_typed: pl.DataFrame = field(default_factory=pl.DataFrame)  # the columns whose numbers were made plain
     is_conll: bool = False  # or, like CoNLL, sure to hold tokens
+    folders: tuple[Path, ...] = ()  # for each source, where the paths in it count from
+    is_folder: bool = False  # its rows are the files of a folder
 
     @staticmethod
     def of(frame: pl.DataFrame, name: str, unit: str = "row", position: Integers | None = None) -> "Table":
         position = np.arange(1, frame.height + 1) if position is None else position
-        return Table(frame, (name,), (unit,), np.zeros(frame.height, dtype=np.int32), position)
+        return Table(frame, (name,), (unit,), np.zeros(frame.height, dtype=np.int32), position, folders=(Path.cwd(),))
 
     @property
     def name(self) -> str:
@@ -35,6 +38,8 @@ class Table:
 
     def place(self, row: int) -> str:
         source = self.source[row]
+        if self.units[source] == "file":
+            return self.sources[source]
         return f"{self.sources[source]}, {self.units[source]} {self.position[row]}"
 
     def keep(self, rows: Booleans) -> "Table":
@@ -89,6 +94,8 @@ def stack(tables: Sequence[Table]) -> Table:
         tuple(note for table in tables for note in table.notes),
         pl.concat(map(pl.DataFrame, as_typed)),
         any(table.is_conll for table in tables),
+        tuple(table.folders[0] for table in tables),
+        all(table.is_folder for table in tables),
     )
 
 

@@ -11,12 +11,16 @@ import polars as pl
 from headway.data.arrays import Array
 from headway.data.dataset import Dataset, Layout
 from headway.data.errors import InputError
+from headway.data.media import repathed
+from headway.data.paths import within
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 
 
-def dataset_bytes(dataset: Dataset) -> bytes:
+def dataset_bytes(dataset: Dataset, project: Path) -> bytes:
+    """Files within the project are named from there, so that it can be moved."""
     rows = dataset.rows
+    features = repathed(rows.features, lambda path: within(path, project))
     arrays = {"row": dataset.numbers, "split": dataset.split, "fold": dataset.fold, "label": rows.labels}
     columns = [pl.Series(name, values) for name, values in (arrays | {"weight": rows.weight}).items()]
     columns += [] if rows.group is None else [pl.Series("group", rows.units())]
@@ -24,11 +28,13 @@ def dataset_bytes(dataset: Dataset) -> bytes:
         [] if rows.identity is None else [pl.Series("identity", np.unique(rows.identity, return_inverse=True)[1])]
     )
     columns += [] if rows.chain is None else [pl.Series("chain", rows.chain)]
-    frames = {"feature": rows.features, "name": dataset.names, "aside": dataset.aside, "place": dataset.places}
+    frames = {"feature": features, "name": dataset.names, "aside": dataset.aside, "place": dataset.places}
     return _bytes([*columns, *(c.alias(f"{role}:{c.name}") for role, frame in frames.items() for c in frame)])
 
 
-def read_dataset(path: Path, task: Task, layout: Layout, splits: Collection[int], in_folds: bool = False) -> Dataset:
+def read_dataset(
+    path: Path, project: Path, task: Task, layout: Layout, splits: Collection[int], in_folds: bool = False
+) -> Dataset:
     """Read the rows of these splits, and with `in_folds` every row that has a fold."""
     frame = _read(path, pl.col("split").is_in(list(splits)) | ((pl.col("fold") >= 0) & in_folds))
 
@@ -37,7 +43,9 @@ def read_dataset(path: Path, task: Task, layout: Layout, splits: Collection[int]
 
     labels, weight, numbers, split, fold = (_array(frame[name]) for name in ("label", "weight", "row", "split", "fold"))
     group, identity, chain = (_array(frame[name]) if name in frame else None for name in ("group", "identity", "chain"))
-    rows = Rows(labels, labels, None, weight, part("feature"), group, identity, numbers, chain)
+    rows = Rows(
+        labels, labels, None, weight, repathed(part("feature"), project.joinpath), group, identity, numbers, chain
+    )
     return Dataset(task, rows, split, fold, part("name"), part("aside"), part("place"), layout)
 
 

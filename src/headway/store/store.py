@@ -74,14 +74,14 @@ class Store:
         with self.database.writing():
             if found := self.database.query("SELECT id FROM tables WHERE digest = ?", digest):
                 return int(found[0][0])
-            with self._draft({"rows.parquet": columns.dataset_bytes(dataset)}) as draft:
+            with self._draft({"rows.parquet": columns.dataset_bytes(dataset, self.folder.parent)}) as draft:
                 number = self.database.insert("INSERT INTO tables VALUES (NULL, ?, ?)", digest, json.dumps(record))
                 self._publish(draft, f"table-{number}")
         return number
 
     def dataset(self, table: StoredTable, splits: Collection[str]) -> Dataset:
         path, codes = self.folder / f"table-{table.id}" / "rows.parquet", [SPLITS.index(split) for split in splits]
-        return columns.read_dataset(path, table.task, table.layout, codes, in_folds="dev" in splits)
+        return columns.read_dataset(path, self.folder.parent, table.task, table.layout, codes, in_folds="dev" in splits)
 
     def runs(self) -> list[Run]:
         """Oldest first."""

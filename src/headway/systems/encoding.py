@@ -7,6 +7,7 @@ import polars as pl
 
 from headway.data.arrays import Floats
 from headway.data.features import as_numbers, is_free_text
+from headway.data.media import is_media
 
 MOST_CATEGORIES = 250
 
@@ -20,8 +21,8 @@ class Encoder:
 
     @staticmethod
     def fit(features: pl.DataFrame) -> "Encoder":
-        """Learn the categories. Free text and columns that never vary are left out."""
-        usable = [cells for cells in features if cells.n_unique() > 1 and not is_free_text(cells)]
+        """Learn the categories. Free text, files and columns that never vary are left out."""
+        usable = [cells for cells in features if cells.n_unique() > 1 and not (is_free_text(cells) or is_media(cells))]
         categories = {cells.name: _commonest(cells) for cells in usable if cells.dtype == pl.String}
         return Encoder(tuple(cells.name for cells in usable), categories)
 

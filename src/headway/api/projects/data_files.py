@@ -1,6 +1,7 @@
 """The files that a project's data comes from."""
 
 import os
+import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,9 @@ from headway.api.projects.intake import take_data
 from headway.api.projects.workspace import Workspace
 from headway.data.dataset import Dataset
 from headway.data.errors import InputError
+from headway.data.folders import files_under, medium_in_folder
 from headway.data.loading import load_dataset
+from headway.data.paths import within
 from headway.data.roles import Choices
 from headway.data.sources import listed, source_named
 from headway.data.table import Table
@@ -26,10 +29,9 @@ def file_names(sources: Any, folder: Path) -> list[str]:
     """Write the files as `headway.toml` does: relative to the project if they are in it. Frames have no name."""
     names = []
     for split, source in listed(sources):
-        if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser().absolute()).is_file():
+        if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser().absolute()).exists():
             return []
-        whole = path.parent.resolve() / path.name
-        name = (whole.relative_to(folder) if whole.is_relative_to(folder) else whole).as_posix()
+        name = within(path.resolve() if path.is_dir() else path.parent.resolve() / path.name, folder).as_posix()
         names.append(f"{split}={name}" if split else name)
     return names
 
@@ -41,9 +43,15 @@ def files_of(data: Mapping[str, Any], folder: Path) -> list[tuple[str | None, Pa
 def state_of(data: Mapping[str, Any], folder: Path) -> list[list[int]] | None:
     """The size and the time of each data file; None unless all are there."""
     paths = [path for _, path in files_of(data, folder)]
-    if not paths or not all(path.is_file() for path in paths):
-        return None
-    return [[path.stat().st_size, path.stat().st_mtime_ns] for path in paths]
+    return list(map(_state, paths)) if paths and all(path.exists() for path in paths) else None
+
+
+def _state(path: Path) -> list[int]:
+    """A folder's labels are the places of its files."""
+    if path.is_dir():
+        names = [os.fsencode(file.relative_to(path)) for file in files_under(path) if medium_in_folder(file)]
+        return [len(names), zlib.crc32(b"\0".join(names))]
+    return [path.stat().st_size, path.stat().st_mtime_ns]
 
 
 def as_before(

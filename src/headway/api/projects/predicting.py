@@ -1,6 +1,8 @@
 """Answering new rows with a saved model."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,11 @@ from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError, counted, listing
 from headway.data.features import DECIMAL_COMMA, typed_as
 from headway.data.files import read_table
+from headway.data.folders import FILE
 from headway.data.header import key
-from headway.data.numbers import is_missing
+from headway.data.media import ENDINGS, TEXT
+from headway.data.numbers import as_text, is_missing
+from headway.data.paths import named_medium, whole_media
 from headway.data.sentences import WORD
 from headway.data.table import Table
 from headway.data.tokens import Tokens
@@ -58,7 +63,7 @@ def predict_rows(
 
 def _answered(work: Workspace, run: Run, system: System, table: Table, tokens: Tokens | None) -> pl.DataFrame:
     words, chain = (tokens.words(table), tokens.chain) if tokens else ([], None)
-    names = _matched([name for name in system.columns if not (words and name == WORD)], table, run)
+    names = _matched([name for name in system.columns if not (words and name == WORD)], table, run, system.kinds)
     features = pl.DataFrame(
         [*words, *(_read(work, table, found, system.kinds[name]).alias(name) for name, found in names.items())]
     )
@@ -79,9 +84,13 @@ def _answered(work: Workspace, run: Run, system: System, table: Table, tokens: T
     return frame.drop(replaced).with_columns(answers)
 
 
-def _matched(needed: list[str], table: Table, run: Run) -> dict[str, str]:
+def _matched(needed: list[str], table: Table, run: Run, kinds: Mapping[str, str]) -> dict[str, str]:
     by_key = {key(name): name for name in table.frame.columns}
     found = {name: name if name in table.frame else by_key.get(key(name)) for name in needed}
+    if table.is_folder:  # which has no names for its columns
+        is_text = TEXT in table.frame
+        alike = [name for name in needed if kinds[name] == (TEXT if is_text else named_medium(table.frame[FILE]))]
+        found |= dict.fromkeys(alike if len(alike) == 1 else (), TEXT if is_text else FILE)
     if missing := [name for name, column in found.items() if column is None]:
         raise InputError(
             f"{table.name} lacks {listing(missing, 8)}, which {run.name} was trained on. "
@@ -93,6 +102,8 @@ def _matched(needed: list[str], table: Table, run: Run) -> dict[str, str]:
 def _read(work: Workspace, table: Table, column: str, kind: str) -> pl.Series:
     """A few cells that do not fit count as missing, as they did in training. Many are another kind of column."""
     raw = table.frame[column]
+    if kind in ENDINGS:
+        return whole_media(replace(table, frame=table.frame.with_columns(as_text(raw))), column, kind)
     cells = typed_as(raw, kind)
     if cells.null_count() > raw.null_count() and not raw.dtype.is_numeric():
         odd = (cells.is_null() & ~is_missing(raw)).to_numpy()

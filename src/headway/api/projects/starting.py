@@ -20,6 +20,7 @@ from headway.data.dataset import Dataset
 from headway.data.errors import InputError
 from headway.data.header import key
 from headway.data.loading import load_dataset, load_predictions
+from headway.data.paths import within
 from headway.data.roles import Choices
 from headway.data.sources import listed
 from headway.data.splits import SPLITS
@@ -43,7 +44,7 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
     state, loaded = data_files.state_of(data, folder), None
     if sources is not None or state is not None:
         home.progress("Reading the data")
-        files = [(split, _short(path)) for split, path in data_files.files_of(data, folder)]
+        files = [(split, within(path, Path.cwd())) for split, path in data_files.files_of(data, folder)]
         sources = files if sources is None else sources
         loaded = _load_for(wish, sources, data)
     elif not is_project(folder):
@@ -129,10 +130,6 @@ def _load_for(wish: Wish, sources: Any, data: Given) -> tuple[Dataset, Table]:
 
 def _said(options: Given) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _short(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def _stored_table(work: Workspace, reading: Given) -> StoredTable:

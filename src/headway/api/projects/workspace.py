@@ -14,6 +14,7 @@ from headway.data.classes import find_class
 from headway.data.dataset import Dataset, positions
 from headway.data.errors import InputError, listing, shorten
 from headway.data.header import key
+from headway.data.media import is_media
 from headway.data.rows import Rows
 from headway.data.splits import TRAIN
 from headway.data.tasks.base import Task
@@ -182,7 +183,7 @@ class Workspace:
 
 
 def _column_of(name: str, dataset: Dataset) -> pl.Series | None:
-    columns = [*dataset.rows.features, *dataset.aside, *dataset.names]
+    columns = [*(cells for cells in dataset.rows.features if not is_media(cells)), *dataset.aside, *dataset.names]
     exact = [cells for cells in columns if cells.name == name]
     return next(iter(exact or [cells for cells in columns if key(cells.name) == key(name)]), None)
 
