@@ -1,0 +1,1 @@
+"""Carrying what was learnt on one task or domain over to another."""
