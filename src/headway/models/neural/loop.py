@@ -66,7 +66,7 @@ def train(
 def _others_frozen(module: nn.Module, trained: list[Tensor]) -> Iterator[list[nn.Module]]:
     """Yield the parts of the module that belong in training mode."""
     chosen = set(trained)
-    others = [value for value in module.parameters() if value.requires_grad and value not in chosen]
+    others: list[Tensor] = [value for value in module.parameters() if value.requires_grad and value not in chosen]
 
     def learning(part: nn.Module) -> Iterator[nn.Module]:
         held = list(part.parameters())
@@ -194,5 +194,7 @@ class _Run:
 def _layers(module: nn.Module, trained: list[Tensor]) -> dict[str, Tensor]:
     """The trained matrices and filters, by name. Where there are none, whatever is trained."""
     chosen = set(trained)
-    named = {name.removesuffix(".weight"): value for name, value in module.named_parameters() if value in chosen}
+    named: dict[str, Tensor] = {
+        name.removesuffix(".weight"): value for name, value in module.named_parameters() if value in chosen
+    }
     return {name: value for name, value in named.items() if value.ndim > 1} or named

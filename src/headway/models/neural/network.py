@@ -79,4 +79,4 @@ def linear(inputs: int, outputs: int, init: str | float = "glorot", activation: 
 def outputs_of(module: Callable[[Tensor], Tensor], inputs: Tensor, chunk: int = 4096) -> Tensor:
     """Apply a module to many rows, a chunk at a time and with no gradient."""
     with torch.no_grad():
-        return torch.cat([module(rows) for rows in inputs.split(chunk)])
+        return torch.cat([module(rows) for rows in torch.split(inputs, chunk)])
