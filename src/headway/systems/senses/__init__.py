@@ -1,0 +1,1 @@
+"""Turning text, images and sounds into numbers."""

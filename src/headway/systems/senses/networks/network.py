@@ -1,0 +1,68 @@
+"""What every backbone offers: a stack of layers that can be run from any of them, and read at a few depths."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from headway.data.arrays import Array, Floats, offsets
+from headway.systems.senses.networks.readers import Reader
+
+
+class Network(nn.Module):
+    reader: Reader
+    layers: nn.ModuleList
+    depths: Sequence[int]  # how many layers lie below each embedding, the best default first
+    budget: int  # the total length of the pieces that go through together
+
+    def below(self, pieces: Sequence[Tensor], layer: int) -> list[Tensor]:
+        """Return, for each piece, what `above` needs to go on from this layer."""
+        raise NotImplementedError
+
+    def above(self, states: Sequence[Tensor], layer: int, depths: Sequence[int]) -> list[Tensor]:
+        """Return float32 (pieces, width) for each depth."""
+        raise NotImplementedError
+
+    def batches(self, pieces: Sequence[Array]) -> Iterator[tuple[list[int], list[Tensor]]]:
+        """Yield pieces of like length, on the network's device, with their places."""
+        device, groups, room = next(self.parameters()).device, list[list[int]](), 0
+        for place in sorted(range(len(pieces)), key=lambda place: len(pieces[place])):
+            if len(pieces[place]) > room:
+                groups.append([])
+                room = self.budget * (1 if device.type == "cpu" else 8)
+            groups[-1].append(place)
+            room -= len(pieces[place])
+        for places in groups:
+            yield places, [torch.from_numpy(pieces[place]).to(device) for place in places]
+
+    @torch.inference_mode()
+    def embed(self, items: Sequence[Sequence[Array]]) -> list[Floats]:
+        """Return (items, width) for each depth. An item's pieces count by their length."""
+        pieces = [piece for item in items for piece in item]
+        order, parts = list[int](), []
+        for places, batch in self.batches(pieces):
+            order += places
+            parts.append(self.above(self.below(batch, 0), 0, self.depths))
+        shares = np.concatenate([piece_shares(item) for item in items])[:, None]
+        starts = offsets(np.array([len(item) for item in items]))[:-1]
+        by_depth = (torch.cat(depth).cpu().numpy()[np.argsort(order)] for depth in zip(*parts, strict=True))
+        return [np.add.reduceat(vectors * shares, starts) for vectors in by_depth]
+
+
+def piece_shares(pieces: Sequence[Array]) -> Floats:
+    lengths = np.array([len(piece) for piece in pieces], np.float32)
+    return lengths / lengths.sum()
+
+
+def pooled(tokens: Tensor, way: str) -> Tensor:
+    """(pieces, tokens, width) as (pieces, width), or twice that."""
+    match way:
+        case "first":
+            return tokens[:, 0]
+        case "last":
+            return tokens[:, -1]
+        case "max":
+            return tokens.amax(1)
+        case _:
+            return tokens.mean(1)

@@ -1,0 +1,87 @@
+"""A transformer that runs on tokens laid end to end, so that none of its work goes on padding."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from headway.systems.senses.networks.network import Network, pooled
+
+
+class Dense(nn.Module):
+    """The product is taken in the weights' precision."""
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(weight.flatten(1)), nn.Parameter(bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.linear(x.to(self.weight.dtype), self.weight, self.bias)
+
+
+class Norm(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor, epsilon: float) -> None:
+        super().__init__()
+        self.weight, self.bias, self.epsilon = nn.Parameter(weight), nn.Parameter(bias), epsilon
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.layer_norm(x, self.weight.shape, self.weight, self.bias, self.epsilon)
+
+
+def runs(tokens: Tensor, lengths: Sequence[int]) -> Iterator[Tensor]:
+    """Yield (pieces, length, width) for each run of pieces of one length."""
+    shapes = [(len(list(same)), length) for length, same in groupby(lengths)]
+    for part, shape in zip(torch.split(tokens, [count * length for count, length in shapes]), shapes, strict=True):
+        yield torch.unflatten(part, 0, shape)
+
+
+class Layer(nn.Module):
+    """The stream of tokens stays in float32, whatever the precision of the products."""
+
+    def __init__(self, denses: Sequence[Dense], norms: Sequence[Norm], heads: int, norm_first: bool) -> None:
+        super().__init__()
+        self.ask, self.mix, self.widen, self.narrow = denses  # `ask` gives queries, keys and values
+        self.first_norm, self.second_norm = norms
+        self.heads, self.norm_first = heads, norm_first
+
+    def forward(self, x: Tensor, lengths: Sequence[int]) -> Tensor:  # (tokens, width)
+        if self.norm_first:
+            x = x + self._attend(self.first_norm(x), lengths)
+            return x + self.narrow(functional.gelu(self.widen(self.second_norm(x))))
+        x = self.first_norm(x + self._attend(x, lengths))
+        return self.second_norm(x + self.narrow(functional.gelu(self.widen(x))))
+
+    def _attend(self, x: Tensor, lengths: Sequence[int]) -> Tensor:
+        parts = []
+        for run in runs(self.ask(x), lengths):
+            queries, keys, values = torch.unflatten(run, 2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+            attended = functional.scaled_dot_product_attention(queries, keys, values)  # (pieces, heads, length, -1)
+            parts.append(attended.transpose(1, 2).reshape(-1, x.shape[1]))
+        return self.mix(parts[0] if len(parts) == 1 else torch.cat(parts))
+
+
+class Packed(Network):
+    """A family adds the stem, which turns pieces into tokens."""
+
+    pooling: str
+    last_norm: nn.Module
+
+    def stem(self, pieces: Sequence[Tensor]) -> tuple[Tensor, list[int]]:
+        raise NotImplementedError
+
+    def below(self, pieces: Sequence[Tensor], layer: int) -> list[Tensor]:
+        x, lengths = self.stem(pieces)
+        for index in range(layer):
+            x = self.layers[index](x, lengths)
+        return list(torch.split(x, lengths))
+
+    def above(self, states: Sequence[Tensor], layer: int, depths: Sequence[int]) -> list[Tensor]:
+        x, lengths, read = torch.cat(list(states)).float(), [len(state) for state in states], {}
+        for depth in range(layer, max(depths) + 1):
+            if depth > layer:
+                x = self.layers[depth - 1](x, lengths)
+            if depth in depths:
+                read[depth] = torch.cat([pooled(run, self.pooling) for run in runs(self.last_norm(x), lengths)])
+        return [read[depth] for depth in depths]

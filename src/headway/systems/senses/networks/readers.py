@@ -1,0 +1,66 @@
+"""A decoded item as a network's input: one piece for an image, and a piece for each window of a text or a sound."""
+
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from PIL import Image
+
+from headway.data.arrays import Array, Floats
+from headway.systems.senses.backbones import Backbone, preprocessing
+from headway.systems.senses.images import square
+from headway.systems.senses.sounds import HOP, RATE, Sound, at_rate, mel_power
+
+MOST_WINDOWS = 8  # of a text; the rest is not read
+_LETTERS = 20  # more than a token has on average, in any language
+_SHORTEST = 0.1  # seconds; a shorter clip is followed by silence
+
+
+class Reader(Protocol):
+    def prepare(self, item: Any) -> list[Array]: ...
+
+
+class Tokens:
+    """Pieces are (tokens,)."""
+
+    def __init__(self, backbone: Backbone, tokenizer: Any) -> None:
+        self._backbone, self._tokenizer = backbone, tokenizer
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(backbone.size)
+
+    def prepare(self, item: str) -> list[Array]:
+        text = item[: MOST_WINDOWS * self._backbone.size * _LETTERS].encode(errors="replace").decode()
+        first = self._tokenizer.encode(self._backbone.prefix + text)
+        return [np.array(window.ids or [0]) for window in [first, *first.overflowing[: MOST_WINDOWS - 1]]]
+
+
+class Pixels:
+    """Pieces are (side, side, 3)."""
+
+    def __init__(self, backbone: Backbone, folder: Path) -> None:
+        about = preprocessing(folder)
+        mean, spread = about.get("image_mean", 0.5), about.get("image_std", 0.5)
+        if not about.get("do_normalize", True):
+            mean, spread = 0, 1
+        self._side, self._mean, self._spread = backbone.size, 255 * np.float32(mean), 255 * np.float32(spread)
+
+    def prepare(self, item: Image.Image) -> list[Array]:
+        return [(np.asarray(square(item, self._side)) - self._mean) / self._spread]
+
+
+class Spectra:
+    """Whisper's log-mel, without the padding to 30 seconds. Pieces are (frames, bands)."""
+
+    def __init__(self, bands: int, frames: int) -> None:
+        self._bands, self._seconds = bands, frames * HOP / RATE
+
+    def prepare(self, item: Sound) -> list[Array]:
+        powers = (mel_power(window, self._bands) for window in windows(item, RATE, self._seconds))
+        return [np.log10(np.maximum(power, max(power.max() * 1e-8, 1e-10))) / 4 + 1 for power in powers]
+
+
+def windows(sound: Sound, rate: int, seconds: float) -> list[Floats]:
+    """Cut into as few equal parts as will each be no longer than this."""
+    samples = at_rate(sound, rate)
+    samples = np.pad(samples, (0, max(int(_SHORTEST * rate) - len(samples), 0)))
+    return np.array_split(samples, -(-len(samples) // int(seconds * rate)))
