@@ -11,6 +11,7 @@ from headway.data.dataset import Dataset, positions
 from headway.data.errors import InputError, counted
 from headway.data.files import read_table
 from headway.data.header import key
+from headway.data.media import is_media
 from headway.data.numbers import as_text, to_numbers
 from headway.data.splits import SPLITS
 from headway.data.table import Table
@@ -48,6 +49,7 @@ def exported(desk: Desk, dataset: Dataset) -> pl.DataFrame:
     inputs = [
         cells.alias(f"data {cells.name}") if key(cells.name) in taken else cells
         for cells in (*part.names, *part.rows.features)
+        if not is_media(cells)  # the names have its paths
     ]
     return pl.DataFrame([*columns, *(cells.gather(known) for cells in inputs)])
 

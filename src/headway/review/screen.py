@@ -7,6 +7,7 @@ import numpy as np
 
 from headway.data.dataset import positions
 from headway.data.errors import counted, shorten
+from headway.data.media import is_media
 from headway.data.tasks.tagging import Tagging
 from headway.diagnosis.labels.audit import ENOUGH
 from headway.metrics.units import show, show_gap, show_range
@@ -39,7 +40,7 @@ def screen(desk: Desk, queue: str, position: int | None) -> dict[str, Any]:
 def _row(desk: Desk, queue: str, position: int, done: set[int]) -> dict[str, Any]:
     number, marks = desk.queues[queue][position], desk.store.marks
     one = desk.dataset.take(positions(np.array([number]), desk.dataset.numbers))
-    cells = [*one.names, *one.rows.features[:, :_MOST_FIELDS]]
+    cells = [*one.names, *(column for column in one.rows.features[:, :_MOST_FIELDS] if not is_media(column))]
     label = marks.values(CORRECTION).get(number, desk.given_label(number))
     row = {
         "id": number,

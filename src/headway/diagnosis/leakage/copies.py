@@ -8,6 +8,7 @@ import polars as pl
 
 from headway.data.arrays import Array, Booleans, Integers
 from headway.data.features import as_numbers, is_free_text
+from headway.data.media import is_media
 from headway.data.ordering import row_hashes
 from headway.data.rows import Rows
 from headway.diagnosis.leakage.items import Items
@@ -46,7 +47,7 @@ def comparable_columns(train: pl.DataFrame, held: pl.DataFrame) -> list[str]:
     """Leave out a column that follows the split, such as a date of export: copies could hide behind it."""
 
     def follows_split(one: pl.Series, other: pl.Series) -> bool:
-        if not (one.count() and other.count()):
+        if is_media(one) or not (one.count() and other.count()):
             return True
         if one.dtype == pl.String:
             return not (is_free_text(one) or other.is_in(one.unique().implode()).any())

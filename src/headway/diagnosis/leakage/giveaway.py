@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.bookkeeping import follows
+from headway.data.media import is_media
 from headway.data.rows import Rows
 from headway.data.sentences import WORD
 from headway.data.tasks.base import Target, Task
@@ -36,6 +37,8 @@ def find_giveaways(task: Task, rows: Rows) -> list[Giveaway]:
     targets = task.targets(rows.labels)
     found = []
     for cells in rows.features.drop(_OF_THE_WORD if task.has_sentences else (), strict=False):
+        if is_media(cells):
+            continue
         ranks = cells.rank("dense").fill_null(0).to_numpy()
         for target in targets:
             if _tells(ranks, target, ordered=cells.dtype != pl.String):

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from headway.data.arrays import Floats, Integers
 from headway.data.features import as_numbers, is_free_text
+from headway.data.media import is_media
 
 _WIDTH = 48
 _SLOTS = 4096
@@ -85,7 +86,7 @@ def neighbourhoods(features: pl.DataFrame, others: pl.DataFrame | None) -> Integ
 
     They do if each is far nearer one row than the rest, or than `others`, rows of the same kind, are to any.
     """
-    features = features.head(_CHUNK)
+    features = pl.DataFrame([cells for cells in features.head(_CHUNK) if not is_media(cells)])
     space = Space.fit(features)
     points = space.place(features)
 

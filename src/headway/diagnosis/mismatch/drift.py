@@ -7,6 +7,7 @@ from scipy.special import chdtrc
 from headway.data.arrays import Integers
 from headway.data.errors import shorten
 from headway.data.features import as_numbers, is_free_text
+from headway.data.media import is_media
 from headway.data.rows import Rows
 from headway.diagnosis.result import Move
 from headway.metrics.units import show
@@ -23,6 +24,8 @@ def moved_columns(source: Rows, target: Rows) -> list[Move]:
     source, target = source.head(_SAMPLE), target.head(_SAMPLE)
     moves, worth = [], (_independent_share(source), _independent_share(target))
     for before, after in zip(source.features, target.features, strict=True):
+        if is_media(before):
+            continue
         text = is_free_text(before)
         if text:
             before, after = (cells.str.count_matches(r"\S+").cast(pl.Float64) for cells in (before, after))
