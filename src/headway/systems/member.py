@@ -74,7 +74,7 @@ def _fit(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
     settings |= {"early_stopping_rounds": 20} if "early_stopping" in recipe.steps else {}
     model, units = model_named(recipe.model, settings), independent_units(rows)
     featuriser, matrix = fit_featuriser(
-        task, rows, units, "frame" if as_frame else model.view, recipe.steps.get("features", "")
+        task, rows, units, "frame" if as_frame else model.view, recipe.steps.get("features", ""), effort.backbones
     )
     fold = _inner_folds(units)
     taught = [

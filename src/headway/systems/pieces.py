@@ -14,6 +14,7 @@ from headway.data.ordering import content_order, in_content_order, independent_u
 from headway.data.rows import Rows, join
 from headway.data.sentences import Sentences
 from headway.systems.course import Course
+from headway.systems.features.embedded import backbones_of
 from headway.systems.learners.base import Effort
 from headway.systems.member import Fitted, fit_member
 from headway.systems.quick import FOLDS, spread_over_folds
@@ -53,7 +54,7 @@ def count_pieces(course: Course, recipe: Recipe) -> int:
 def fit_piece(course: Course, recipe: Recipe, k: int, threads: int, ready: Fitted | None = None) -> Piece:
     """`ready` is the same recipe's one model without its adaptations, if that has been trained."""
     start, count = time.perf_counter(), count_pieces(course, recipe)
-    effort = Effort(recipe.seed, threads, course.factories.get(recipe.model))
+    effort = Effort(recipe.seed, threads, course.factories.get(recipe.model), backbones_of(recipe))
     held = dev_folds(course, count) == k if count > 1 else np.ones(len(course.dev), dtype=bool)
     fitted = ready or _fitted(course, recipe, course.dev.take(~held), effort)
     judged = course.dev.take(held)
@@ -150,9 +151,9 @@ def _joined(source: Rows, target: Rows, weight: float | None, marks: bool) -> Ro
 
 
 def _jury(course: Course, recipe: Recipe, rows: Rows, effort: Effort) -> Jury:
-    name = ("jury", recipe.seed, row_hashes(rows.features, len(rows)).tobytes())
+    name = ("jury", recipe.seed, *effort.backbones.items(), row_hashes(rows.features, len(rows)).tobytes())
     if name not in course.cache:
-        course.cache[name] = Jury.fit(course.task, rows, recipe.seed, effort.threads)
+        course.cache[name] = Jury.fit(course.task, rows, effort)
     return course.cache[name]
 
 

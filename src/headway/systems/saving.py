@@ -14,6 +14,7 @@ from headway.data.errors import InputError
 from headway.data.tasks.catalogue import TASKS
 from headway.systems.encoding import Encoder
 from headway.systems.features.bag import Vocabulary
+from headway.systems.features.embedded import Sense
 from headway.systems.features.featuriser import Featuriser
 from headway.systems.features.scaling import Scaling
 from headway.systems.learners.base import Constant, Widened
@@ -24,6 +25,7 @@ from headway.systems.learners.linear import Linear
 from headway.systems.learners.own import Own
 from headway.systems.learners.svm import Calibrated, SupportVectors
 from headway.systems.learners.tagger import Tagger
+from headway.systems.senses.backbones import Backbone
 from headway.systems.steps.alignment import Alignment, Stretch
 from headway.systems.steps.deciding import Decision
 from headway.systems.steps.pooling import Pool
@@ -35,7 +37,7 @@ _PARTS: dict[str, Any] = {
     for part in (
         *TASKS.values(), System, Member, Featuriser, Encoder, Vocabulary, Scaling,
         Constant, Widened, Boosted, Linear, Forest, Kernel, Own, Alignment, Stretch, Pool, Decision,
-        Calibrated, SupportVectors,
+        Calibrated, SupportVectors, Sense, Backbone,
     )
 }  # fmt: skip
 Vet = Callable[[Sequence[str]], None]  # given the types in a user's estimator that skops does not vouch for

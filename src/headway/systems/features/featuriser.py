@@ -1,6 +1,6 @@
 """Everything that is learnt about the columns, from training rows alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,20 @@ import polars as pl
 
 from headway.data.arrays import Floats, Integers
 from headway.data.features import is_free_text
+from headway.data.media import is_media, medium_of, paths_of
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 from headway.systems.encoding import MOST_CATEGORIES, Encoder
 from headway.systems.features.bag import Vocabulary, bag_matrix
+from headway.systems.features.blocks import Blocks
+from headway.systems.features.depths import choose_senses
 from headway.systems.features.derived import Pair, choose_pairs, with_pairs
+from headway.systems.features.embedded import CHANGES, Backbones, Sense, sensed
 from headway.systems.features.scaling import LEVELS, Scaling
 from headway.systems.learners.linear import Linear, choose_penalty
 from headway.systems.learning import Lesson
 from headway.systems.quick import spread_over_folds
+from headway.systems.senses.backbones import PLAIN, Backbone
 
 _SAMPLE = 100_000
 _BAG_WEIGHT = 3.0  # a text of length 3 wants about the same penalty as standardised numbers do
@@ -25,9 +30,11 @@ _READER_FOLDS = 4
 
 @dataclass(frozen=True)
 class Featuriser:
-    """A `view` is `codes` for trees, `dense`, `sparse`, or `frame` for the columns as they are.
+    """A `view` is `codes` for trees, `dense`, `sparse`, `frame` for the columns as they are with files as paths, or
+    `items` for the same with files and their changes as Headway holds them.
 
-    The sparse view holds the words of free text. The other two hold what a linear reader makes of them.
+    The sparse view holds the words of free text, and it and the dense one hold embeddings. What a view does not hold,
+    a linear reader sums up for it.
     """
 
     view: str
@@ -37,6 +44,7 @@ class Featuriser:
     readers: list[list[Linear]]  # for each target, one for each fold
     pairs: list[Pair]
     scaling: Scaling | None = None
+    senses: list[Sense] = field(default_factory=list)
 
     @property
     def sizes(self) -> list[int]:
@@ -44,11 +52,23 @@ class Featuriser:
         return self.encoder.sizes + [0] * sum(folds[0].slopes.shape[1] for folds in self.readers)
 
     def matrix(self, features: pl.DataFrame, rows: int) -> Any:
+        if self.view == "items":
+            return features[:, [n for n in features.columns if n.removeprefix(CHANGES) in self.columns]]
         if self.view == "frame":
-            return features[:, self.columns]
-        bag = bag_matrix(self.vocabularies, features) if self.vocabularies else None
-        opinions = [np.mean([reader.raw(bag) for reader in folds], axis=0) for folds in self.readers]
-        return self._finished(self._codes(features, rows, opinions), bag)
+            paths = (_as_paths(features[name]) for name in self.columns if is_media(features[name]))
+            return features[:, self.columns].with_columns(paths)
+        bag, vectors = self._wide(features)
+        read = self._for_readers(bag, vectors)
+        opinions = [np.mean([reader.raw(read) for reader in folds], axis=0) for folds in self.readers]
+        return self._finished(self._codes(features, rows, opinions), bag, vectors)
+
+    def _wide(self, features: pl.DataFrame) -> tuple[Any, list[Floats]]:
+        return bag_matrix(self.vocabularies, features) if self.vocabularies else None, sensed(self.senses, features)
+
+    def _for_readers(self, bag: Any, vectors: list[Floats]) -> Any:
+        if self.view == "codes" and vectors:
+            return _beside(np.hstack(vectors), bag)
+        return None if self.view == "sparse" else bag
 
     def _codes(self, features: pl.DataFrame, rows: int, opinions: list[Floats]) -> Floats:
         texts = [vocabulary.column for vocabulary in self.vocabularies]
@@ -59,24 +79,39 @@ class Featuriser:
         )
         return np.hstack([own, *opinions], dtype=np.float32) if opinions else own
 
-    def _finished(self, codes: Floats, bag: Any) -> Any:
+    def _finished(self, codes: Floats, bag: Any, vectors: list[Floats]) -> Any:
+        if self.view == "codes":
+            return codes
         dense = codes if self.scaling is None else self.scaling(codes)
-        if self.view != "sparse" or bag is None:
-            return dense
-        from scipy.sparse import csr_array, hstack
-
-        return hstack([csr_array(dense), bag * np.float32(_BAG_WEIGHT)], format="csr")
+        return _beside(
+            np.hstack([dense, *vectors], dtype=np.float32) if vectors else dense, bag if self.view == "sparse" else None
+        )
 
 
-def fit_featuriser(task: Task, rows: Rows, units: Integers, view: str, manner: str = "") -> tuple[Featuriser, Any]:
+def _beside(dense: Floats, bag: Any) -> Any:
+    return dense if bag is None else Blocks(dense, bag * np.float32(_BAG_WEIGHT))
+
+
+def _as_paths(cells: pl.Series) -> pl.Series:
+    return pl.Series(cells.name, [path and str(path) for path in paths_of(cells)], pl.String)
+
+
+def fit_featuriser(
+    task: Task, rows: Rows, units: Integers, view: str, manner: str = "", backbones: Backbones = {}
+) -> tuple[Featuriser, Any]:
     """Return also the training matrix, in which no reader has seen the row that it speaks of.
 
-    `manner` may ask for `pairs` of columns, or for `one scale` for all numbers.
+    `manner` may ask for `pairs` of columns, or for `one scale` for all numbers. Files with no backbone get plain features.
     """
-    if view == "frame":
-        return Featuriser(view, rows.features.columns, Encoder((), {}), [], [], []), rows.features
+    names = [name for name in rows.features.columns if not name.startswith(CHANGES)]
+    if view in ("frame", "items"):
+        featuriser = Featuriser(view, names, Encoder((), {}), [], [], [])
+        return featuriser, featuriser.matrix(rows.features, len(rows))
     sample = rows.features.head(_SAMPLE)
-    columns = [cells.name for cells in sample if cells.n_unique() > 1]
+    columns = [name for name in names if sample[name].n_unique() > 1]
+    plain = {name: Backbone(medium, PLAIN) for name in columns if (medium := medium_of(sample[name]))}
+    chosen = [(name, backbone) for name, backbone in {**plain, **backbones}.items() if name in columns]
+    senses = [sense for name, backbone in chosen for sense in choose_senses(task, rows, units, name, backbone)]
     most = MOST_CATEGORIES if view == "codes" else LEVELS
     wordy = [
         c for c in sample if c.dtype == pl.String and c.name in columns and (is_free_text(c) or c.n_unique() > most)
@@ -84,13 +119,13 @@ def fit_featuriser(task: Task, rows: Rows, units: Integers, view: str, manner: s
     vocabularies = [found for cells in wordy if (found := Vocabulary.fit(rows.features[cells.name])).tokens]
     pairs, texts = choose_pairs(task, rows) if manner == "pairs" else [], [found.column for found in vocabularies]
     expanded = _expanded(sample[:, columns], texts, pairs) if columns else pl.DataFrame()
-    featuriser = Featuriser(view, columns, Encoder.fit(expanded), vocabularies, [], pairs)
+    featuriser = Featuriser(view, columns, Encoder.fit(expanded), vocabularies, [], pairs, None, senses)
 
-    bag, opinions = bag_matrix(vocabularies, rows.features) if vocabularies else None, []
-    fold = spread_over_folds(units, _READER_FOLDS) if vocabularies else np.zeros(1, dtype=int)
-    if bag is not None and view != "sparse" and fold.max() > 0:
+    (bag, vectors), opinions = featuriser._wide(rows.features), []
+    read = featuriser._for_readers(bag, vectors)
+    if read is not None and (fold := spread_over_folds(units, _READER_FOLDS)).max() > 0:
         for target in task.targets(rows.labels):
-            lesson = Lesson(bag, [], target, rows.weight, fold)
+            lesson = Lesson(read, [], target, rows.weight, fold)
             if all(len(learn) for learn, _ in lesson.splits()):
                 readers = choose_penalty(lesson)[2]
                 featuriser.readers.append(readers)
@@ -98,7 +133,7 @@ def fit_featuriser(task: Task, rows: Rows, units: Integers, view: str, manner: s
     codes = featuriser._codes(rows.features, len(rows), opinions)
     if view != "codes":
         featuriser = replace(featuriser, scaling=Scaling.fit(codes[:_SAMPLE], featuriser.sizes, manner == "one scale"))
-    return featuriser, featuriser._finished(codes, bag)
+    return featuriser, featuriser._finished(codes, bag, vectors)
 
 
 def _expanded(features: pl.DataFrame, texts: list[str], pairs: list[Pair]) -> pl.DataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 from headway.data.arrays import Floats, Integers, all_classes
 from headway.data.tasks.base import Target
 from headway.systems.learning import Lesson
+from headway.systems.senses.backbones import Backbone
 
 
 class Learner(Protocol):
@@ -28,6 +29,7 @@ class Effort:
     seed: int
     threads: int
     factory: Callable[..., Any] | None = None  # of a user's own estimator
+    backbones: Mapping[str, Backbone] = field(default_factory=dict)  # by column
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Model:
-    view: str  # the matrix that it takes: "codes", "dense" or "sparse"
+    view: str  # the matrix that it takes: one of those in `Featuriser`
     fit: Callable[[Lesson, Mapping[str, Any], Effort], Taught]
     settings: Mapping[str, Setting] | None  # None where the estimator checks them itself
 

@@ -13,6 +13,7 @@ from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError
 from headway.data.features import is_free_text
 from headway.models.threads import thread_count
+from headway.systems.features.blocks import merged
 from headway.systems.learners.base import Effort, Learner, Model, Setting, Taught, on_present_classes
 from headway.systems.learners.linear import Linear, linked
 from headway.systems.learning import Lesson
@@ -83,7 +84,9 @@ def _fitted(name: str, lesson: Lesson, settings: Mapping[str, Any], effort: Effo
         raise InputError("An SVM tells classes apart, but this label is a number. Use --model kernel or linear.")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # dev judges it all the same
         estimator = getattr(headway.models, name)(**settings, n_jobs=effort.threads)
-        return estimator.fit(lesson.matrix, lesson.target.values.astype(int), lesson.weight / lesson.weight.mean())
+        return estimator.fit(
+            merged(lesson.matrix), lesson.target.values.astype(int), lesson.weight / lesson.weight.mean()
+        )
 
 
 def fit_svm(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:

@@ -10,6 +10,7 @@ from headway.data.ordering import independent_units
 from headway.data.rows import Rows
 from headway.data.tasks.base import Target, Task
 from headway.systems.features.featuriser import Featuriser, fit_featuriser
+from headway.systems.learners.base import Effort
 from headway.systems.quick import spread_over_folds
 from headway.systems.steps.confusion import flips_between, unmixed
 
@@ -27,11 +28,11 @@ class Jury:
     opinions: list[Floats]  # for each target: (rows, classes) probabilities, or (rows, 1) numbers
 
     @staticmethod
-    def fit(task: Task, rows: Rows, seed: int, threads: int) -> "Jury":
+    def fit(task: Task, rows: Rows, effort: Effort) -> "Jury":
         from sklearn.ensemble import ExtraTreesRegressor
 
         units = independent_units(rows)
-        featuriser, matrix = fit_featuriser(task, rows, units, "dense")
+        featuriser, matrix = fit_featuriser(task, rows, units, "dense", backbones=effort.backbones)
         jury, fold = Jury(featuriser, [], []), spread_over_folds(units, _FOLDS)
         for target in task.targets(rows.labels):
             wanted, known = _columns(target), ~np.isnan(target.values)
@@ -40,7 +41,7 @@ class Jury:
             for k in np.unique(fold):
                 share = max(matrix.shape[1] ** -0.5, 0.15 if target.classes else 0.5)
                 forest = ExtraTreesRegressor(
-                    30, min_samples_leaf=4, max_features=share, n_jobs=threads, random_state=seed
+                    30, min_samples_leaf=4, max_features=share, n_jobs=effort.threads, random_state=effort.seed
                 )
                 learn = np.flatnonzero(known & (fold != k))[:50_000]
                 jury.forests[-1].append(

@@ -1,0 +1,40 @@
+"""Which column is to be read by which backbone."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from headway.data.errors import InputError, listing, shorten
+from headway.data.features import is_free_text
+from headway.data.header import key
+from headway.data.media import TEXT, medium_of
+from headway.systems.senses.backbones import PLAIN
+
+AUTO = "auto"
+
+
+def media_in(features: pl.DataFrame) -> dict[str, str]:
+    """The columns of free text, images and sounds, each with its medium."""
+    found = {cells.name: TEXT if is_free_text(cells) else medium_of(cells) for cells in features}
+    return {name: medium for name, medium in found.items() if medium}
+
+
+def wanted_backbones(given: Sequence[str], features: pl.DataFrame) -> dict[str, tuple[str, str]]:
+    """Read `NAME` and `COLUMN=NAME`. Return each column's medium and backbone, which is `auto` where none is named."""
+    media, named, usual = media_in(features), dict[str, str](), AUTO
+    by_key = {key(name): name for name in features.columns}
+    for one in given:
+        first, equals, name = one.partition("=")
+        if not equals or "/" in first:
+            usual = one
+        elif (column := by_key.get(key(first))) is None:
+            raise InputError(f'--backbone names "{shorten(first)}", but the inputs are {listing(features.columns, 8)}.')
+        elif column not in media and features[column].dtype != pl.String:
+            raise InputError(f"--backbone names {column}, which holds no text, images or sounds.")
+        else:
+            media, named[column] = {column: TEXT} | media, name.strip()
+    rest = {column: medium for column, medium in media.items() if column not in named}
+    if usual not in (AUTO, PLAIN) and len(set(rest.values())) != 1:
+        why = f"{listing(rest)} are of different kinds" if rest else "no column is left of sentences, images or sounds"
+        raise InputError(f"--backbone is {shorten(usual, 80)}, but {why}. Name the column too, as in COLUMN=NAME.")
+    return {column: (medium, named.get(column, usual)) for column, medium in media.items()}

@@ -1,0 +1,76 @@
+"""Columns of text, images and sounds as vectors."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+import polars as pl
+
+from headway.data.arrays import Floats, Integers
+from headway.data.media import is_media, paths_of
+from headway.systems.recipe import Recipe
+from headway.systems.senses.backbones import Backbone
+from headway.systems.senses.embedding import embed
+from headway.systems.senses.items import Item
+from headway.systems.senses.synthesis import Change
+
+CHANGES = "\tchanges to "  # begins the name of a column that says how synthesis has altered each file of another
+Backbones = Mapping[str, Backbone]  # by column
+
+
+def backbones_of(recipe: Recipe) -> dict[str, Backbone]:
+    own = {column: Backbone(**record) for column, record in recipe.steps.get("backbones", {}).items()}
+    return {column: one for member in recipe.blend for column, one in backbones_of(member).items()} | own
+
+
+def items_of(cells: pl.Series) -> Sequence[Item]:
+    return paths_of(cells) if is_media(cells) else cells.to_list()
+
+
+def written_changes(changes: Sequence[Change]) -> str:
+    return json.dumps(list(map(astuple, changes)))
+
+
+def alike_changed(features: pl.DataFrame, column: str) -> Iterator[tuple[Integers, list[Change]]]:
+    """Yield the rows whose items are to be altered in the same way, and that way."""
+    if CHANGES + column not in features:
+        yield np.arange(features.height), []
+        return
+    ways = features[CHANGES + column].to_frame("way").with_row_index("row")
+    for way, rows in ways.group_by("way", maintain_order=True).agg("row").iter_rows():
+        yield np.array(rows), [Change(*rest, tuple(pool)) for *rest, pool in json.loads(way or "[]")]
+
+
+def embedded(backbone: Backbone, features: pl.DataFrame, column: str) -> list[Floats]:
+    """Return (rows, width) for each depth, with NaN where a cell is empty."""
+    ways = list(alike_changed(features, column))
+    parts = [embed(backbone, items_of(features[column].gather(rows)), changes) for rows, changes in ways]
+    if len(parts) == 1:
+        return parts[0]
+    back = np.argsort(np.concatenate([rows for rows, _ in ways]))
+    return [np.vstack(depth)[back] for depth in zip(*parts, strict=True)]
+
+
+@dataclass(frozen=True)
+class Sense:
+    """One column, as one depth of one backbone gives it. An empty cell is the average item."""
+
+    column: str
+    backbone: Backbone
+    depth: int
+    mean: Floats
+    scale: Floats
+    is_direction: bool = False  # its length is made 1 first
+
+    def scaled(self, depths: Sequence[Floats]) -> Floats:
+        vectors = depths[self.depth]
+        if self.is_direction:
+            vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
+        return np.nan_to_num((vectors - self.mean) * self.scale, copy=False).astype(np.float32, copy=False)
+
+
+def sensed(senses: Sequence[Sense], features: pl.DataFrame) -> list[Floats]:
+    sources = dict.fromkeys((sense.backbone, sense.column) for sense in senses)
+    depths = {(backbone, column): embedded(backbone, features, column) for backbone, column in sources}
+    return [sense.scaled(depths[sense.backbone, sense.column]) for sense in senses]
