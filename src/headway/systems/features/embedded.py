@@ -39,7 +39,10 @@ def alike_changed(features: pl.DataFrame, column: str) -> Iterator[tuple[Integer
         return
     ways = features[CHANGES + column].to_frame("way").with_row_index("row")
     for way, rows in ways.group_by("way", maintain_order=True).agg("row").iter_rows():
-        yield np.array(rows), [Change(*rest, tuple(pool)) for *rest, pool in json.loads(way or "[]")]
+        yield (
+            np.array(rows),
+            [Change(kind, size, seed, tuple(pool)) for kind, size, seed, pool in json.loads(way or "[]")],
+        )
 
 
 def embedded(backbone: Backbone, features: pl.DataFrame, column: str) -> list[Floats]:

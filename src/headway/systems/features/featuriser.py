@@ -83,9 +83,8 @@ class Featuriser:
         if self.view == "codes":
             return codes
         dense = codes if self.scaling is None else self.scaling(codes)
-        return _beside(
-            np.hstack([dense, *vectors], dtype=np.float32) if vectors else dense, bag if self.view == "sparse" else None
-        )
+        dense = np.hstack([dense, *vectors], dtype=np.float32) if vectors else dense
+        return _beside(dense, bag if self.view == "sparse" else None)
 
 
 def _beside(dense: Floats, bag: Any) -> Any:
@@ -97,11 +96,12 @@ def _as_paths(cells: pl.Series) -> pl.Series:
 
 
 def fit_featuriser(
-    task: Task, rows: Rows, units: Integers, view: str, manner: str = "", backbones: Backbones = {}
+    task: Task, rows: Rows, units: Integers, view: str, manner: str = "", backbones: Backbones | None = None
 ) -> tuple[Featuriser, Any]:
     """Return also the training matrix, in which no reader has seen the row that it speaks of.
 
-    `manner` may ask for `pairs` of columns, or for `one scale` for all numbers. Files with no backbone get plain features.
+    `manner` may ask for `pairs` of columns, or for `one scale` for all numbers. Files with no backbone get plain
+    features.
     """
     names = [name for name in rows.features.columns if not name.startswith(CHANGES)]
     if view in ("frame", "items"):
@@ -110,7 +110,7 @@ def fit_featuriser(
     sample = rows.features.head(_SAMPLE)
     columns = [name for name in names if sample[name].n_unique() > 1]
     plain = {name: Backbone(medium, PLAIN) for name in columns if (medium := medium_of(sample[name]))}
-    chosen = [(name, backbone) for name, backbone in {**plain, **backbones}.items() if name in columns]
+    chosen = [(name, backbone) for name, backbone in {**plain, **(backbones or {})}.items() if name in columns]
     senses = [sense for name, backbone in chosen for sense in choose_senses(task, rows, units, name, backbone)]
     most = MOST_CATEGORIES if view == "codes" else LEVELS
     wordy = [
