@@ -3,7 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from headway.models.neural.extra import has_torch, needs_torch
+
 if TYPE_CHECKING:
+    from headway.models.neural.mlp import MLPClassifier, MLPRegressor
     from headway.models.structured.crf.estimator import CRF
     from headway.models.structured.features.templates import token_features
     from headway.models.structured.hmm.categorical import CategoricalHMM
@@ -27,6 +30,8 @@ _HOMES = {
     "DependencyTree": "structured.structures.tree",
     "GaussianHMM": "structured.hmm.gaussian",
     "HMMTagger": "structured.hmm.tagger",
+    "MLPClassifier": "neural.mlp",
+    "MLPRegressor": "neural.mlp",
     "MultiClass": "structured.structures.multiclass",
     "Structure": "structured.structures.base",
     "StructuredPerceptron": "structured.learners.estimators",
@@ -45,17 +50,24 @@ __all__ = [
     "GaussianHMM",
     "HMMTagger",
     "LinearSVC",
+    "MLPClassifier",
+    "MLPRegressor",
     "MultiClass",
     "Structure",
     "StructuredPerceptron",
     "StructuredSVM",
     "token_features",
 ]
+_ABSENT = [] if has_torch() else [name for name, home in _HOMES.items() if home.startswith(("neural.", "transfer."))]
+for _name in _ABSENT:  # so that `import *` and `help` work without the extra
+    __all__.remove(_name)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'headway.models' has no attribute {name!r}")
+    if name in _ABSENT:
+        raise ImportError(needs_torch(name))
     return getattr(import_module(f"headway.models.{_HOMES[name]}"), name)
 
 

@@ -2,8 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Callable, Collection, Hashable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -61,6 +61,18 @@ def check_count(name: str, value: Any, least: int = 1) -> int:
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     one_of(*choices).check(name, value)
+
+
+@contextmanager
+def all_or_nothing(estimator: Any) -> Iterator[None]:
+    """A fit that fails or is interrupted leaves the estimator as it was."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        vars(estimator).clear()
+        vars(estimator).update(before)
+        raise
 
 
 def sample_weights(given: Any, count: int) -> Floats:

@@ -1,1 +1,4 @@
-"""Networks on PyTorch, and the one loop that trains them. `history.py` and `extra.py` need no torch."""
+"""Networks on PyTorch, and the one loop that trains them.
+
+`extra.py`, `plan.py`, `design.py`, `history.py`, `faults.py` and `layers.py` need no torch.
+"""

@@ -12,7 +12,7 @@ from headway.models.neural.history import Ending, History
 from headway.models.neural.optimiser import Group, Optimiser, norms
 from headway.models.neural.plan import Plan
 
-__all__ = ["Group", "History", "Plan", "best_device", "seeded", "train"]
+__all__ = ["Group", "History", "Plan", "best_device", "device_named", "seeded", "train"]
 
 BatchLoss = Callable[[Tensor, float], Tensor]
 _LOOK_EVERY = 16  # steps of an epoch between measurements of the gradient
@@ -22,6 +22,14 @@ _LEAST_RATE = 1e-6  # at which the adaptive schedule gives up
 
 def best_device() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
+
+
+def device_named(name: str | None) -> torch.device:
+    """None is the best that there is."""
+    try:
+        return best_device() if name is None else torch.empty(0, device=name).device
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        raise InputError(f"The device {name!r} cannot be used: {str(error).splitlines()[0]}. Try 'cpu'.") from error
 
 
 @contextmanager
@@ -42,6 +50,7 @@ def train(
     *,
     groups: Sequence[Group] | None = None,
     held_out: Callable[[], float | Tensor] | None = None,
+    tell: Callable[[int, float], None] = lambda epoch, loss: None,
 ) -> History:
     """Train `module` in place, on the device where it is (see `best_device`), and leave it in evaluation mode.
 
@@ -53,13 +62,13 @@ def train(
 
     `held_out` gives a loss on other rows. It is called in evaluation mode, before training and after each epoch, and
     the best weights by it are the ones kept. Training that diverges keeps its best weights too. So does Ctrl-C, which
-    is then raised again.
+    is then raised again. `tell` hears each epoch's number and loss.
     """
     optimiser = Optimiser([Group(module.parameters())] if groups is None else groups, plan)
     if not optimiser.parameters or rows < 1:
         raise InputError(f"There is nothing to train: {'every layer is frozen' if rows else 'there are no rows'}.")
     with seeded(plan.seed), torch.enable_grad(), _others_frozen(module, optimiser.parameters) as learning:
-        return _Run(module, learning, optimiser, plan, held_out).go(rows, batch_loss)
+        return _Run(module, learning, optimiser, plan, held_out).go(rows, batch_loss, tell)
 
 
 @contextmanager
@@ -108,7 +117,7 @@ class _Run:
         self._step, self._slowing = 0, 1.0
         self._first: tuple[float, tuple[float, ...]] = (math.nan, ())
 
-    def go(self, rows: int, batch_loss: BatchLoss) -> History:
+    def go(self, rows: int, batch_loss: BatchLoss, tell: Callable[[int, float], None]) -> History:
         plan = self._plan
         losses, scores, gradients, weights = [], [], [], []
         least = math.inf if self._held_out is None else self._score(self._held_out)
@@ -118,6 +127,7 @@ class _Run:
         try:
             for epoch in range(1, plan.epochs + 1):
                 loss, sizes = self._epoch(rows, batch_loss)
+                tell(epoch, loss)
                 losses.append(loss)
                 gradients.append(sizes)
                 weights.append(tuple(norms([value.detach() for value in self._layers.values()])))

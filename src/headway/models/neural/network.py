@@ -76,6 +76,11 @@ def linear(inputs: int, outputs: int, init: str | float = "glorot", activation: 
     return layer
 
 
+def parts_of(module: nn.Module) -> list[nn.Module]:
+    """What a Sequential applies, in order, however it is nested."""
+    return [part for child in module for part in parts_of(child)] if isinstance(module, nn.Sequential) else [module]
+
+
 def outputs_of(module: Callable[[Tensor], Tensor], inputs: Tensor, chunk: int = 4096) -> Tensor:
     """Apply a module to many rows, a chunk at a time and with no gradient."""
     with torch.no_grad():

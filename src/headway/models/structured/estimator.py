@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from headway.data.errors import InputError, listing
-from headway.models.structured.state import State, read_state, require, value, write_state
+from headway.models.structured.state import State, check_heading, read_state, require, write_state
 
 _FORMAT = 1
 
@@ -61,13 +61,8 @@ class Estimator(ABC):
     @classmethod
     def from_state(cls, state: State, **settings: Any) -> Self:
         """Bring a model back, or raise ValueError. `settings` replace those that were stored."""
-        require(isinstance(state, dict), "it is not a dict")
-        if value(state, "model", str) != cls.__name__:
-            raise InputError(f"The saved model is a {state['model']!r}, not a {cls.__name__}.")
-        if value(state, "format", int) > _FORMAT:
-            raise InputError("The model was saved by a later Headway. Upgrade to load it.")
         model = cls()
-        require(value(state, "settings", dict).keys() <= model.get_params().keys(), "it has an unknown setting")
+        check_heading(state, cls.__name__, _FORMAT, model.get_params())
         require(isinstance(state["settings"].get("n_jobs"), int | None), "n_jobs is not a whole number")
         model.set_params(**state["settings"] | settings)._restore(state)
         return model

@@ -29,6 +29,15 @@ def value(state: State, name: str, kind: type) -> Any:
     return state[name]
 
 
+def check_heading(state: State, model: str, newest_format: int, settings: dict[str, Any]) -> None:
+    require(isinstance(state, dict), "it is not a dict")
+    if value(state, "model", str) != model:
+        raise InputError(f"The saved model is a {state['model']!r}, not a {model}.")
+    if value(state, "format", int) > newest_format:
+        raise InputError("The model was saved by a later Headway. Upgrade to load it.")
+    require(value(state, "settings", dict).keys() <= settings.keys(), "it has an unknown setting")
+
+
 def whole(state: State, name: str, least: int = 0, most: int = 2**31 - 1) -> int:
     require(least <= value(state, name, int) <= most, f"{name} is out of range")
     return state[name]

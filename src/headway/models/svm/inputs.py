@@ -1,7 +1,5 @@
 """Checking settings and data, so that no kernel meets anything that it cannot take."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -23,18 +21,6 @@ SHARED_RULES = {
     "verbose": SWITCH | whole(0),
     "n_jobs": Rule(lambda value: isinstance(value, Integral) and value != 0, "a whole number other than 0") | NONE,
 }
-
-
-@contextmanager
-def all_or_nothing(estimator: Any) -> Iterator[None]:
-    """A fit that fails or is interrupted leaves the estimator as it was."""
-    before = dict(vars(estimator))
-    try:
-        yield
-    except BaseException:
-        vars(estimator).clear()
-        vars(estimator).update(before)
-        raise
 
 
 def is_matrix(X: Any) -> bool:

@@ -19,6 +19,7 @@ from headway.models.settings import (
     POSITIVE,
     SWITCH,
     Rule,
+    all_or_nothing,
     check_settings,
     number,
     one_of,
@@ -78,7 +79,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_settings(self, _RULES)
-        with inputs.all_or_nothing(self):
+        with all_or_nothing(self):
             self._fit(self._checked(X, self.kernel, reset=True), y, sample_weight)
         return self
 

@@ -14,6 +14,7 @@ from headway.data.errors import InputError
 from headway.models.settings import (
     POSITIVE,
     SWITCH,
+    all_or_nothing,
     check_settings,
     one_of,
     warn_unconverged,
@@ -63,7 +64,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_settings(self, _RULES)
-        with inputs.all_or_nothing(self):
+        with all_or_nothing(self):
             X = inputs.checked_rows(self, X, reset=True, sort=False)
             labels = inputs.checked_labels(self, X.shape[0], y, sample_weight, balance_by_weight=True)
             constant = float(self.intercept_scaling) if self.fit_intercept else 0.0

@@ -1,0 +1,113 @@
+"""The gradient of a `multilayer` network, worked out directly.
+
+Autograd takes longer over a small network than the arithmetic does, and would tie a large one to torch's usual matrix
+product. Each step here returns its output, and the way back: from the slope in its output to that in its input.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from headway.models.neural.network import parts_of
+
+Back = Callable[[Tensor], Tensor]
+Step = Callable[[Tensor], tuple[Tensor, Back]]
+_aten = torch.ops.aten
+# MKL, behind the usual product, leaves AVX-512 unused on AMD's processors. oneDNN is then twice as fast.
+_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+_LEAST_WORK, _LEAST_SIDE = 1_500_000, 32  # of a product that repays the cost of calling oneDNN
+
+
+class Backprop:
+    """For a module in training mode, all of which is trained."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self._steps = [_step(part, is_first=not place) for place, part in enumerate(parts_of(module))]
+        self._ways_back: list[Back] = []
+
+    def forward(self, values: Tensor) -> Tensor:
+        for step in self._steps:
+            values, back = step(values)
+            self._ways_back.append(back)
+        return values
+
+    def backward(self, slope: Tensor) -> None:
+        """Set every parameter's `.grad`, from the slope of the loss in the latest outputs."""
+        while self._ways_back:
+            slope = self._ways_back.pop()(slope)
+
+
+def _step(part: nn.Module, is_first: bool) -> Step:
+    if isinstance(part, nn.Linear):
+        return _linear(part, is_first)
+    if isinstance(part, nn.BatchNorm1d):
+        return partial(_batch_norm, part)
+    if isinstance(part, nn.Dropout):
+        return partial(_dropout, part.p)
+    return partial(_activation, *_ACTIVATIONS[type(part)])
+
+
+def _product(rows: Tensor, columns: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`rows @ columns.T + bias`."""
+    (height, depth), width = rows.shape, columns.shape[0]
+    is_large = height * depth * width >= _LEAST_WORK and min(height, depth, width) >= _LEAST_SIDE
+    if is_large and _HAS_ONEDNN and rows.is_cpu:
+        return torch.ops.mkldnn._linear_pointwise.default(rows, columns, bias, "none", [], "")
+    return nn.functional.linear(rows, columns, bias)
+
+
+def _linear(part: nn.Linear, is_first: bool) -> Step:
+    own_weight, own_bias = part.weight, part.bias
+    weight, bias = own_weight.detach(), own_bias.detach()
+    turned = weight.t()
+
+    def step(inputs: Tensor) -> tuple[Tensor, Back]:
+        def back(slope: Tensor) -> Tensor:
+            own_weight.grad, own_bias.grad = _product(slope.t(), inputs.t()), slope.sum(0)
+            return slope if is_first else _product(slope, turned)
+
+        return _product(inputs, weight, bias), back
+
+    return step
+
+
+def _batch_norm(part: nn.BatchNorm1d, inputs: Tensor) -> tuple[Tensor, Back]:
+    weight, running = part.weight.detach(), (part.running_mean, part.running_var)
+    assert part.num_batches_tracked is not None and part.momentum is not None
+    # A plain average at first, so that a short fit does not answer by the figures that the layer was made with.
+    share = max(part.momentum, 1 / int(part.num_batches_tracked.add_(1)))
+    outputs, *statistics = torch.native_batch_norm(inputs, weight, part.bias.detach(), *running, True, share, part.eps)
+
+    def back(slope: Tensor) -> Tensor:
+        slope, part.weight.grad, part.bias.grad = _aten.native_batch_norm_backward.default(
+            slope, inputs, weight, *running, *statistics, True, part.eps, [True] * 3
+        )
+        return slope
+
+    return outputs, back
+
+
+def _dropout(share: float, inputs: Tensor) -> tuple[Tensor, Back]:
+    """One random number decides four units, since drawing one for each would take as long as the layer does."""
+    bits = inputs.new_empty(-(-inputs.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    draws, dropped = bits.view(torch.int16)[: inputs.numel()].view(inputs.shape), min(round(share * 2**16), 2**16 - 1)
+    kept = draws.to(inputs.dtype).ge_(dropped - 2**15).div_(1 - dropped / 2**16)
+    return inputs * kept, kept.mul
+
+
+def _activation(forward: Back, backward: Callable[..., Tensor], inputs: Tensor) -> tuple[Tensor, Back]:
+    outputs = forward(inputs)
+    return outputs, lambda slope: backward(slope, inputs, outputs)
+
+
+_ACTIVATIONS: dict[type, tuple[Back, Any]] = {
+    nn.ReLU: (torch.relu_, lambda slope, x, y: _aten.threshold_backward.default(slope, y, 0)),
+    nn.LeakyReLU: (nn.functional.leaky_relu, lambda slope, x, y: _aten.leaky_relu_backward(slope, x, 0.01, False)),
+    nn.GELU: (nn.functional.gelu, lambda slope, x, y: _aten.gelu_backward.default(slope, x)),
+    nn.Tanh: (torch.tanh, lambda slope, x, y: _aten.tanh_backward.default(slope, y)),
+    nn.Sigmoid: (torch.sigmoid, lambda slope, x, y: _aten.sigmoid_backward.default(slope, y)),
+    nn.Identity: (lambda x: x, lambda slope, x, y: slope),
+}
