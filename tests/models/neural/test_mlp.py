@@ -75,18 +75,15 @@ def test_dropout_drops_its_share_keeps_the_mean_and_blocks_the_same_slopes():
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize(
-    "solver", [{"solver": "sgd", "momentum": 0}, {"solver": "sgd", "nesterovs_momentum": False}, {}]
-)
+@pytest.mark.parametrize("solver", [{"momentum": 0}, {"nesterovs_momentum": False}, {}, {"solver": "adam"}])
 def test_from_the_same_weights_it_takes_scikit_learns_steps(target, solver):
     kind, y = TARGETS[target]
-    settings = {"activation": "tanh", "alpha": 0.5, "batch_size": 20, "shuffle": False, "warm_start": True, **solver}
+    settings = {"activation": "tanh", "alpha": 0.5, "batch_size": 20, "shuffle": False, "warm_start": True}
+    settings |= {"solver": "sgd"} | solver
     ours = kind((7, 5), normalise=False, max_iter=1, random_state=0, **settings).fit(X, y)
     theirs = getattr(neural_network, kind.__name__)(hidden_layer_sizes=(7, 5), max_iter=1, **settings).fit(X, y)
     theirs.coefs_, theirs.intercepts_ = ours.coefs_, ours.intercepts_
     before = answers(ours, X)
-    if target == "numbers":  # scikit-learn's gradient is that of the sum over the outputs
-        theirs.set_params(alpha=0.5)
     for model in (ours, theirs):
         model.set_params(max_iter=6, learning_rate_init=0.02).fit(X, y)
     assert abs(answers(ours, X) - before).max() > 0.03

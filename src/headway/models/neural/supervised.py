@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -42,7 +43,8 @@ def fit_network(
 ) -> Training:  # fmt: skip
     """Train in place, and leave the network on the CPU. It stops early by `held`, if that is given."""
     plan = plan_of(design, len(examples), float(examples.weight.mean()), seed)
-    centre, spread = np.zeros(1), np.ones(1)
+    centre: Floats = np.zeros(1)
+    spread: Floats = np.ones(1)
     if examples.loss == "squared":
         centre, spread = examples.target_moments()
         spread = np.where(spread > 1e-12 * abs(centre), spread, 1)
@@ -58,14 +60,8 @@ def fit_network(
             backprop.backward(slope)
             return loss
 
-        history = train(
-            body,
-            len(examples),
-            batch_loss,
-            plan,
-            held_out=(lambda: judged.mean_loss(body)) if judged else None,
-            tell=tell,
-        )
+        held_out = partial(judged.mean_loss, body) if judged else None
+        history = train(body, len(examples), batch_loss, plan, held_out=held_out, tell=tell)
         network.cpu().eval()
     return examine(history, design, examples.plain_loss())
 
@@ -107,9 +103,7 @@ class _Table:
 
             self._inputs = filled_out
         kind = torch.int64 if examples.loss == "softmax" else torch.float32
-        weights = (
-            examples.cell_weights / examples.weight.mean() / (examples.outputs if examples.loss == "squared" else 1)
-        )
+        weights = examples.cell_weights / examples.weight.mean()
         self._targets = torch.from_numpy(np.nan_to_num(examples.targets)).to(device, kind)
         self._weights = torch.from_numpy(weights).to(device, torch.float32)
 
@@ -121,9 +115,7 @@ class _Table:
         return losses.mul_(weights).sum(), torch.hardshrink(slope.mul_(weights), _NEGLIGIBLE)
 
     def mean_loss(self, body: nn.Module) -> float:
-        batches = [
-            rows for chunk in self._chunks for rows in torch.split(torch.arange(len(self._weights))[chunk], 4096)
-        ]
+        batches = torch.split(torch.arange(len(self._weights)), min(self._chunks[0].stop, 4096))
         return sum(float(self.loss(body, rows)[0]) * len(rows) for rows in batches) / len(self._weights)
 
 
