@@ -11,10 +11,10 @@ import numpy as np
 
 from headway.data.errors import InputError
 from headway.data.media import IMAGE, SOUND, TEXT
-from headway.models.neural.extra import needs_torch
+from headway.models.neural.extra import has_torch, needs_torch
 from headway.systems.senses.cache import user_cache
 from headway.systems.senses.hub import cached, fetching, folder_revision, settings_in, weights_in
-from headway.systems.senses.items import Say, digest, unsaid
+from headway.systems.senses.items import Say, digest, typical, unsaid
 
 PLAIN = "none"  # pixels or log-mel, with no network
 DEFAULTS = {
@@ -40,7 +40,7 @@ class Backbone:
 
 
 def has_deep() -> bool:
-    return all(find_spec(name) is not None for name in ("torch", "transformers"))
+    return has_torch() and find_spec("transformers") is not None
 
 
 def find_backbone(medium: str, name: str = "auto", say: Say = unsaid) -> Backbone:
@@ -55,9 +55,10 @@ def find_backbone(medium: str, name: str = "auto", say: Say = unsaid) -> Backbon
         return _described(medium, str(folder.resolve()), folder_revision(folder), folder)
     if folder.is_absolute() or name.startswith("."):
         raise InputError(f"There is no folder {name}.")
-    if (here := cached(name)) is not None and _medium_in(here):
+    name, _, revision = name.partition("@")
+    if (here := cached(name, revision)) is not None and _medium_in(here):
         return _described(medium, name, here.name, here)
-    with fetching(name, "", say) as folder:
+    with fetching(name, revision, say) as folder:
         return _described(medium, name, folder.name, folder)
 
 
@@ -96,7 +97,7 @@ def settings_of(backbone: Backbone) -> list[object]:
 
 def cost_of(backbone: Backbone) -> tuple[float, float]:
     """Return the milliseconds that one typical item takes once the backbone is loaded, and its megabytes."""
-    from headway.systems.senses.embedding import gauge_of, typical
+    from headway.systems.senses.embedding import gauge_of
 
     cache, key = user_cache(), digest(f"cost {settings_of(backbone)}")
     if (known := cache.get([key]).get(key)) is None:
@@ -138,6 +139,8 @@ def _described(medium: str, name: str, revision: str, folder: Path) -> Backbone:
     config, found = settings_in(folder, "config.json"), _medium_in(folder)
     if "auto_map" in config:
         raise InputError(f"{name} needs code of its own, which Headway does not run. Choose another backbone.")
+    if "model_type" not in config:
+        raise InputError(f"{name} is not a model in the format of transformers. Choose another backbone.")
     if found is None:
         raise InputError(f"{name} has neither a tokenizer nor a preprocessor_config.json. Save that beside the model.")
     if found != medium:

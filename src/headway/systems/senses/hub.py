@@ -4,14 +4,14 @@ import json
 import logging
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from headway.data.errors import InputError
+from headway.data.errors import InputError, shorten
 from headway.data.media import content_of
 from headway.systems.senses.items import Say, digest
 
@@ -24,26 +24,30 @@ _WANTED = re.compile(
 _PATIENCE = 10  # seconds to wait for the hub's first answer
 
 
-def settings_in(folder: Path, file: str) -> Any:
+def settings_in(folder: Path, file: str) -> dict[str, Any]:
     """The content of a JSON file, or an empty mapping where there is none."""
     try:
-        return json.loads((folder / file).read_bytes())
+        return dict(json.loads((folder / file).read_bytes()))
     except FileNotFoundError:
         return {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:
         raise InputError(f"{folder / file} cannot be read: {error}.") from error
 
 
 def weights_in(folder: Path) -> list[Path]:
     if (folder / WEIGHTS).exists():
         return [folder / WEIGHTS]
-    return [folder / name for name in sorted(set(settings_in(folder, _INDEX).get("weight_map", {}).values()))]
+    names = sorted(set(settings_in(folder, _INDEX).get("weight_map", {}).values()))
+    if odd := [name for name in names if not (_WANTED.fullmatch(name) and name.endswith(".safetensors"))]:
+        raise InputError(f"{folder / _INDEX} names {shorten(odd[0])}, which is not a safetensors file of the model.")
+    return [folder / name for name in names]
 
 
 def folder_revision(folder: Path) -> str:
     """A hash of all that is read from the folder."""
     names = sorted(file.relative_to(folder).as_posix() for file in [*folder.glob("*"), *folder.glob("1_Pooling/*")])
     require_safe(str(folder), names)
+    weights_in(folder)  # which checks the index
     return digest(str([(name, content_of(folder / name)) for name in names if _WANTED.fullmatch(name)])).hex()
 
 
@@ -75,21 +79,23 @@ def fetching(name: str, revision: str, say: Say) -> Iterator[Path]:
     """Yield the folder with its small files, for the caller to check. The weights come last, if that went well."""
     hub = _hub()
     with _explained(name):
-        about = _asked(name, revision)
-    sizes = {file.rfilename: file.size or 0 for file in about.siblings or [] if _WANTED.fullmatch(file.rfilename)}
-    require_safe(name, sizes)
-    if WEIGHTS in sizes:
-        sizes = {file: size for file, size in sizes.items() if file == WEIGHTS or ".safetensors" not in file}
-    say(f"Downloading {name} ({sum(sizes.values()) / 1e6:,.0f} MB) into {hub.constants.HF_HUB_CACHE}.")
+        about = _promptly(lambda: hub.model_info(name, revision=revision or None))
+    files = {file.rfilename for file in about.siblings or [] if _WANTED.fullmatch(file.rfilename)}
+    require_safe(name, files)
+    weights = [WEIGHTS] if WEIGHTS in files else sorted(file for file in files if file.endswith(".safetensors"))
+    with _explained(name):
+        addresses = [hub.hf_hub_url(name, file, revision=revision or None) for file in weights]
+        size = _promptly(lambda: sum(hub.get_hf_file_metadata(address).size or 0 for address in addresses))
+    say(f"Downloading {name} ({size / 1e6:,.0f} MB) from Hugging Face, into {hub.constants.HF_HUB_CACHE}.")
 
     def fetch(file: str, wanted: str) -> Path:
         with _explained(name):
             return Path(hub.hf_hub_download(name, file, revision=wanted))
 
     folder = fetch("config.json", revision or "main").parent  # which records the commit that "main" stands for
-    weights = [file for file in sizes if file.endswith(".safetensors")]
-    for file in sizes.keys() - weights:
-        fetch(file, folder.name)
+    for file in sorted(files - {"config.json"}):
+        if not file.endswith(".safetensors"):
+            fetch(file, folder.name)
     yield folder
     for file in weights:
         fetch(file, folder.name)
@@ -102,13 +108,13 @@ def _hub() -> Any:
     return huggingface_hub
 
 
-def _asked(name: str, revision: str) -> Any:
+def _promptly(question: Callable[[], Any]) -> Any:
     """On a thread that can be abandoned, since looking up a host's address has no time limit."""
     answer: Future[Any] = Future()
 
     def ask() -> None:
         try:
-            answer.set_result(_hub().model_info(name, revision=revision or None, files_metadata=True))
+            answer.set_result(question())
         except Exception as error:
             answer.set_exception(error)
 

@@ -5,9 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
-from headway.data.media import content_of
+import numpy as np
+from PIL import Image
+
+from headway.data.media import IMAGE, TEXT, content_of
+from headway.systems.senses.sounds import RATE, Sound
 
 Item: TypeAlias = str | Path | None  # a text, a file, or missing
+Decoded: TypeAlias = str | Image.Image | Sound
 Say: TypeAlias = Callable[[str], None]
 
 
@@ -22,3 +27,13 @@ def digest(text: str) -> bytes:
 def identity(item: str | Path) -> bytes:
     """A hash of the content. A file that is too large is refused unread."""
     return digest(item) if isinstance(item, str) else content_of(item)
+
+
+def typical(medium: str) -> Decoded:
+    """A sentence, a small photograph or a second of sound, for trying a backbone."""
+    rng = np.random.default_rng(0)
+    if medium == TEXT:
+        return "The parcel came on time, but two of the cups inside it were broken."
+    if medium == IMAGE:
+        return Image.fromarray(rng.integers(256, size=(240, 320, 3), dtype=np.uint8))
+    return Sound(rng.normal(0, 0.1, RATE).astype(np.float32), RATE)

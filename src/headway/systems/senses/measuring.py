@@ -16,7 +16,7 @@ from headway.systems.senses.cache import user_cache
 from headway.systems.senses.items import Item, Say, digest, identity
 from headway.systems.senses.synthesis import Changes, changed, signature
 
-_VERSION = 1  # of the arithmetic in this package: rows cached under another are not used
+VERSION = 2  # of the arithmetic in this package: rows cached under another are not used
 _NOUNS = {TEXT: "text", IMAGE: "image", SOUND: "sound"}
 _BATCH = {TEXT: 512, IMAGE: 32, SOUND: 128}  # items between writes to the cache
 _BATCH_NUMBERS = 2_000_000  # a batch also ends when it holds this many
@@ -41,7 +41,7 @@ def measured(
     keep: bool,
 ) -> list[Floats | None]:
     """Return each item's row. `settings` is all that the gauge depends on, and it is made only if there is work."""
-    prefix = digest(json.dumps([_VERSION, medium, settings, signature(change, medium)]))
+    prefix = digest(json.dumps([VERSION, medium, settings, signature(change, medium)]))
     keys, faults = dict[str | Path, bytes](), list[str]()
     for item in dict.fromkeys(items):
         if item is None:

@@ -15,7 +15,7 @@ from headway.data.arrays import Floats
 from headway.data.errors import InputError, listing
 from headway.data.media import IMAGE, SOUND, TEXT, medium_of_file
 from headway.systems.senses.images import read_image
-from headway.systems.senses.items import digest, identity
+from headway.systems.senses.items import Decoded, digest, identity
 from headway.systems.senses.sounds import Sound, at_rate, read_sound, resampled
 
 
@@ -28,7 +28,6 @@ class Change:
 
 
 Changes: TypeAlias = Change | Sequence[Change] | None
-Decoded: TypeAlias = str | Image.Image | Sound
 RECORDED_NOISE = "recorded_noise"  # the one kind that needs a pool
 
 

@@ -1,8 +1,9 @@
-"""The families of the default backbones, built straight from their weights: transformers takes seconds to import."""
+"""The commonest families, built straight from their weights: transformers takes seconds to import."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -11,8 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from headway.systems.senses.backbones import Backbone
-from headway.systems.senses.hub import WEIGHTS
-from headway.systems.senses.networks.packed import Dense, Layer, Norm, Packed
+from headway.systems.senses.hub import weights_in
+from headway.systems.senses.networks.network import Dense
+from headway.systems.senses.networks.packed import Layer, Norm, Packed
 from headway.systems.senses.networks.readers import Pixels, Spectra, Tokens
 
 
@@ -20,14 +22,20 @@ class Weights:
     """Tensors by name, under whatever prefix a model with a head gave them. A missing one raises KeyError."""
 
     def __init__(self, folder: Path, landmark: str, epsilon: float) -> None:
-        self._file = cast(Any, safe_open(folder / WEIGHTS, "pt"))
+        files: list[Any] = [safe_open(file, "pt") for file in weights_in(folder)]
+        homes = {name: file for file in files for name in list(file.keys())}
+        prefix = next((name.removesuffix(landmark) for name in homes if name.endswith(landmark)), "")
         self._epsilon = epsilon
-        names = self._file.keys()
-        prefix = next((name.removesuffix(landmark) for name in names if name.endswith(landmark)), "")
-        self._names = {name.removeprefix(prefix): name for name in names if name.startswith(prefix)}
+        self._names = {
+            name.removeprefix(prefix).replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias"): (file, name)
+            for name, file in homes.items()
+            if name.startswith(prefix)
+        }
 
     def __getitem__(self, name: str) -> Tensor:
-        return self._file.get_tensor(self._names[name]).float()
+        """A copy, so that the file may change or go."""
+        file, stored = self._names[name]
+        return file.get_tensor(stored).to(torch.float32, copy=True)
 
     def dense(self, *names: str, scale: str | None = None) -> Dense:
         """Several side by side. `scale` names a factor for each output, which is folded in."""
@@ -39,32 +47,47 @@ class Weights:
         return Dense(weight, bias) if scale is None else Dense(weight * self[scale][:, None], bias * self[scale])
 
     def norm(self, name: str) -> Norm:
-        return Norm(self[f"{name}.weight"].clone(), self[f"{name}.bias"].clone(), self._epsilon)
+        return Norm(self[f"{name}.weight"], self[f"{name}.bias"], self._epsilon)
 
 
 class Bert(Packed):
+    """RoBERTa differs only in where its places start, and MPNet in that, its names, and a bias by distance."""
+
     budget = 1024
 
     def __init__(self, backbone: Backbone, folder: Path, config: Mapping[str, Any]) -> None:
         super().__init__()
-        weights = Weights(folder, "embeddings.word_embeddings.weight", config["layer_norm_eps"])
+        weights = Weights(folder, "embeddings.word_embeddings.weight", config.get("layer_norm_eps", 1e-12))
         self.reader = Tokens(backbone, Tokenizer.from_file(str(folder / "tokenizer.json")))
         self.words = nn.Buffer(weights["embeddings.word_embeddings.weight"])
-        first_type = weights["embeddings.token_type_embeddings.weight"][0]
-        self.places = nn.Buffer(weights["embeddings.position_embeddings.weight"] + first_type)
+        first = 0 if config["model_type"] == "bert" else config.get("pad_token_id", 1) + 1
+        places = weights["embeddings.position_embeddings.weight"][first:]
+        if config["model_type"] == "mpnet":
+            asks, mix, norm = ("attn.q", "attn.k", "attn.v"), "attn.o", "LayerNorm"
+            self.bias = weights["encoder.relative_attention_bias.weight"].T[:, _distance_buckets(backbone.size)]
+        else:
+            asks, mix, norm = ("self.query", "self.key", "self.value"), "output.dense", "output.LayerNorm"
+            places += weights["embeddings.token_type_embeddings.weight"][0]
+        self.places, self.pooling = nn.Buffer(places), backbone.pooling
         self.first_norm, self.last_norm = weights.norm("embeddings.LayerNorm"), nn.Identity()
         self.layers = nn.ModuleList()
         for at in (f"encoder.layer.{index}." for index in range(config["num_hidden_layers"])):
-            ask = weights.dense(*(f"{at}attention.self.{part}" for part in ("query", "key", "value")))
-            rest = [weights.dense(f"{at}{part}.dense") for part in ("attention.output", "intermediate", "output")]
-            norms = [weights.norm(f"{at}{part}.LayerNorm") for part in ("attention.output", "output")]
+            ask = weights.dense(*(f"{at}attention.{part}" for part in asks))
+            rest = [weights.dense(at + part) for part in (f"attention.{mix}", "intermediate.dense", "output.dense")]
+            norms = [weights.norm(f"{at}attention.{norm}"), weights.norm(f"{at}output.LayerNorm")]
             self.layers.append(Layer([ask, *rest], norms, config["num_attention_heads"], norm_first=False))
-        self.pooling = backbone.pooling
 
     def stem(self, pieces: Sequence[Tensor]) -> tuple[Tensor, list[int]]:
         lengths = [len(piece) for piece in pieces]
         places = torch.cat([self.places[:length] for length in lengths])
         return self.first_norm(self.words[torch.cat(list(pieces))] + places), lengths
+
+
+def _distance_buckets(size: int) -> Tensor:
+    """(from, to): sixteen each way, exact up to 8 tokens and then logarithmic up to 128."""
+    ahead = torch.arange(size) - torch.arange(size)[:, None]
+    far = 8 + (torch.log(ahead.abs().clamp(min=8) / 8) / math.log(128 / 8) * 8).long()
+    return 16 * (ahead > 0) + torch.where(ahead.abs() < 8, ahead.abs(), far.clamp(max=15))
 
 
 class Dino(Packed):
@@ -129,4 +152,19 @@ class Whisper(Packed):
         return x + torch.cat([self.places[:length] for length in lengths]), lengths
 
 
-FAMILIES = {"bert": Bert, "dinov2": Dino, "whisper": Whisper}
+Family = Callable[[Backbone, Path, Mapping[str, Any]], Packed]
+_FAMILIES: dict[str, Family] = {
+    "bert": Bert, "roberta": Bert, "xlm-roberta": Bert, "mpnet": Bert, "dinov2": Dino, "whisper": Whisper,
+}  # fmt: skip
+_ASSUMED = {
+    "hidden_act": "gelu", "activation_function": "gelu", "position_embedding_type": "absolute",
+    "is_decoder": False, "use_swiglu_ffn": False,
+}  # fmt: skip
+
+
+def family_of(folder: Path, config: Mapping[str, Any]) -> Family | None:
+    """None for another family, and for a variant that these classes would get wrong."""
+    family = _FAMILIES.get(config.get("model_type", ""))
+    if family is Bert and not (folder / "tokenizer.json").exists():
+        return None
+    return family if all(config.get(name, usual) == usual for name, usual in _ASSUMED.items()) else None

@@ -1,6 +1,8 @@
 """What every backbone offers: a stack of layers that can be run from any of them, and read at a few depths."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,11 +12,37 @@ from headway.data.arrays import Array, Floats, offsets
 from headway.systems.senses.networks.readers import Reader
 
 
+class Dense(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(weight.flatten(1)), nn.Parameter(bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return nn.functional.linear(x, self.weight, self.bias)
+
+
 class Network(nn.Module):
     reader: Reader
     layers: nn.ModuleList
     depths: Sequence[int]  # how many layers lie below each embedding, the best default first
+    widths: Sequence[int]  # of each embedding
     budget: int  # the total length of the pieces that go through together
+    is_narrow: bool  # whether products are taken in bfloat16
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def precision(self) -> AbstractContextManager[object]:
+        """`below` and `above` are called inside this."""
+        return torch.autocast(self.device.type, torch.bfloat16) if self.is_narrow else nullcontext()
+
+    def settled(self) -> Self:
+        """Round the weights once, and not at each use. They can no longer be trained."""
+        for part in self.modules():
+            if self.is_narrow and isinstance(part, Dense | nn.Linear | nn.Conv2d):
+                part.bfloat16()
+        return self
 
     def below(self, pieces: Sequence[Tensor], layer: int) -> list[Tensor]:
         """Return, for each piece, what `above` needs to go on from this layer."""
@@ -26,7 +54,7 @@ class Network(nn.Module):
 
     def batches(self, pieces: Sequence[Array]) -> Iterator[tuple[list[int], list[Tensor]]]:
         """Yield pieces of like length, on the network's device, with their places."""
-        device, groups, room = next(self.parameters()).device, list[list[int]](), 0
+        device, groups, room = self.device, list[list[int]](), 0
         for place in sorted(range(len(pieces)), key=lambda place: len(pieces[place])):
             if len(pieces[place]) > room:
                 groups.append([])
@@ -43,7 +71,8 @@ class Network(nn.Module):
         order, parts = list[int](), []
         for places, batch in self.batches(pieces):
             order += places
-            parts.append(self.above(self.below(batch, 0), 0, self.depths))
+            with self.precision():
+                parts.append(self.above(self.below(batch, 0), 0, self.depths))
         shares = np.concatenate([piece_shares(item) for item in items])[:, None]
         starts = offsets(np.array([len(item) for item in items]))[:-1]
         by_depth = (torch.cat(depth).cpu().numpy()[np.argsort(order)] for depth in zip(*parts, strict=True))
@@ -56,7 +85,7 @@ def piece_shares(pieces: Sequence[Array]) -> Floats:
 
 
 def pooled(tokens: Tensor, way: str) -> Tensor:
-    """(pieces, tokens, width) as (pieces, width), or twice that."""
+    """(pieces, tokens, width) as (pieces, width)."""
     match way:
         case "first":
             return tokens[:, 0]

@@ -7,18 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from headway.systems.senses.networks.network import Network, pooled
-
-
-class Dense(nn.Module):
-    """The product is taken in the weights' precision."""
-
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        super().__init__()
-        self.weight, self.bias = nn.Parameter(weight.flatten(1)), nn.Parameter(bias)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return functional.linear(x.to(self.weight.dtype), self.weight, self.bias)
+from headway.systems.senses.networks.network import Dense, Network, pooled
 
 
 class Norm(nn.Module):
@@ -46,18 +35,24 @@ class Layer(nn.Module):
         self.first_norm, self.second_norm = norms
         self.heads, self.norm_first = heads, norm_first
 
-    def forward(self, x: Tensor, lengths: Sequence[int]) -> Tensor:  # (tokens, width)
+    def forward(self, x: Tensor, lengths: Sequence[int], bias: Tensor | None, first_only: bool = False) -> Tensor:
+        """(tokens, width) again; or (pieces, width), where only the first token of each will be read."""
+        attended = self._attend(self.first_norm(x) if self.norm_first else x, lengths, bias, 1 if first_only else None)
+        if first_only:
+            x = torch.cat([run[:, 0] for run in runs(x, lengths)])
         if self.norm_first:
-            x = x + self._attend(self.first_norm(x), lengths)
+            x = x + attended
             return x + self.narrow(functional.gelu(self.widen(self.second_norm(x))))
-        x = self.first_norm(x + self._attend(x, lengths))
+        x = self.first_norm(x + attended)
         return self.second_norm(x + self.narrow(functional.gelu(self.widen(x))))
 
-    def _attend(self, x: Tensor, lengths: Sequence[int]) -> Tensor:
+    def _attend(self, x: Tensor, lengths: Sequence[int], bias: Tensor | None, asking: int | None) -> Tensor:
         parts = []
         for run in runs(self.ask(x), lengths):
             queries, keys, values = torch.unflatten(run, 2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-            attended = functional.scaled_dot_product_attention(queries, keys, values)  # (pieces, heads, length, -1)
+            queries = queries[:, :, :asking]  # (pieces, heads, tokens, -1)
+            mask = None if bias is None else bias[None, :, : queries.shape[2], : keys.shape[2]]
+            attended = functional.scaled_dot_product_attention(queries, keys, values, mask)
             parts.append(attended.transpose(1, 2).reshape(-1, x.shape[1]))
         return self.mix(parts[0] if len(parts) == 1 else torch.cat(parts))
 
@@ -67,6 +62,11 @@ class Packed(Network):
 
     pooling: str
     last_norm: nn.Module
+    bias: Tensor | None  # (heads, tokens, tokens), added to the attention of every layer
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("bias", None)
 
     def stem(self, pieces: Sequence[Tensor]) -> tuple[Tensor, list[int]]:
         raise NotImplementedError
@@ -74,14 +74,16 @@ class Packed(Network):
     def below(self, pieces: Sequence[Tensor], layer: int) -> list[Tensor]:
         x, lengths = self.stem(pieces)
         for index in range(layer):
-            x = self.layers[index](x, lengths)
+            x = self.layers[index](x, lengths, self.bias)
         return list(torch.split(x, lengths))
 
     def above(self, states: Sequence[Tensor], layer: int, depths: Sequence[int]) -> list[Tensor]:
-        x, lengths, read = torch.cat(list(states)).float(), [len(state) for state in states], {}
+        x, lengths, read = torch.cat(list(states)), [len(state) for state in states], {}
         for depth in range(layer, max(depths) + 1):
             if depth > layer:
-                x = self.layers[depth - 1](x, lengths)
+                first_only = depth == max(depths) and self.pooling == "first"
+                x = self.layers[depth - 1](x, lengths, self.bias, first_only)
+                lengths = [1] * len(lengths) if first_only else lengths
             if depth in depths:
-                read[depth] = torch.cat([pooled(run, self.pooling) for run in runs(self.last_norm(x), lengths)])
+                read[depth] = torch.cat([pooled(self.last_norm(run), self.pooling) for run in runs(x, lengths)])
         return [read[depth] for depth in depths]

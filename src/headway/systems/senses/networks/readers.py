@@ -13,6 +13,7 @@ from headway.systems.senses.sounds import HOP, RATE, Sound, at_rate, mel_power
 
 MOST_WINDOWS = 8  # of a text; the rest is not read
 _LETTERS = 20  # more than a token has on average, in any language
+_WINDOW = 10  # seconds, where the backbone does not say
 _SHORTEST = 0.1  # seconds; a shorter clip is followed by silence
 
 
@@ -57,6 +58,18 @@ class Spectra:
     def prepare(self, item: Sound) -> list[Array]:
         powers = (mel_power(window, self._bands) for window in windows(item, RATE, self._seconds))
         return [np.log10(np.maximum(power, max(power.max() * 1e-8, 1e-10))) / 4 + 1 for power in powers]
+
+
+class Waves:
+    """Pieces are whatever the backbone's own extractor makes of each window."""
+
+    def __init__(self, extractor: Any) -> None:
+        self._extractor = extractor
+
+    def prepare(self, item: Sound) -> list[Array]:
+        rate, name = self._extractor.sampling_rate, self._extractor.model_input_names[0]
+        made = (self._extractor(window, sampling_rate=rate)[name][0] for window in windows(item, rate, _WINDOW))
+        return [np.array(piece, np.float32) for piece in made]
 
 
 def windows(sound: Sound, rate: int, seconds: float) -> list[Floats]:
