@@ -86,7 +86,9 @@ def fetching(name: str, revision: str, say: Say) -> Iterator[Path]:
     with _explained(name):
         addresses = [hub.hf_hub_url(name, file, revision=revision or None) for file in weights]
         size = _promptly(lambda: sum(hub.get_hf_file_metadata(address).size or 0 for address in addresses))
-    say(f"Downloading {name} ({size / 1e6:,.0f} MB) from Hugging Face, into {hub.constants.HF_HUB_CACHE}.")
+    notice = f"Downloading {name} ({size / 1e6:,.0f} MB) from Hugging Face, into {hub.constants.HF_HUB_CACHE}."
+    logging.getLogger("headway").warning(notice)  # which is seen even where nobody listens to `say`
+    say(f"Downloading {name}")
 
     def fetch(file: str, wanted: str) -> Path:
         with _explained(name):

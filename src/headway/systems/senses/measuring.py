@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from headway.data.arrays import Array, Floats
-from headway.data.errors import InputError, counted
+from headway.data.errors import InputError
 from headway.data.media import IMAGE, SOUND, TEXT
 from headway.systems.senses.cache import user_cache
 from headway.systems.senses.items import Item, Say, digest, identity
-from headway.systems.senses.synthesis import Changes, changed, signature
+from headway.systems.senses.synthesis import Changes, changer, signature
 
 VERSION = 2  # of the arithmetic in this package: rows cached under another are not used
-_NOUNS = {TEXT: "text", IMAGE: "image", SOUND: "sound"}
+_NOUNS = {TEXT: "texts", IMAGE: "images", SOUND: "sounds"}
 _BATCH = {TEXT: 512, IMAGE: 32, SOUND: 128}  # items between writes to the cache
 _BATCH_NUMBERS = 2_000_000  # a batch also ends when it holds this many
-_QUIET = 3  # seconds between lines of progress
+_QUIET = 1  # seconds between lines of progress
 _NAMED = 10  # files in an error
 
 
@@ -28,7 +28,7 @@ _NAMED = 10  # files in an error
 class Gauge:
     prepare: Callable[[Any], list[Array]]  # a decoded item, as pieces of bounded size
     finish: Callable[[list[list[Array]]], Floats] = lambda batch: np.stack([pieces[0] for pieces in batch])
-    enough: int = 0  # the side that images need have; 0 is their own
+    enough: int = 0  # as for `read_image`
 
 
 def measured(
@@ -63,7 +63,7 @@ def measured(
             cache.put(new)
             rows |= new
             if done < len(waiting) and time.monotonic() > spoke + _QUIET:
-                say(f"Read {done:,} of {counted(len(waiting), _NOUNS[medium])}.")
+                say(f"Embedding {_NOUNS[medium]}: {done:,} of {len(waiting):,}")
                 spoke = time.monotonic()
     if faults:
         raise InputError(_listed(faults))
@@ -80,10 +80,11 @@ def _batches(
 ) -> Iterator[tuple[int, dict[bytes, list[Array]]]]:
     """Yield how many items are done, and the next few by key. Those that cannot be read are added to `faults`."""
     batch, seen, numbers = dict[bytes, list[Array]](), set[bytes](), 0
+    alter = changer(change, medium, gauge.enough)
     for done, item in enumerate(items, 1):
         if keys[item] not in seen:
             try:
-                batch[keys[item]] = pieces = gauge.prepare(changed(item, change, medium, gauge.enough))
+                batch[keys[item]] = pieces = gauge.prepare(alter(item))
                 seen.add(keys[item])
                 numbers += sum(piece.size for piece in pieces)
             except InputError as error:

@@ -50,5 +50,5 @@ def _sound_features(sound: Sound) -> list[Array]:
     return [np.concatenate(shape)]
 
 
-GAUGES = {IMAGE: Gauge(_image_features, enough=2 * _SIDE), SOUND: Gauge(_sound_features)}
+GAUGES = {IMAGE: Gauge(_image_features), SOUND: Gauge(_sound_features)}
 WIDTHS = {IMAGE: 3 * _THUMBNAIL**2 + _SHADES**3 + _CELLS**2 * _DIRECTIONS, SOUND: (_STAGES + 3) * _BANDS + 1}

@@ -15,6 +15,7 @@ from headway.data.errors import InputError
 MOST_SECONDS = 600
 RATES = (1000, 384_000)
 RATE, WINDOW, HOP = 16_000, 400, 160  # of spectra: 25 ms, every 10 ms
+_LOUDEST = 16  # times full scale
 _BLOCK = 2**20  # samples read at a time, over all channels
 _FRAMES = 4096  # transformed at a time
 
@@ -35,7 +36,9 @@ def read_sound(path: Path) -> Sound:
                 raise InputError(f"{path} is longer than {MOST_SECONDS // 60} minutes, which is the limit.")
             blocks = []
             while len(block := file.read(size, "float32", always_2d=True)):
-                blocks.append(block.mean(axis=1))
+                if not np.isfinite(block).all():
+                    raise InputError(f"{path} has samples that are not numbers.")
+                blocks.append(block @ np.full(file.channels, 1 / file.channels, np.float32))
     except soundfile.LibsndfileError as error:
         raise InputError(f"{path} cannot be read as a sound: {error.error_string.rstrip('.')}.") from error
     except OSError as error:
@@ -43,8 +46,8 @@ def read_sound(path: Path) -> Sound:
     if not blocks:
         raise InputError(f"{path} holds no sound.")
     samples = np.concatenate(blocks)
-    if not np.isfinite(samples).all():
-        raise InputError(f"{path} has samples that are not numbers.")
+    if (peak := np.abs(samples).max()) > _LOUDEST:  # 16-bit numbers, saved as floats
+        samples /= max(peak, 2**15)
     return Sound(samples, rate)
 
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -39,20 +39,32 @@ def describe(change: Changes) -> str:
     return ", then ".join(_kind(step).words.format(step.strength, 100 * step.strength) for step in in_turn(change))
 
 
-def changed(item: str | Path, change: Changes, medium: str | None = None, enough: int = 0) -> Decoded:
-    """Decode the item and alter it, at its own resolution. `enough` is the side that an unaltered image need have."""
-    steps = in_turn(change)
-    medium = medium or (TEXT if isinstance(item, str) else medium_of_file(item) or _kind(steps[0]).medium)
-    result: Decoded
-    if isinstance(item, str):
-        result = item
-    else:
-        result = read_image(item, 0 if steps else enough) if medium == IMAGE else read_sound(item)
-    for place, step in enumerate(steps):
-        # The strength is left out, so that the steps of a ladder differ in nothing else.
-        seed = identity(item) + digest(f"{place} {step.kind} {step.seed}")
-        result = _kind(step, medium).apply(result, step, np.random.default_rng(int.from_bytes(seed)))
-    return result
+def changed(item: str | Path, change: Changes, medium: str | None = None) -> Decoded:
+    """Decode the item and alter it."""
+    if (medium := medium or (TEXT if isinstance(item, str) else medium_of_file(item))) is None:
+        raise InputError(f"{item} does not have the ending of an image or a sound.")
+    return changer(change, medium)(item)
+
+
+def changer(change: Changes, medium: str, enough: int = 0) -> Callable[[str | Path], Decoded]:
+    """As `changed`, for many items. `enough` is as for `read_image`."""
+    steps = [(_kind(step, medium), replace(step, pool=tuple(_pool(step).values()))) for step in in_turn(change)]
+
+    def alter(item: str | Path) -> Decoded:
+        result: Decoded
+        if isinstance(item, str):
+            result = item
+        else:
+            result = _image(item, identity(item), enough) if medium == IMAGE else read_sound(item)
+        for place, (kind, step) in enumerate(steps):
+            # The strength is left out, so that the steps of a ladder differ in nothing else.
+            seed = identity(item) + digest(f"{place} {step.kind} {step.seed}")
+            before, result = result, kind.apply(result, step, np.random.default_rng(int.from_bytes(seed)))
+            if isinstance(before, Image.Image) and isinstance(result, Image.Image):
+                result.info = before.info
+        return result
+
+    return alter
 
 
 def signature(change: Changes, medium: str) -> list[Any]:
@@ -60,7 +72,12 @@ def signature(change: Changes, medium: str) -> list[Any]:
     steps = in_turn(change)
     for step in steps:
         _kind(step, medium)
-    return [(step.kind, float(step.strength), step.seed, sorted(_pool(step))) for step in steps]
+    return [(step.kind, float(step.strength), int(step.seed), list(_pool(step))) for step in steps]
+
+
+@lru_cache(maxsize=128)  # the search for a change tries many on the same few images
+def _image(path: Path, content: bytes, enough: int) -> Image.Image:
+    return read_image(path, enough)
 
 
 def _flipped(image: Image.Image, change: Change, rng: Generator) -> Image.Image:
@@ -103,17 +120,17 @@ def _lit(image: Image.Image, change: Change, rng: Generator) -> Image.Image:
     return ImageEnhance.Brightness(image).enhance(change.strength)
 
 
-def _pool(change: Change) -> dict[str, Path]:
-    """The files of noise, by content."""
+def _pool(change: Change) -> dict[str, str]:
+    """The files of noise by content, in the order of that, so that their names change nothing."""
     if change.kind != RECORDED_NOISE:
         return {}
     if not change.pool:
         raise InputError("Recorded noise needs at least one sound file of noise.")
-    return {identity(Path(file)).hex(): Path(file) for file in change.pool}
+    return dict(sorted((identity(Path(file)).hex(), file) for file in change.pool))
 
 
 @lru_cache(maxsize=64)
-def _noise(path: Path, content: str, rate: int) -> Floats:
+def _noise(path: Path, content: bytes, rate: int) -> Floats:
     return at_rate(read_sound(path), rate)
 
 
@@ -124,9 +141,8 @@ def _mixed(sound: Sound, noise: Floats, decibels: float) -> Sound:
 
 
 def _with_recording(sound: Sound, change: Change, rng: Generator) -> Sound:
-    pool = sorted(_pool(change).items())
-    content, path = pool[rng.integers(len(pool))]
-    noise = _noise(path, content, sound.rate)
+    path = Path(change.pool[rng.integers(len(change.pool))])
+    noise = _noise(path, identity(path), sound.rate)
     audible = np.flatnonzero(noise) if noise.any() else [0]  # recordings are often padded with silence
     places = rng.choice(audible) + np.arange(len(sound.samples))
     return _mixed(sound, noise[audible[0] : audible[-1] + 1].take(places - audible[0], mode="wrap"), change.strength)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from headway.data.arrays import Array, Floats
 from headway.data.media import IMAGE, SOUND, TEXT
-from headway.systems.senses.images import square
+from headway.systems.senses.images import FULL_SIZE, square
 from headway.systems.senses.items import Item, unsaid
 from headway.systems.senses.measuring import Gauge, measured, stacked
 from headway.systems.senses.sounds import Sound, at_rate, mel_edges, mel_power
@@ -66,7 +66,7 @@ def _of_image(image: Image.Image) -> list[Array]:
     left, top = (max(side - _PATCH, 0) // (2 * _BLOCK) * _BLOCK for side in image.size)
     box = (left, top, min(left + _PATCH, image.width), min(top + _PATCH, image.height))
     patch = np.asarray(image.crop(box).convert("L"), np.float32) / 255
-    size = [np.sqrt(image.width * image.height), image.width / image.height]
+    size = [image.info[FULL_SIZE], image.width / image.height]
     sharpness = np.sqrt(bends / slopes)
     return [np.array([grey.mean(), grey.std(), colour, sharpness, _grain(patch), _blockiness(patch), tilt, *size])]
 

@@ -15,7 +15,7 @@ from headway.systems.senses.backbones import Backbone
 from headway.systems.senses.hub import weights_in
 from headway.systems.senses.networks.network import Dense
 from headway.systems.senses.networks.packed import Layer, Norm, Packed
-from headway.systems.senses.networks.readers import Pixels, Spectra, Tokens
+from headway.systems.senses.networks.readers import MARGINS, Pixels, Spectra, Tokens
 
 
 class Weights:
@@ -127,7 +127,7 @@ class Dino(Packed):
 class Whisper(Packed):
     """The encoder alone."""
 
-    budget, pooling = 2048, "mean"
+    budget, pooling, read = 1024, "mean", slice(MARGINS[0] // 2, -MARGINS[1] // 2)
 
     def __init__(self, backbone: Backbone, folder: Path, config: Mapping[str, Any]) -> None:
         super().__init__()

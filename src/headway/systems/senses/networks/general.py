@@ -51,6 +51,7 @@ class General(Network):
         self.layers = nn.ModuleList(max(stacks, key=lambda stack: sum(map(torch.numel, stack.parameters()))))
         has_summary = any(name.endswith(("cls_token", "class_embedding")) for name, _ in self.named_parameters())
         self.medium, self.budget = backbone.medium, _BUDGETS[backbone.medium]
+        self.may_narrow = backbone.medium != SOUND  # bfloat16 moves the embeddings of wav2vec2 by a tenth
         self.pooling = "first" if has_summary else backbone.pooling
 
     def below(self, pieces: Sequence[Tensor], layer: int) -> list[Tensor]:

@@ -29,7 +29,7 @@ def load(backbone: Backbone, folder: Path, exact: bool) -> Network:
             network = General(backbone, folder)
         top = len(network.layers)
         network.depths = [top] if backbone.medium == TEXT or top < 4 else [top, top * 3 // 4, top // 2]
-        network.is_narrow = not exact and _has_bfloat16()
+        network.is_narrow = not exact and network.may_narrow and _has_bfloat16()
         network.requires_grad_(False).eval().to(best_device())
         parts = network.embed([network.reader.prepare(typical(backbone.medium))])
         if not all(np.isfinite(part).all() for part in parts):

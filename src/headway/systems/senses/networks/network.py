@@ -27,6 +27,7 @@ class Network(nn.Module):
     depths: Sequence[int]  # how many layers lie below each embedding, the best default first
     widths: Sequence[int]  # of each embedding
     budget: int  # the total length of the pieces that go through together
+    may_narrow = True
     is_narrow: bool  # whether products are taken in bfloat16
 
     @property

@@ -61,6 +61,7 @@ class Packed(Network):
     """A family adds the stem, which turns pieces into tokens."""
 
     pooling: str
+    read = slice(None)  # the tokens that are pooled
     last_norm: nn.Module
     bias: Tensor | None  # (heads, tokens, tokens), added to the attention of every layer
 
@@ -78,12 +79,13 @@ class Packed(Network):
         return list(torch.split(x, lengths))
 
     def above(self, states: Sequence[Tensor], layer: int, depths: Sequence[int]) -> list[Tensor]:
-        x, lengths, read = torch.cat(list(states)), [len(state) for state in states], {}
+        x, lengths, found = torch.cat(list(states)), [len(state) for state in states], {}
         for depth in range(layer, max(depths) + 1):
             if depth > layer:
                 first_only = depth == max(depths) and self.pooling == "first"
                 x = self.layers[depth - 1](x, lengths, self.bias, first_only)
                 lengths = [1] * len(lengths) if first_only else lengths
             if depth in depths:
-                read[depth] = torch.cat([pooled(self.last_norm(run), self.pooling) for run in runs(x, lengths)])
-        return [read[depth] for depth in depths]
+                normed = (self.last_norm(run[:, self.read]) for run in runs(x, lengths))
+                found[depth] = torch.cat([pooled(run, self.pooling) for run in normed])
+        return [found[depth] for depth in depths]

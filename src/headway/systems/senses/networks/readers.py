@@ -12,6 +12,7 @@ from headway.systems.senses.images import square
 from headway.systems.senses.sounds import HOP, RATE, Sound, at_rate, mel_power
 
 MOST_WINDOWS = 8  # of a text; the rest is not read
+MARGINS = (50, 200)  # frames of silence before and after a clip
 _LETTERS = 20  # more than a token has on average, in any language
 _WINDOW = 10  # seconds, where the backbone does not say
 _SHORTEST = 0.1  # seconds; a shorter clip is followed by silence
@@ -50,13 +51,17 @@ class Pixels:
 
 
 class Spectra:
-    """Whisper's log-mel, without the padding to 30 seconds. Pieces are (frames, bands)."""
+    """Whisper's log-mel. Pieces are (frames, bands).
+
+    It was trained on 30 seconds at a time. A little silence on each side keeps nearly all that so much would give.
+    """
 
     def __init__(self, bands: int, frames: int) -> None:
-        self._bands, self._seconds = bands, frames * HOP / RATE
+        self._bands, self._seconds = bands, (frames - sum(MARGINS)) * HOP / RATE
 
     def prepare(self, item: Sound) -> list[Array]:
-        powers = (mel_power(window, self._bands) for window in windows(item, RATE, self._seconds))
+        padded = (np.pad(window, np.multiply(MARGINS, HOP)) for window in windows(item, RATE, self._seconds))
+        powers = (mel_power(window, self._bands) for window in padded)
         return [np.log10(np.maximum(power, max(power.max() * 1e-8, 1e-10))) / 4 + 1 for power in powers]
 
 
