@@ -27,7 +27,10 @@ class Weights:
         prefix = next((name.removesuffix(landmark) for name in homes if name.endswith(landmark)), "")
         self._epsilon = epsilon
         self._names = {
-            name.removeprefix(prefix).replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias"): (file, name)
+            name.removeprefix(prefix).replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias"): (
+                file,
+                name,
+            )
             for name, file in homes.items()
             if name.startswith(prefix)
         }

@@ -1,0 +1,63 @@
+"""`headway.embed`."""
+
+import math
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from headway.data.arrays import Floats
+from headway.data.errors import InputError, shorten
+from headway.data.media import IMAGE, SOUND, TEXT, medium_of_file
+from headway.systems.senses import embedding
+from headway.systems.senses.backbones import find_backbone
+
+
+def embed(
+    items: Iterable[Any],
+    backbone: str | os.PathLike[str] = "auto",
+    *,
+    kind: str | None = None,
+    depth: int = 0,
+    cache: bool = True,
+) -> Floats:
+    """Return a float32 row for each text, or for each image or sound file. A missing item's row is NaN.
+
+    `backbone` is a name on Hugging Face, a folder, or "none" for pixels or log-mel. `kind` is "text", "image" or
+    "sound"; by default, paths are known by their endings. `depth` 0 is the top layer,
+    1 is three quarters of the way up, and 2 is half way. With `cache=False` no embedding is written to disk.
+    """
+    if isinstance(items, str | bytes | os.PathLike) or hasattr(items, "columns") or not isinstance(items, Iterable):
+        raise InputError(f"embed takes a list or a column of texts or paths, not one {type(items).__name__}.")
+    cells = [_cell(item, place) for place, item in enumerate(items)]
+    kind = _kind_of(cells) if kind is None else kind
+    if kind not in (TEXT, IMAGE, SOUND):
+        raise InputError(f'kind is "{TEXT}", "{IMAGE}" or "{SOUND}", not "{shorten(kind)}".')
+    if kind == TEXT and any(isinstance(cell, Path) for cell in cells):
+        raise InputError("Texts are given as strings, not as files. Read the files first.")
+    found = find_backbone(kind, backbone if isinstance(backbone, str) else str(Path(backbone).expanduser().absolute()))
+    wanted = cells if kind == TEXT else [Path(cell).expanduser() if cell else None for cell in cells]
+    depths = embedding.embed(found, wanted, keep=cache)
+    if depth not in range(len(depths)):
+        raise InputError(f"With this backbone, depth is {' or '.join(map(str, range(len(depths))))}, not {depth}.")
+    return depths[int(depth)]
+
+
+def _cell(item: Any, place: int) -> str | Path | None:
+    if isinstance(item, str | os.PathLike):
+        return str(item) if isinstance(item, str) else Path(item)
+    if item is None or (isinstance(item, float) and math.isnan(item)) or type(item).__name__ == "NAType":  # pandas'
+        return None
+    raise InputError(f"Item {place} is of type {type(item).__name__}, and embed takes texts or paths.")
+
+
+def _kind_of(cells: list[str | Path | None]) -> str:
+    """One stray file among images is then named as a fault, and does not turn the paths into sentences."""
+    filled = [cell for cell in cells if cell]
+    kinds = [medium_of_file(cell) for cell in filled]
+    known = set(filter(None, kinds))
+    if 2 * kinds.count(None) >= len(kinds) and not any(isinstance(cell, Path) for cell in filled):
+        return TEXT
+    if len(known) != 1:
+        raise InputError(f'The endings do not show what these files are. Give kind="{IMAGE}" or kind="{SOUND}".')
+    return known.pop()
