@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from headway.api.curves import compare_curves, learning_curve
     from headway.api.diagnose import diagnose
     from headway.api.display import Diagnosis
+    from headway.api.embedding import embed
     from headway.api.human_level import human_level
     from headway.api.label_errors import find_label_errors
     from headway.api.pipelines import pipeline_ceilings
@@ -25,6 +26,7 @@ _HOMES = {
     "Slice": "headway.diagnosis.slices.slice",
     "compare_curves": "headway.api.curves",
     "diagnose": "headway.api.diagnose",
+    "embed": "headway.api.embedding",
     "find_label_errors": "headway.api.label_errors",
     "find_slices": "headway.api.slices",
     "human_level": "headway.api.human_level",
@@ -36,7 +38,7 @@ _HOMES = {
     "split": "headway.api.split",
 }
 __all__ = [
-    "Diagnosis", "InputError", "Project", "Slice", "compare_curves", "diagnose", "find_label_errors",
+    "Diagnosis", "InputError", "Project", "Slice", "compare_curves", "diagnose", "embed", "find_label_errors",
     "find_slices", "human_level", "learning_curve", "pipeline_ceilings", "read_conll", "score_tags", "span_f1",
     "split",
 ]  # fmt: skip
