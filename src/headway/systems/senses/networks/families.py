@@ -130,7 +130,7 @@ class Dino(Packed):
 class Whisper(Packed):
     """The encoder alone."""
 
-    budget, pooling, read = 1024, "mean", slice(MARGINS[0] // 2, -MARGINS[1] // 2)
+    budget, pooling, read = 2048, "mean", slice(MARGINS[0] // 2, -MARGINS[1] // 2)
 
     def __init__(self, backbone: Backbone, folder: Path, config: Mapping[str, Any]) -> None:
         super().__init__()

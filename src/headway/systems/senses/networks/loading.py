@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 
 from headway.data.errors import InputError
 from headway.data.media import TEXT
@@ -56,4 +57,4 @@ def _has_bfloat16() -> bool:
     """Where it is emulated, it is slower than float32."""
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()  # type: ignore[no-untyped-call]
+    return bool(get_host_cpu_features().get("avx512bf16"))

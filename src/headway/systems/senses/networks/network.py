@@ -12,13 +12,21 @@ from headway.data.arrays import Array, Floats, offsets
 from headway.systems.senses.networks.readers import Reader
 
 
+_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
 class Dense(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
         self.weight, self.bias = nn.Parameter(weight.flatten(1)), nn.Parameter(bias)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return nn.functional.linear(x, self.weight, self.bias)
+    def forward(self, x: Tensor) -> Tensor:  # (tokens, width)
+        if not (_HAS_ONEDNN and x.is_cpu and not torch.is_autocast_enabled("cpu")):
+            return nn.functional.linear(x, self.weight, self.bias)
+        # In float32 only a convolution reaches oneDNN, which on AMD's processors is twice as fast as MKL. On one
+        # thread it must also have a stride, which skips nothing in a picture that is one row high.
+        row = x[None, None].permute(0, 3, 1, 2)  # (1, width, 1, tokens), channels last
+        return nn.functional.conv2d(row, self.weight[:, :, None, None], self.bias, (2, 1))[0, :, 0].T
 
 
 class Network(nn.Module):

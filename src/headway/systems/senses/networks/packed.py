@@ -26,6 +26,19 @@ def runs(tokens: Tensor, lengths: Sequence[int]) -> Iterator[Tensor]:
         yield torch.unflatten(part, 0, shape)
 
 
+def _gelu(x: Tensor) -> Tensor:
+    """In place: fresh memory for the widest tensor costs more than the arithmetic."""
+    return torch.ops.aten.gelu_(x)
+
+
+def _attention(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
+    if not (queries.is_cpu and queries.dtype == torch.bfloat16):
+        return functional.scaled_dot_product_attention(queries, keys, values, bias)
+    # On a CPU, the fused kernel is slower in bfloat16 than in float32, and plain products are twice as fast.
+    scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT
+    return (scores if bias is None else scores + bias).softmax(-1) @ values
+
+
 class Layer(nn.Module):
     """The stream of tokens stays in float32, whatever the precision of the products."""
 
@@ -42,9 +55,9 @@ class Layer(nn.Module):
             x = torch.cat([run[:, 0] for run in runs(x, lengths)])
         if self.norm_first:
             x = x + attended
-            return x + self.narrow(functional.gelu(self.widen(self.second_norm(x))))
+            return x + self.narrow(_gelu(self.widen(self.second_norm(x))))
         x = self.first_norm(x + attended)
-        return self.second_norm(x + self.narrow(functional.gelu(self.widen(x))))
+        return self.second_norm(x + self.narrow(_gelu(self.widen(x))))
 
     def _attend(self, x: Tensor, lengths: Sequence[int], bias: Tensor | None, asking: int | None) -> Tensor:
         parts = []
@@ -52,7 +65,7 @@ class Layer(nn.Module):
             queries, keys, values = torch.unflatten(run, 2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
             queries = queries[:, :, :asking]  # (pieces, heads, tokens, -1)
             mask = None if bias is None else bias[None, :, : queries.shape[2], : keys.shape[2]]
-            attended = functional.scaled_dot_product_attention(queries, keys, values, mask)
+            attended = _attention(queries, keys, values, mask)
             parts.append(attended.transpose(1, 2).reshape(-1, x.shape[1]))
         return self.mix(parts[0] if len(parts) == 1 else torch.cat(parts))
 
