@@ -16,6 +16,8 @@ def _settings(context: click.Context, option: click.Parameter, values: tuple[str
         name, equals, text = (part.strip() for part in value.partition("="))
         if not (name and equals):
             raise click.BadParameter(f"write {value!r} as KEY=VALUE, such as num_leaves=63.")
+        if name.endswith("hidden_layer_sizes"):  # as 64,64 or (64,) too
+            text = f"[{text.strip('()[], ')}]"
         try:
             settings[name] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
         except ValueError:
@@ -29,7 +31,7 @@ def _settings(context: click.Context, option: click.Parameter, values: tuple[str
 @options.weight
 @click.option(
     "--model", metavar="NAME",
-    help="auto (the better of trees and linear), trees, linear, forest, kernel, svm, linear-svm, constant, "
+    help="auto (the better of trees and linear), trees, linear, forest, kernel, svm, linear-svm, mlp, constant, "
     "or your own module:factory. For sentences: crf (the default), perceptron, structured-svm or hmm.",
 )  # fmt: skip
 @click.option(

@@ -95,6 +95,29 @@ class ClassScore:
     precision: float | None
 
 
+@dataclass(frozen=True)
+class LayerGradient:
+    """The norm of one layer's gradient, at the first step and in the last epoch."""
+
+    name: str
+    first: float | None
+    last: float | None
+
+
+@dataclass(frozen=True)
+class TrainingSummary:
+    """How a network's training went. None is a number that overflowed."""
+
+    fault: str | None  # "vanishing_gradients", "exploding_gradients" or "unfinished_training"
+    summary: str
+    next: tuple[str, ...]
+    converged: bool
+    kept_epoch: int
+    loss: tuple[float | None, ...]  # in each epoch
+    held_out_loss: tuple[float | None, ...]
+    layers: tuple[LayerGradient, ...]
+
+
 @dataclass(frozen=True, repr=False)
 class Diagnosis:
     task: str
@@ -128,6 +151,7 @@ class Diagnosis:
     row_name: str  # "row" or "token"
     other_scores: Mapping[str, Rung]  # by metric, on dev or else on the split that stands for it
     suspects: "pl.DataFrame | None" = field(default=None, compare=False)  # if they were asked for; not in the JSON
+    training: TrainingSummary | None = None  # of a run that is a network
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `headway diagnose --json` prints."""

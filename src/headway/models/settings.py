@@ -24,6 +24,9 @@ class Rule(NamedTuple):
             raise InputError(f"{name} must be {self.text}, not {shorten(repr(value))}.")
         return value
 
+    def __str__(self) -> str:
+        return self.text
+
     def __or__(self, other: "Rule") -> "Rule":
         return Rule(lambda value: self.allows(value) or other.allows(value), f"{self.text}, or {other.text}")
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from headway.diagnosis.result import Finding
-from headway.remedies import families, labels, mismatch, model_knobs, taggers
+from headway.remedies import families, labels, mismatch, model_knobs, networks, taggers
 from headway.remedies.situation import Knob, Remedy, Situation
 
 _BIAS = (
     families.boosted_trees, model_knobs.more_capacity, model_knobs.weaker_penalty, model_knobs.longer_training,
-    families.other_families, families.better_features,
+    networks.easier_training, networks.depth, families.other_families, families.better_features,
 )  # fmt: skip
 _VARIANCE = (
-    families.boosted_trees, families.other_families, model_knobs.l2, model_knobs.less_capacity, model_knobs.subsampling,
-    families.bagging, model_knobs.l1, mismatch.dev_rows, model_knobs.early_stopping,
+    families.boosted_trees, families.other_families, networks.dropout, model_knobs.l2, model_knobs.less_capacity,
+    model_knobs.subsampling, families.bagging, model_knobs.l1, mismatch.dev_rows, model_knobs.early_stopping,
 )  # fmt: skip
 _INPUTS = (
     mismatch.mere_damage, mismatch.align, mismatch.target_rows, mismatch.damage, mismatch.drop_unstable,
@@ -44,7 +44,7 @@ _PORTFOLIO = (
     mismatch.align, mismatch.class_shares, labels.confusion, families.constant, families.boosted_trees,
     families.other_families, families.other_trees, families.better_features, model_knobs.more_capacity,
     mismatch.dev_rows, model_knobs.l2, model_knobs.less_capacity, model_knobs.longer_training,
-    model_knobs.weaker_penalty,
+    model_knobs.weaker_penalty, networks.dropout, networks.easier_training, networks.depth,
 )  # fmt: skip
 
 # The same for taggers. Of the steps on rows, only those that keep sentences whole apply.
@@ -76,6 +76,8 @@ def knobs_for(situation: Situation, finding: Finding | None) -> Iterator[Knob]:
     )
     if finding is not None:
         remedies = table.get(f"{finding.cause}/{finding.kind}", table.get(finding.cause, ()))
+    if finding is None or finding.cause != "leakage":
+        remedies = (networks.mend_training, *remedies)
     seen = set[str]()
     for remedy in dict.fromkeys(remedies):
         for knob in remedy(situation.about(finding)):

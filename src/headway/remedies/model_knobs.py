@@ -1,5 +1,6 @@
 """Remedies on the model. They go by parameters' names, which scikit-learn, LightGBM, XGBoost and ours mostly share."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -81,7 +82,7 @@ def longer_training(situation: Situation) -> Iterator[Knob]:
         yield from situation.turned(
             "rate", "longer training, in smaller steps", _times(now, ("learning_rate",), 0.4, 0.01), 2.5
         )
-    else:
+    elif situation.chosen.get("epochs", math.inf) >= now.get("max_iter", 0):  # or it has stopped by itself
         rounds = _times(now, ("max_iter", *(["n_estimators"] if _is_boosted(situation) else [])), 4, 100, 4000)
         yield from situation.turned("rounds", "longer training", rounds, 4)
     if 0 < now.get("learning_rate", 1) < 0.02:
@@ -102,6 +103,8 @@ def l1(situation: Situation) -> Iterator[Knob]:
         changes = {"solver": "saga", "l1_ratio": 1.0} | (
             {"penalty": "elasticnet"} if now.get("penalty") == "l2" else {}
         )
+    elif "hidden_layer_sizes" in now:  # against the loss of one batch, and not of all the rows
+        changes = {"l1": max(4.0 * now.get("l1", 0), 0.01)}
     elif situation.family.startswith(("SGD", "LinearSVC", "linear-svm")):
         changes = {"penalty": "l1"}
     yield from situation.turned("L1", "more L1", changes, 1.5)

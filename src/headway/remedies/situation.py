@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from headway.data.errors import InputError
 from headway.diagnosis.result import Finding, Move
 from headway.systems.course import Course
+from headway.systems.learners import mlp
 from headway.systems.learners.own import last_step, make_estimator
 from headway.systems.learners.tagger import make_tagger
 from headway.systems.recipe import Recipe
@@ -18,6 +19,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "linear": {"l1": 0.0},
     "svm": {"kernel": "rbf", "degree": 3},
     "linear-svm": {"penalty": "l2"},
+    "mlp": mlp.DEFAULTS,
 }
 
 

@@ -12,6 +12,9 @@ import safetensors.numpy
 from headway.data.arrays import Array
 from headway.data.errors import InputError
 from headway.data.tasks.catalogue import TASKS
+from headway.models.neural.faults import Training
+from headway.models.neural.history import History
+from headway.models.neural.layers import Layers
 from headway.systems.encoding import Encoder
 from headway.systems.features.bag import Vocabulary
 from headway.systems.features.embedded import Sense
@@ -22,6 +25,7 @@ from headway.systems.learners.boosted import Boosted
 from headway.systems.learners.forest import Forest
 from headway.systems.learners.kernel import Kernel
 from headway.systems.learners.linear import Linear
+from headway.systems.learners.mlp import Network
 from headway.systems.learners.own import Own
 from headway.systems.learners.svm import Calibrated, SupportVectors
 from headway.systems.learners.tagger import Tagger
@@ -37,7 +41,7 @@ _PARTS: dict[str, Any] = {
     for part in (
         *TASKS.values(), System, Member, Featuriser, Encoder, Vocabulary, Scaling,
         Constant, Widened, Boosted, Linear, Forest, Kernel, Own, Alignment, Stretch, Pool, Decision,
-        Calibrated, SupportVectors, Sense, Backbone,
+        Calibrated, SupportVectors, Network, Layers, Training, History, Sense, Backbone,
     )
 }  # fmt: skip
 Vet = Callable[[Sequence[str]], None]  # given the types in a user's estimator that skops does not vouch for

@@ -8,11 +8,11 @@ from typing import Any, cast
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
 from headway.diagnosis.calibration import Calibration
 from headway.diagnosis.curves.run_curve import RunCurve
-from headway.diagnosis.result import Diagnosis
+from headway.diagnosis.result import Diagnosis, TrainingSummary
 from headway.metrics.units import show_gap
 from headway.views import words
 
@@ -38,6 +38,11 @@ def curve_svg(curve: RunCurve) -> str:
     return _svg(lambda: _learning(curve))
 
 
+def losses_svg(training: TrainingSummary) -> str:
+    """Nothing, unless there are two epochs to join."""
+    return _svg(lambda: _losses(training)) if sum(map(bool, training.loss)) > 1 else ""
+
+
 def _svg(draw: Callable[[], Axes]) -> str:
     with matplotlib.rc_context({**matplotlib.rcParamsDefault, **_STYLE}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, not matplotlib's font
@@ -50,6 +55,14 @@ def _svg(draw: Callable[[], Axes]) -> str:
     return svg.getvalue()[svg.getvalue().index("<svg") :]
 
 
+def _finished(axes: Axes) -> Axes:
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.label.set_color(_MUTED)
+    axes.grid(color=_GRID)
+    axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1.03, 0.5), labelcolor=_INK)
+    return axes
+
+
 def _reliability(calibration: Calibration) -> Axes:
     axes = Figure(figsize=(8, 2.9)).add_axes((0.11, 0.18, 0.6, 0.78))
     said, was = [part.confidence for part in calibration.bins], [part.accuracy for part in calibration.bins]
@@ -59,10 +72,7 @@ def _reliability(calibration: Calibration) -> Axes:
     axes.set(xlim=(start, 1.005), ylim=(start, 1.005), xlabel="How sure it was", ylabel="How often it was right")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
-        axis.label.set_color(_MUTED)
-    axes.grid(color=_GRID)
-    axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1.03, 0.5), labelcolor=_INK)
-    return axes
+    return _finished(axes)
 
 
 def _learning(curve: RunCurve) -> Axes:
@@ -85,10 +95,20 @@ def _learning(curve: RunCurve) -> Axes:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda rows, _: f"{rows:,.0f}"))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:g}%" if curve.measure.is_rate else f"{y:,g}"))
     axes.minorticks_off()
-    axes.xaxis.label.set_color(_MUTED)
-    axes.grid(color=_GRID)
-    axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1.03, 0.5), labelcolor=_INK)
-    return axes
+    return _finished(axes)
+
+
+def _losses(training: TrainingSummary) -> Axes:
+    axes = Figure(figsize=(8, 2.9)).add_axes((0.11, 0.18, 0.66, 0.78))
+    for label, losses, colour in (("training", training.loss, _BAR), ("held out", training.held_out_loss, _FINDING)):
+        if losses:
+            axes.plot(range(1, len(losses) + 1), [loss or float("nan") for loss in losses], color=colour, label=label)
+    low, high = axes.dataLim.intervaly
+    axes.set(xlabel="Epoch", ylabel="Loss", yscale="log" if high > 100 * low > 0 else "linear")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda loss, _: f"{loss:g}"))
+    axes.minorticks_off()
+    return _finished(axes)
 
 
 def _ladder(diagnosis: Diagnosis) -> Axes:

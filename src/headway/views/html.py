@@ -16,10 +16,11 @@ from headway.views import story, words
 
 def render(diagnosis: Diagnosis, whole_page: bool = True) -> str:
     """Return the page, or just its styled body for a notebook."""
-    from headway.views.charts import calibration_svg, ladder_svg  # matplotlib takes a third of a second
+    from headway.views.charts import calibration_svg, ladder_svg, losses_svg  # matplotlib takes a third of a second
 
     reliability = calibration_svg(diagnosis.calibration) if diagnosis.calibration else ""
     charts = {"chart": Markup(ladder_svg(diagnosis)), "reliability": Markup(reliability)}
+    charts["losses"] = Markup(losses_svg(diagnosis.training) if diagnosis.training else "")
     title = f"Model diagnosis: {diagnosis.summary}"
     return _page("diagnosis.html", title, whole_page, diagnosis.is_rate, diagnosis=diagnosis, **charts)
 

@@ -19,6 +19,7 @@ from headway.diagnosis.humans.ladder import Humans
 from headway.diagnosis.labels.audit import ENOUGH, Audit
 from headway.diagnosis.leakage.copies import copied_rows
 from headway.diagnosis.result import Diagnosis
+from headway.diagnosis.training import with_training
 from headway.diagnosis.verdict import diagnose_predictions
 from headway.metrics.scorer import Scorer
 from headway.remedies.brief import Brief
@@ -26,6 +27,7 @@ from headway.review.audit import audit_so_far, stored_draw
 from headway.store.marks import VERDICT
 from headway.store.records import Run
 from headway.systems.course import Course, course_of
+from headway.systems.learners.mlp import training_of
 from headway.systems.recipe import Recipe
 from headway.systems.system import System
 from headway.systems.training import seen_answers
@@ -94,9 +96,12 @@ def diagnose_run(work: Workspace, run: Run, suspects: bool = False) -> Diagnosis
     if suspects:  # they are listed by their place in the table
         splits = {s: replace(r, origin=positions(np.asarray(r.origin), dataset.numbers)) for s, r in splits.items()}
     places = dataset.places.with_columns(id=dataset.names.to_series()) if dataset.names.width else dataset.places
-    return judge.diagnose(
+    diagnosis = judge.diagnose(
         Predictions(work.task, splits, layout.roles, layout.ignored, places, folded=folded), suspects, work.progress
     )
+    state = run.chosen.get("training")
+    training = training_of(load_system(work, run), state) if state and run.has_model else None
+    return with_training(diagnosis, training) if training else diagnosis
 
 
 def keep_brief(work: Workspace, run: Run, brief: Brief) -> None:

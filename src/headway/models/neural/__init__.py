@@ -1,4 +1,4 @@
 """Networks on PyTorch, and the one loop that trains them.
 
-`extra.py`, `plan.py`, `design.py`, `history.py`, `faults.py` and `layers.py` need no torch.
+Settings, examples, the record of training with its faults and cures, and `layers.py` need no torch.
 """

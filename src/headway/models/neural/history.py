@@ -11,6 +11,7 @@ class History:
     """Each series has a value for each epoch, and only the last epoch of a run that diverged may not be finite."""
 
     first_loss: float  # on the first batch, before any step
+    peak_loss: float  # on any one batch
     loss: tuple[float, ...]  # the mean over the epoch's batches, without the L1 and L2 penalties
     held_out: tuple[float, ...]  # empty if no rows were held out
     layers: tuple[str, ...]  # the trained modules that hold weights, by name, in the module's order

@@ -114,7 +114,7 @@ class _Run:
         self._state = [value.detach() for value in optimiser.parameters]
         self._state += [buffer for part in learning for buffer in part.buffers(recurse=False)]
         self._best = [value.clone() for value in self._state]
-        self._step, self._slowing = 0, 1.0
+        self._step, self._slowing, self._peak = 0, 1.0, -math.inf
         self._first: tuple[float, tuple[float, ...]] = (math.nan, ())
 
     def go(self, rows: int, batch_loss: BatchLoss, tell: Callable[[int, float], None]) -> History:
@@ -153,6 +153,7 @@ class _Run:
                 torch._foreach_copy_(self._state, self._best)
         return History(
             first_loss=self._first[0],
+            peak_loss=self._peak,
             loss=tuple(losses),
             held_out=tuple(scores),
             layers=tuple(self._layers),
@@ -184,7 +185,9 @@ class _Run:
             self._step += 1
             if self._step % _SWEEP_EVERY == 0:
                 self._optimiser.sweep()
-        return float(torch.stack(losses).mean()), tuple(sum(each) / len(sizes) for each in zip(*sizes, strict=True))
+        stacked = torch.stack(losses)
+        self._peak = max(self._peak, float(stacked.max()))
+        return float(stacked.mean()), tuple(sum(each) / len(sizes) for each in zip(*sizes, strict=True))
 
     def _gradient_sizes(self) -> list[float]:
         return norms([value.new_zeros(1) if value.grad is None else value.grad for value in self._layers.values()])

@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError, shorten
+from headway.models.neural.cures import SOUND
 from headway.models.neural.design import RULES, Design, batch_size_of
 from headway.models.neural.examples import Examples, Loss
 from headway.models.neural.layers import layers_of
@@ -77,8 +78,8 @@ class _MLP(Design, BaseEstimator, ABC):  # type: ignore[misc]
             self._shape: dict[str, Any] = shape
             self.n_outputs_: int = examples.outputs
             self._record()
-        if self.training_.state != "finished":
-            warn_unconverged(f"{self.training_.summary} {self.training_.knob}", depth=1)
+        if self.training_.state != SOUND:
+            warn_unconverged(" ".join([self.training_.summary, *self.training_.knobs[:1]]), depth=1)
         elif not self.converged_ and self.n_iter_no_change is not None:
             warn_unconverged(f"Training reached max_iter ({self.max_iter:,}) before it converged. Raise it.", depth=1)
         return self
@@ -104,7 +105,7 @@ class _MLP(Design, BaseEstimator, ABC):  # type: ignore[misc]
         self.loss_curve_, self.validation_loss_ = list(history.loss), list(history.held_out)
         self.loss_, self.best_loss_, self.n_iter_ = history.loss[-1], min(history.loss), len(history.loss)
         self.gradient_norms_ = np.array(history.gradients)
-        self.converged_ = history.converged and self.training_.state == "finished"
+        self.converged_ = history.converged and self.training_.state == SOUND
         self._epochs += self.n_iter_
 
     def _raw(self, X: Any) -> Floats:

@@ -63,7 +63,7 @@ def fit_network(
         held_out = partial(judged.mean_loss, body) if judged else None
         history = train(body, len(examples), batch_loss, plan, held_out=held_out, tell=tell)
         network.cpu().eval()
-    return examine(history, design, examples.plain_loss())
+    return examine(history, design, examples)
 
 
 def _rescaled(examples: Examples, centre: Floats, spread: Floats) -> Examples:

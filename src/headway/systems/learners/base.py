@@ -1,6 +1,6 @@
 """What every learner is given, and what it hands back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers, all_classes
 from headway.data.tasks.base import Target
+from headway.models.settings import Rule
 from headway.systems.learning import Lesson
 from headway.systems.senses.backbones import Backbone
 
@@ -61,7 +62,8 @@ class Setting:
 class Model:
     view: str  # the matrix that it takes: one of those in `Featuriser`
     fit: Callable[[Lesson, Mapping[str, Any], Effort], Taught]
-    settings: Mapping[str, Setting] | None  # None where the estimator checks them itself
+    settings: Mapping[str, Setting | Rule] | None  # None where the estimator checks them itself
+    fit_together: Callable[[Sequence[Lesson], Mapping[str, Any], Effort], Taught] | None = None  # of several targets
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The models by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from headway.data.arrays import Booleans
 from headway.data.errors import InputError, listing, shorten
-from headway.systems.learners import boosted, forest, kernel, linear, own, svm
+from headway.systems.learners import boosted, forest, kernel, linear, mlp, own, svm
 from headway.systems.learners.base import Effort, Model, Taught, constant, on_present_classes
 from headway.systems.learning import Lesson
 
@@ -19,12 +19,13 @@ MODELS = {
     "kernel": kernel.MODEL,
     "svm": svm.KERNEL_MODEL,
     "linear-svm": svm.LINEAR_MODEL,
+    "mlp": mlp.MODEL,
     "constant": Model("codes", lambda lesson, *_: constant(lesson), {}),
 }
 ALIASES = {
     "boosted": "trees", "boosted-trees": "trees", "boosting": "trees", "lightgbm": "trees", "gbm": "trees",
     "logistic": "linear", "ridge": "linear", "random-forest": "forest", "svc": "svm",
-    "linear_svm": "linear-svm", "linearsvc": "linear-svm",
+    "linear_svm": "linear-svm", "linearsvc": "linear-svm", "network": "mlp",
 }  # fmt: skip
 
 
@@ -39,11 +40,18 @@ def model_named(name: str, settings: Mapping[str, Any]) -> Model:
     for key, value in settings.items():
         if key not in allowed:
             raise InputError(
-                f'The model {name} has no setting "{shorten(key)}". It has {listing(allowed, 20) or "none"}.'
+                f'The model {name} has no setting "{shorten(key)}". It has {listing(allowed, 30) or "none"}.'
             )
         if not allowed[key].allows(value):
             raise InputError(f"{key} is {shorten(value)}, but must be {allowed[key]}.")
     return MODELS[name]
+
+
+def teach_all(model: Model, lessons: Sequence[Lesson], settings: Mapping[str, Any], effort: Effort) -> list[Taught]:
+    """Return a learner for each lesson, or one for them all where the model can share what it learns."""
+    if model.fit_together and len(lessons) > 1 and lessons[0].matrix.shape[1]:
+        return [model.fit_together(lessons, settings, effort)]
+    return [teach(model, lesson, settings, effort) for lesson in lessons]
 
 
 def teach(model: Model, lesson: Lesson, settings: Mapping[str, Any], effort: Effort) -> Taught:
