@@ -27,3 +27,8 @@ def load(data: Path, name: str) -> Split:
     x, test_x = (np.asarray(rows.toarray() if name == "a9a" else rows, np.float32) for rows in (x, test_x))
     order = np.random.default_rng(0).permutation(len(y))
     return x[order], y[order], np.ascontiguousarray(test_x), test_y
+
+
+def loss_of(name: str, guesses: np.ndarray, truths: np.ndarray) -> float:
+    """The error rate, or the RMSE in standard deviations."""
+    return float(np.sqrt(np.mean((guesses - truths) ** 2)) if name in NUMBERS else np.mean(guesses != truths))

@@ -7,6 +7,7 @@ from headway.models.neural.extra import has_torch, needs_torch
 
 if TYPE_CHECKING:
     from headway.models.neural.mlp import MLPClassifier, MLPRegressor
+    from headway.models.neural.tagger import NeuralTagger
     from headway.models.structured.crf.estimator import CRF
     from headway.models.structured.features.templates import token_features
     from headway.models.structured.hmm.categorical import CategoricalHMM
@@ -33,6 +34,7 @@ _HOMES = {
     "MLPClassifier": "neural.mlp",
     "MLPRegressor": "neural.mlp",
     "MultiClass": "structured.structures.multiclass",
+    "NeuralTagger": "neural.tagger",
     "Structure": "structured.structures.base",
     "StructuredPerceptron": "structured.learners.estimators",
     "StructuredSVM": "structured.learners.estimators",
@@ -53,6 +55,7 @@ __all__ = [
     "MLPClassifier",
     "MLPRegressor",
     "MultiClass",
+    "NeuralTagger",
     "Structure",
     "StructuredPerceptron",
     "StructuredSVM",

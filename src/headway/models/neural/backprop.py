@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from headway.models.neural.network import parts_of
+from headway.models.neural.network import Standardise, parts_of
 
 Back = Callable[[Tensor], Tensor]
 Step = Callable[[Tensor], tuple[Tensor, Back]]
@@ -25,10 +25,13 @@ class Backprop:
     """For a module in training mode, all of which is trained."""
 
     def __init__(self, module: nn.Module) -> None:
-        self._steps = [_step(part, is_first=not place) for place, part in enumerate(parts_of(module))]
+        parts = parts_of(module)
+        first = next((part for part in parts if not isinstance(part, Standardise)), None)
+        self._steps = [_step(part, part is first) for part in parts]
         self._ways_back: list[Back] = []
 
     def forward(self, values: Tensor) -> Tensor:
+        self._ways_back.clear()
         for step in self._steps:
             values, back = step(values)
             self._ways_back.append(back)
@@ -41,6 +44,8 @@ class Backprop:
 
 
 def _step(part: nn.Module, is_first: bool) -> Step:
+    if isinstance(part, Standardise):  # before any weights, so that nothing goes back through it
+        return lambda inputs: (part(inputs), lambda slope: slope)
     if isinstance(part, nn.Linear):
         return _linear(part, is_first)
     if isinstance(part, nn.BatchNorm1d):

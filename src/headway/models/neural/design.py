@@ -13,6 +13,7 @@ from headway.models.neural.plan import FRACTION, Plan
 from headway.models.settings import NONE, NOT_NEGATIVE, POSITIVE, SWITCH, Rule, number, one_of, whole
 
 _MOST_WEIGHTS, _MOST_LAYERS = 500_000_000, 200
+SHAPE = ("hidden_layer_sizes", "activation", "dropout", "normalise", "batch_norm")  # the settings that a module has
 
 
 def widths_of(sizes: Any) -> list[Any]:

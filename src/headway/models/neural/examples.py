@@ -71,23 +71,24 @@ class Examples:
             return float(known @ spread**2 / 2)
         return float(known @ (entr(mean) + entr(1 - mean.clip(0, 1))))
 
-    def input_scaling(self) -> tuple[Floats, Floats]:
-        """Return each column's mean and standard deviation, as float32.
 
-        A column that is seldom far from its mean, such as a pixel at the edge, would be blown up by that, so its scale
-        is at least a share of its range. Sparse columns are not shifted, and only shrunk to within 1.
-        """
-        if self.is_dense:
-            shares, span = self.weight / self.weight.sum(), np.ptp(self.matrix, axis=0).astype(float)
-            chunks = row_chunks(self.matrix)
-            mean = sum(shares[rows] @ self.matrix[rows] for rows in chunks)
-            variance = sum(shares[rows] @ (self.matrix[rows] - mean) ** 2 for rows in chunks)
-            scale = np.where(span > 1e-30, np.maximum(np.sqrt(variance), span / _FARTHEST), 0)
-            scale = np.where(scale > 0, scale, max(scale.max(), 1e-30) if scale.any() else 1)
-        else:
-            scale = np.maximum(abs(self.matrix).max(axis=0).toarray().ravel(), 1)
-            mean = np.zeros(len(scale))
-        return np.asarray(mean, np.float32), scale.astype(np.float32)
+def input_scaling(matrix: Any, weight: Floats) -> tuple[Floats, Floats]:
+    """Return each column's mean and standard deviation, as float32.
+
+    A column that is seldom far from its mean, such as a pixel at the edge, would be blown up by that, so its scale
+    is at least a share of its range. Sparse columns are not shifted, and only shrunk to within 1.
+    """
+    if isinstance(matrix, np.ndarray):
+        shares, span = weight / weight.sum(), np.ptp(matrix, axis=0).astype(float)
+        chunks = row_chunks(matrix)
+        mean = sum(shares[rows] @ matrix[rows] for rows in chunks)
+        variance = sum(shares[rows] @ (matrix[rows] - mean) ** 2 for rows in chunks)
+        scale = np.where(span > 1e-30, np.maximum(np.sqrt(variance), span / _FARTHEST), 0)
+        scale = np.where(scale > 0, scale, max(scale.max(), 1e-30) if scale.any() else 1)
+    else:
+        scale = np.maximum(abs(matrix).max(axis=0).toarray().ravel(), 1)
+        mean = np.zeros(len(scale))
+    return np.asarray(mean, np.float32), scale.astype(np.float32)
 
 
 def row_chunks(matrix: Any) -> list[slice]:

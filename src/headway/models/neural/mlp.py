@@ -20,11 +20,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError, shorten
 from headway.models.neural.cures import SOUND
-from headway.models.neural.design import RULES, Design, batch_size_of
+from headway.models.neural.design import RULES, SHAPE, Design, batch_size_of
 from headway.models.neural.examples import Examples, Loss
 from headway.models.neural.layers import layers_of
 from headway.models.neural.loop import device_named
-from headway.models.neural.saving import module_state, plain_settings, restore_module
+from headway.models.neural.saving import module_state, plain_settings, restore_module, stored_design
 from headway.models.neural.supervised import adapt, fit_network, new_network
 from headway.models.settings import (
     SWITCH,
@@ -38,7 +38,6 @@ from headway.models.settings import (
 from headway.models.structured import state as stored
 
 _RULES = RULES | {"warm_start": SWITCH, "verbose": SWITCH | whole(0)}
-_SHAPE = ("hidden_layer_sizes", "activation", "dropout", "normalise", "batch_norm")  # the settings that a module has
 _LARGEST = 1e30  # value in X or y
 _FORMAT = 1
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
@@ -62,7 +61,7 @@ class _MLP(Design, BaseEstimator, ABC):  # type: ignore[misc]
             examples, held = self._examples(X, y, sample_weight, goes_on), None
             if self.early_stopping:
                 examples, held = examples.split(self.validation_fraction, rng)
-            seed, shape = int(rng.integers(2**31)), plain_settings({name: getattr(self, name) for name in _SHAPE})
+            seed, shape = int(rng.integers(2**31)), plain_settings({name: getattr(self, name) for name in SHAPE})
             if not goes_on:
                 module, self._epochs = new_network(self, self.n_features_in_, examples.outputs, seed), 0
                 adapt(module, examples)
@@ -136,9 +135,7 @@ class _MLP(Design, BaseEstimator, ABC):  # type: ignore[misc]
         """The model comes back without the record of its training."""
         state, model = stored.read_state(Path(path)), cls()
         stored.check_heading(state, cls.__name__, _FORMAT, model.get_params())
-        stored.require(stored.value(state, "shape", dict).keys() == set(_SHAPE), "its layers are unknown")
-        model._shape, model._epochs = state["shape"], 0
-        check_settings(design := Design(**model._shape), RULES)
+        design, model._shape, model._epochs = stored_design(state), state["shape"], 0
         model.n_features_in_, model.n_outputs_ = stored.whole(state, "inputs", 1), stored.whole(state, "outputs", 1)
         model.module_ = new_network(design, model.n_features_in_, model.n_outputs_, 0)
         restore_module(model.module_, state)

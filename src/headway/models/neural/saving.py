@@ -7,7 +7,9 @@ import torch
 from torch import nn
 
 from headway.data.errors import InputError
-from headway.models.structured.state import State, require
+from headway.models.neural.design import RULES, SHAPE, Design
+from headway.models.settings import check_settings
+from headway.models.structured.state import State, require, value
 
 _PREFIX = "module."
 
@@ -17,6 +19,12 @@ def plain_settings(settings: dict[str, Any]) -> dict[str, Any]:
     plain = {name: np.asarray(item).tolist() if isinstance(item, np.generic | np.ndarray | list | tuple) else item
              for name, item in settings.items()}  # fmt: skip
     return {name: item for name, item in plain.items() if isinstance(item, str | int | float | list | None)}
+
+
+def stored_design(state: State) -> Design:
+    require(value(state, "shape", dict).keys() == set(SHAPE), "its layers are unknown")
+    check_settings(design := Design(**state["shape"]), RULES)
+    return design
 
 
 def module_state(module: nn.Module) -> State:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from headway.data.arrays import Floats
 from headway.models.neural.backprop import Backprop
 from headway.models.neural.design import Design, hidden_widths, plan_of
-from headway.models.neural.examples import Examples, row_chunks
+from headway.models.neural.examples import Examples, input_scaling, row_chunks
 from headway.models.neural.faults import Training, examine
 from headway.models.neural.loop import seeded, train
 from headway.models.neural.network import Standardise, multilayer
@@ -34,7 +34,7 @@ def new_network(design: Design, inputs: int, outputs: int, seed: int) -> nn.Sequ
 
 def adapt(network: nn.Sequential, examples: Examples) -> None:
     if isinstance(first := network[0], Standardise):
-        first.mean, first.scale = map(torch.from_numpy, examples.input_scaling())
+        first.mean, first.scale = map(torch.from_numpy, input_scaling(examples.matrix, examples.weight))
 
 
 def fit_network(

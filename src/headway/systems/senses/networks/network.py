@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from headway.data.arrays import Array, Floats, offsets
 from headway.systems.senses.networks.readers import Reader
 
-
 _HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
