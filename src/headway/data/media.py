@@ -76,14 +76,14 @@ def repathed(features: pl.DataFrame, moved: Callable[[Path], Path]) -> pl.DataFr
     )
 
 
-def content_of(path: Path) -> bytes:
+def content_of(path: Path, largest: float = LARGEST_FILE) -> bytes:
     """A hash of the file's bytes. It is read once, until it changes."""
     try:
         state = path.stat()
         if not path.is_file():
             raise InputError(f"{path} is not a file.")
-        if state.st_size > LARGEST_FILE:
-            raise InputError(f"{path} is {state.st_size / 1e6:,.0f} MB, and the most is {LARGEST_FILE / 1e6:,.0f}.")
+        if state.st_size > largest:
+            raise InputError(f"{path} is {state.st_size / 1e6:,.0f} MB, and the most is {largest / 1e6:,.0f}.")
         return _hashed(path, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error

@@ -151,10 +151,11 @@ def _described(medium: str, name: str, revision: str, folder: Path) -> Backbone:
         return Backbone(medium, name, revision, size if isinstance(size, int) else min(filter(None, size.values())))
     if medium == SOUND:
         return Backbone(medium, name, revision)
+    places = config.get("max_position_embeddings")
     limits = [
         settings_in(folder, "sentence_bert_config.json").get("max_seq_length"),
         settings_in(folder, "tokenizer_config.json").get("model_max_length"),
-        config.get("max_position_embeddings"),
+        places and places - 2 * (config.get("pad_token_id") == 1),  # RoBERTa's kin count theirs from 2
         _LONGEST,
     ]
     modes = settings_in(folder, "1_Pooling/config.json")

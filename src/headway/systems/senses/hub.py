@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -48,7 +49,8 @@ def folder_revision(folder: Path) -> str:
     names = sorted(file.relative_to(folder).as_posix() for file in [*folder.glob("*"), *folder.glob("1_Pooling/*")])
     require_safe(str(folder), names)
     weights_in(folder)  # which checks the index
-    return digest(str([(name, content_of(folder / name)) for name in names if _WANTED.fullmatch(name)])).hex()
+    wanted = filter(_WANTED.fullmatch, names)
+    return digest(str([(name, content_of(folder / name, math.inf)) for name in wanted])).hex()
 
 
 def require_safe(name: str, files: Collection[str]) -> None:

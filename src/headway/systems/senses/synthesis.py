@@ -92,11 +92,15 @@ def _cropped(image: Image.Image, change: Change, rng: Generator) -> Image.Image:
 
 
 def _rotated(image: Image.Image, change: Change, rng: Generator) -> Image.Image:
-    # The corners take the colour of the edges, since black ones would give the rotation away.
-    pixels = np.asarray(image)
+    """The corners are black, as most tools leave them, or else take the colour of the edges."""
+    pixels, angle = np.asarray(image), rng.uniform(-1, 1) * change.strength
     edges = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-    colour = tuple(int(value) for value in np.median(edges, axis=0))
-    return image.rotate(rng.uniform(-1, 1) * change.strength, Image.Resampling.BILINEAR, fillcolor=colour)
+    colour = tuple(int(value) for value in np.median(edges, axis=0)) if rng.random() < 0.5 else "black"
+    return image.rotate(angle, Image.Resampling.BILINEAR, fillcolor=colour)
+
+
+def _turned(image: Image.Image, change: Change, rng: Generator) -> Image.Image:
+    return image.rotate(90 * int(rng.integers(1, 4)), expand=True) if rng.random() < change.strength else image
 
 
 def _blurred(image: Image.Image, change: Change, rng: Generator) -> Image.Image:
@@ -203,6 +207,7 @@ _KINDS = {
     "flip": _Kind(IMAGE, _flipped, "mirroring {1:g}% of the images", (0, 1), (0.5, 1)),
     "crop": _Kind(IMAGE, _cropped, "cropping {1:g}% of the side", (0, 0.95), (0.1, 0.2, 0.35, 0.5)),
     "rotation": _Kind(IMAGE, _rotated, "rotation by up to {0:g} degrees", (0, 180), (10, 20, 45, 90, 180)),
+    "turn": _Kind(IMAGE, _turned, "quarter turns of {1:g}% of the images", (0, 1), (0.5, 1)),
     "blur": _Kind(IMAGE, _blurred, "blur of {1:g}% of the side", (0, 1), (0.0025, 0.005, 0.01, 0.02, 0.03, 0.05)),
     "noise": _Kind(IMAGE, _grainy, "noise of {1:g}% of white", (0, 1), (0.02, 0.05, 0.1, 0.15, 0.2, 0.3)),
     "compression": _Kind(IMAGE, _compressed, "JPEG compression at quality {0:g}", (1, 100), (50, 30, 15, 8, 4)),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from llvmlite.binding import get_host_cpu_features
+from llvmlite.binding import get_host_cpu_features  # type: ignore[import-untyped]
 
 from headway.data.errors import InputError
 from headway.data.media import TEXT

@@ -60,16 +60,21 @@ class Network(nn.Module):
         """Return float32 (pieces, width) for each depth."""
         raise NotImplementedError
 
-    def batches(self, pieces: Sequence[Array]) -> Iterator[tuple[list[int], list[Tensor]]]:
-        """Yield pieces of like length, on the network's device, with their places."""
-        device, groups, room = self.device, list[list[int]](), 0
-        for place in sorted(range(len(pieces)), key=lambda place: len(pieces[place])):
-            if len(pieces[place]) > room:
+    def groups(self, lengths: Sequence[int]) -> list[list[int]]:
+        """The places of pieces of like length, as many as go through together."""
+        groups, room = list[list[int]](), 0
+        for place in sorted(range(len(lengths)), key=lengths.__getitem__):
+            if lengths[place] > room:
                 groups.append([])
-                room = self.budget * (1 if device.type == "cpu" else 8)
+                room = self.budget * (1 if self.device.type == "cpu" else 8)
             groups[-1].append(place)
-            room -= len(pieces[place])
-        for places in groups:
+            room -= lengths[place]
+        return groups
+
+    def batches(self, pieces: Sequence[Array]) -> Iterator[tuple[list[int], list[Tensor]]]:
+        """Yield each group's places, and its pieces on the network's device."""
+        device = self.device
+        for places in self.groups([len(piece) for piece in pieces]):
             yield places, [torch.from_numpy(pieces[place]).to(device) for place in places]
 
     @torch.inference_mode()
@@ -81,15 +86,14 @@ class Network(nn.Module):
             order += places
             with self.precision():
                 parts.append(self.above(self.below(batch, 0), 0, self.depths))
-        shares = np.concatenate([piece_shares(item) for item in items])[:, None]
+        shares = np.concatenate([piece_shares([len(piece) for piece in item]) for item in items])[:, None]
         starts = offsets(np.array([len(item) for item in items]))[:-1]
         by_depth = (torch.cat(depth).cpu().numpy()[np.argsort(order)] for depth in zip(*parts, strict=True))
         return [np.add.reduceat(vectors * shares, starts) for vectors in by_depth]
 
 
-def piece_shares(pieces: Sequence[Array]) -> Floats:
-    lengths = np.array([len(piece) for piece in pieces], np.float32)
-    return lengths / lengths.sum()
+def piece_shares(lengths: Sequence[int]) -> Floats:
+    return np.array(lengths, np.float32) / sum(lengths)
 
 
 def pooled(tokens: Tensor, way: str) -> Tensor:
