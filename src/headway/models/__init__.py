@@ -21,6 +21,12 @@ if TYPE_CHECKING:
     from headway.models.structured.structures.tree import DependencyTree
     from headway.models.svm.kernel.estimator import SVC
     from headway.models.svm.linear.estimator import LinearSVC
+    from headway.models.transfer.conservative import ConservativeTuner
+    from headway.models.transfer.dann import DANN
+    from headway.models.transfer.fine_tuner import FineTuner
+    from headway.models.transfer.layer_transfer import LayerTransfer
+    from headway.models.transfer.multitask import MultiTaskNetwork
+    from headway.models.transfer.progressive import ProgressiveNetwork
 
 # Imported on first use, so that one model loads no other.
 _HOMES = {
@@ -40,22 +46,34 @@ _HOMES = {
     "StructuredSVM": "structured.learners.estimators",
     "LinearSVC": "svm.linear.estimator",
     "SVC": "svm.kernel.estimator",
+    "DANN": "transfer.dann",
+    "FineTuner": "transfer.fine_tuner",
+    "ConservativeTuner": "transfer.conservative",
+    "LayerTransfer": "transfer.layer_transfer",
+    "MultiTaskNetwork": "transfer.multitask",
+    "ProgressiveNetwork": "transfer.progressive",
     "token_features": "structured.features.templates",
 }
 __all__ = [
     "CRF",
+    "DANN",
     "SVC",
     "BoundingBox",
     "CategoricalHMM",
     "Chain",
+    "ConservativeTuner",
     "DependencyTree",
+    "FineTuner",
     "GaussianHMM",
     "HMMTagger",
+    "LayerTransfer",
     "LinearSVC",
     "MLPClassifier",
     "MLPRegressor",
     "MultiClass",
+    "MultiTaskNetwork",
     "NeuralTagger",
+    "ProgressiveNetwork",
     "Structure",
     "StructuredPerceptron",
     "StructuredSVM",

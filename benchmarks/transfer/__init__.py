@@ -1,0 +1,1 @@
+"""Transfer, beside not transferring and beside skada."""

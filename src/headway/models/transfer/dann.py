@@ -1,0 +1,123 @@
+"""Domain-adversarial training (Ganin and Lempitsky, 2015)."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from sklearn.base import ClassifierMixin
+from sklearn.utils import column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor, nn
+from torch.nn import functional
+
+from headway.data.arrays import Array, Floats
+from headway.models.neural.examples import Examples
+from headway.models.neural.layers import layers_of
+from headway.models.neural.loop import History, seeded, train
+from headway.models.neural.network import linear, multilayer
+from headway.models.settings import NOT_NEGATIVE, SWITCH, Rule, all_or_nothing, sample_weights
+from headway.models.transfer.estimator import Featured
+from headway.models.transfer.lessons import checked
+from headway.models.transfer.reading import Reading, feeder
+from headway.models.transfer.rows import as_array, checked_rows, stacked
+from headway.models.transfer.targets import Classes, Target
+
+_STEPS, _RATE = 1000, 2e-3
+_CRITIC = (64,)  # the hidden layers of the domain classifier
+_MOMENTUM = 0.5  # with Adam's usual 0.9 the two players overshoot each other, and a fit may end anywhere
+
+
+def reverse_gradient(features: Tensor, strength: float) -> Tensor:
+    """The same values, through which the gradient goes back multiplied by `-strength`."""
+    return features.detach() - strength * (features - features.detach())
+
+
+@dataclass(eq=False, repr=False)
+class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
+    """A classifier whose features are trained so that a second classifier cannot tell the two domains apart by them.
+
+    The reversed gradient rises from 0 to `strength` early in training; 0 is no adaptation. With `conditional`, the
+    domain classifier has an output for each class, weighted by the row's predicted probabilities, so that like is matched
+    with like. `module_` is a Sequential from X to the classes' logits.
+    """
+
+    hidden_layer_sizes: int | Sequence[int] = (128, 64)
+    _: KW_ONLY
+    strength: float = 0.3
+    conditional: bool = True
+    _rules: ClassVar[Mapping[str, Rule]] = {**Featured._rules, "strength": NOT_NEGATIVE, "conditional": SWITCH}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_target: Any = None) -> Self:
+        """`X_target` are unlabelled rows of the target domain. Without them this is an ordinary network."""
+        with all_or_nothing(self):
+            X, seed = self._begin(X)
+            X, target = self._source(X, y, sample_weights(sample_weight, X.shape[0]))
+            both = X if X_target is None else stacked(X, checked_rows(self, X_target, "X_target"))
+            rows, others = X.shape[0], both.shape[0] - X.shape[0]
+            weights = np.r_[target.weights[:, 0].numpy() / rows, np.full(others, 1 / max(others, 1))]
+            with seeded(seed):
+                body, width = self._body(both, weights)
+                head, critic = (
+                    linear(width, target.width),
+                    multilayer(width, _CRITIC, target.width if self.conditional else 1),
+                )
+            self.history_ = self._trained(body, head, critic, both, target, seed)
+            self.module_: nn.Module = nn.Sequential(OrderedDict([*body.named_children(), ("output", head)])).eval()
+            if self.module is None:
+                self.module_.cpu()
+        return self
+
+    def _source(self, X: Any, y: Any, weights: Floats) -> tuple[Any, Target]:
+        if y is not None:
+            check_classification_targets(y := column_or_1d(as_array(y), warn=True))
+        reading = Reading.of(y, Classes.task)
+        assert reading.classes is not None
+        self.classes_ = reading.classes
+        codes = reading.target(y, weights).values.numpy()
+        examples = Examples(X, codes, weights, "softmax", len(self.classes_))
+        examples = examples if weights.all() else examples.take(np.flatnonzero(weights))
+        if X.ndim == 2 and len(examples) <= self.batch_size:  # a weight of 2 becomes exactly a row given twice
+            examples = examples.merged()
+        return examples.matrix, Target.of_classes(examples.targets[:, 0].astype(int), examples.outputs, examples.weight)
+
+    def _trained(
+        self, body: nn.Module, head: nn.Module, critic: nn.Module, both: Any, target: Target, seed: int
+    ) -> History:
+        players = self._placed(nn.ModuleDict({"features": body, "output": head, "domain": critic}))
+        feed, rows = feeder(both, players.to(next(body.parameters()).dtype)), len(target)
+
+        def batch_loss(batch: Tensor, progress: float) -> Tensor:
+            if both.shape[0] == rows or not self.strength:
+                return target.loss(head(body(feed(batch))), batch)
+            # One pass for both domains: batch norm would otherwise align them in training, and not afterwards.
+            count = len(batch)
+            features = body(feed(torch.cat([batch, torch.randint(rows, both.shape[0], (count,))])))
+            logits = head(features)
+            votes = critic(reverse_gradient(features, self.strength * math.tanh(5 * progress)))
+            ours = functional.softplus(votes[:count]) * target.weights[batch].to(votes.device)
+            errors = torch.cat([ours, functional.softplus(-votes[count:])])  # (rows, classes)
+            shares = logits.detach().softmax(dim=1) if self.conditional else 1.0
+            return target.loss(logits[:count], batch) + (errors * shares).sum(dim=1).mean()
+
+        plan = replace(self._plan(rows, seed, _STEPS, _RATE, body), schedule="cosine", beta_1=_MOMENTUM, patience=None)
+        return checked(train(players, rows, batch_loss, plan))
+
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self, "module_")
+        if self.module is not None:
+            return Classes.answers(self._outputs(X))
+        X = checked_rows(self, X)  # in float64, so that a row's answer does not depend on the rows that come with it
+        return Classes.answers(torch.from_numpy(layers_of(self.module_).raw(X)))
+
+    def predict(self, X: Any) -> Array:
+        proba = self.predict_proba(X)
+        return self.classes_[proba.argmax(axis=1)]
+
+    def features(self, X: Any) -> Floats:
+        """Return the features that were made alike."""
+        return self._outputs(X, lambda inputs: self.module_[:-1](inputs)).numpy()  # type: ignore[index]
