@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from headway.api.display import Diagnosis
+from headway.api.sight import sight_for
 from headway.data.annotations import read_annotations
 from headway.data.errors import InputError
 from headway.data.loading import load_predictions
 from headway.data.roles import Choices
 from headway.data.splits import main_split
+from headway.diagnosis.content.sight import Sight
 from headway.diagnosis.humans.ladder import Humans, from_annotations
 from headway.diagnosis.verdict import diagnose_predictions
 from headway.metrics.catalogue import choose_metric
@@ -26,6 +28,7 @@ def diagnose(
     human_target: float | str | None = None,
     annotations: Any = None,
     suspects: bool = False,
+    backbone: str | Sequence[str] | None = None,
     costs: Any = None,
     min_cost: float | str | None = None,
     label: str | None = None,
@@ -49,6 +52,8 @@ def diagnose(
         human_target: The human score on data like dev's, where that differs.
         annotations: A table of votes (id, annotator, label, and optionally gold and source) to measure human level on.
         suspects: Whether to rank every row by how likely its label is to be wrong, as `Diagnosis.suspects`.
+        backbone: A pretrained network to read texts, images and sounds with: `"auto"`, a name on Hugging Face, a
+            folder, or several as `COLUMN=NAME`. It is downloaded if need be, and its embeddings are cached.
         costs: The price of each mistake: `{true: {predicted: cost}}`, a square array or a table.
         min_cost: The least that a finding must cost. By default, a twentieth of the dev loss.
         label, prediction, id, group, weight: The column that plays each role.
@@ -81,7 +86,8 @@ def diagnose(
             raise InputError("--annotations measures human level, so it cannot go with --human or --human-target.")
         progress("Finding the annotators' consensus")
         humans = from_annotations(read_annotations(annotations, encoding), predictions, chosen)
-    return Diagnosis(**vars(diagnose_predictions(predictions, chosen, humans, least, suspects, progress)))
+    predictions, sight = sight_for(predictions, backbone, Sight(), progress)
+    return Diagnosis(**vars(diagnose_predictions(predictions, chosen, humans, least, suspects, progress, sight=sight)))
 
 
 def amounts(

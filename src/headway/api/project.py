@@ -124,8 +124,13 @@ class Project:
         )
         return add(self._home, predictions, reading, scoring, figures, name, new_dev)
 
-    def diagnose(self, run: str | None = None, *, suspects: bool = False, **scoring: Any) -> results.RunDiagnosis:
-        """Diagnose a run, by default the best. `metric`, `human`, `human_target` and `min_cost` hold for this call."""
+    def diagnose(
+        self, run: str | None = None, *, suspects: bool = False, backbone: str | list[str] | None = None, **scoring: Any
+    ) -> results.RunDiagnosis:
+        """Diagnose a run, by default the best.
+
+        `backbone`, `metric`, `human`, `human_target` and `min_cost` hold for this call.
+        """
         from headway.api.projects.diagnosing import diagnose_run
 
         given = {name: value for name, value in scoring.items() if value is not None}
@@ -134,7 +139,7 @@ class Project:
             chosen = chosen_run(work, run)
             work.settings = replace(work.settings, **given)
             work.reload()
-            diagnosis = diagnose_run(work, chosen, suspects)
+            diagnosis = diagnose_run(work, chosen, suspects, backbone)
             return results.RunDiagnosis(**vars(diagnosis), run=chosen.name, about=tuple(work.notes))
 
     def improve(

@@ -40,6 +40,10 @@ def _gates(context: click.Context, option: click.Parameter, values: tuple[str, .
 @click.option("--annotations", metavar="FILE", help="Votes (id, annotator, label, gold) to measure human level on.")
 @click.option("--costs", metavar="FILE", help="The price of each mistake: a row for each true class.")
 @click.option("--min-cost", metavar="AMOUNT", help="The least a finding must cost. [default: dev loss / 20]")
+@click.option(
+    "--backbone", metavar="auto|NAME", multiple=True,
+    help="Read texts, images and sounds with a pretrained network, which may be downloaded. Also COLUMN=NAME.",
+)  # fmt: skip
 @options.prediction_columns
 @options.report
 @click.option(
@@ -90,7 +94,7 @@ def diagnose(
                 files, metric, bool(suspects), progress, given | {"project": project if in_project else None}
             )
         else:
-            scoring = {name: given.pop(name) for name in ("human", "human_target", "min_cost", "positive")}
+            scoring = {name: given.pop(name) for name in ("human", "human_target", "min_cost", "positive", "backbone")}
             if extra := [name for name, value in given.items() if value]:
                 raise BadInput(f"--{extra[0]} goes with a FILE. A project's runs follow its headway.toml.")
             diagnosis = options.opened(project, trust, progress).diagnose(
@@ -119,7 +123,7 @@ def _of_files(
     from headway.store.consent import imported
 
     chosen = imported(metric, Path.cwd()) if metric and ":" in metric else metric
-    with nullcontext() if callable(chosen) else hiding("sklearn", "pandas"):
+    with nullcontext() if callable(chosen) or given["backbone"] else hiding("sklearn", "pandas"):
         return run(options.sources(files), metric=chosen, suspects=suspects, progress=progress, **given)
 
 

@@ -18,7 +18,8 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 def row_hashes(features: pl.DataFrame, rows: int) -> Integers:
     """Return equal hashes for rows whose features are equal, numbers to float32 precision."""
     hashes: Integers = np.zeros(rows, dtype=np.uint64)
-    for cells in features:
+    for column in features:
+        cells = column.struct[0] if isinstance(column.dtype, pl.Struct) else column  # the rest follows from that
         if cells.dtype == pl.Float64:
             hashes = _mixed(hashes, cells.to_numpy())
         else:

@@ -8,6 +8,7 @@ from headway.data.errors import listing
 from headway.data.rows import Rows, join
 from headway.data.tasks.base import Task
 from headway.diagnosis.causes import knobs
+from headway.diagnosis.content.sight import Sight
 from headway.diagnosis.labels.audit import Audit
 from headway.diagnosis.result import Caution, Finding, Need, Skip
 from headway.metrics.estimate import Estimate
@@ -49,10 +50,16 @@ class Case:
     progress: Callable[[str], None]
     folded: bool = False  # as in `Predictions`
     audit: Audit | None = None
+    sight: Sight = Sight()  # noqa: RUF009 - frozen
+    whole: Mapping[str, Rows] | None = None  # where `splits` has only the first rows, with their content perceived
 
     @property
     def task(self) -> Task:
         return self.scorer.task
+
+    def all_of(self, split: str) -> Rows:
+        """Every row, with its columns as they were given."""
+        return (self.whole or self.splits)[split]
 
     def matters(self, cost: float) -> bool:
         return cost > 0 and cost >= self.min_cost * (1 - 1e-9)
@@ -83,13 +90,14 @@ class Lead:
     rate: float | None = None
     proven: bool = False  # clear on other evidence than the interval of its cost
     measured: bool = False  # wrong labels that a person has counted
+    advice: str | None = None  # the key of its knobs, where that is not its kind
 
     def as_finding(self) -> Finding:
         cost, steps = (
             self.cost.at_least(0),
             knobs(
                 self.cause,
-                "measured" if self.measured else self.kind,
+                "measured" if self.measured else self.advice or self.kind,
                 listing(self.columns[:2] if self.kind == "inputs" else self.columns, 2),
             ),
         )

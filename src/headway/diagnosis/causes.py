@@ -30,6 +30,10 @@ KNOBS = {
         "Find out why {columns} changed: a new source, pipeline or unit.",
         "Collect or synthesise training rows like dev's, or reweight train towards dev.",
     ),
+    "data_mismatch/content": (
+        "Compare dev's {columns} with train's, as the report shows them, to find what changed.",
+        "Collect training rows like dev's, or synthesise them by altering train the same way.",
+    ),
     "data_mismatch/many_inputs": (
         "Look at dev rows beside train rows to find what altered them all.",
         "Collect training rows like dev's, or synthesise them by altering train the same way.",

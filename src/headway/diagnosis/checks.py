@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from headway.data.rows import join
+from headway.data.rows import Rows, join
 from headway.diagnosis.analysis import Analysis, analyse_errors
 from headway.diagnosis.case import HELD_OUT, Case, Pair, Report, join_pairs, noting, skipping
 from headway.diagnosis.challenger import Challenger, is_informative, train_challenger
@@ -15,8 +15,9 @@ from headway.diagnosis.labels.noise import check_noise, suspected_rates
 from headway.diagnosis.labels.skew import check_skew
 from headway.diagnosis.later_rungs import check_later_rungs
 from headway.diagnosis.leakage.check import ENOUGH, check_test_copies, judge_overlap
-from headway.diagnosis.leakage.copies import Overlap, find_overlap
+from headway.diagnosis.leakage.copies import find_overlap
 from headway.diagnosis.leakage.giveaway import find_giveaways
+from headway.diagnosis.leakage.overlap import Overlap
 from headway.diagnosis.mismatch.check import check_mismatch
 from headway.diagnosis.mismatch.outcome import Mismatch
 from headway.metrics.estimate import ZERO, Estimate
@@ -32,6 +33,7 @@ class Results:
     mismatch: Mismatch
     analysis: Analysis
     challenger: Challenger | None  # if it is informative
+    copies: tuple[Rows, Rows] | None  # held-out rows, and the train rows that they are copies of
 
 
 def run_checks(case: Case, use_features: bool = True) -> Results:
@@ -40,7 +42,7 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
     giveaways = find_giveaways(case.task, searchable[0]) if searchable else []
     report = Report(cautions=tuple(giveaway.as_caution() for giveaway in giveaways[:3]))
 
-    overlap = None
+    overlap = copies = None
     if case.folded:
         report += skipping("leakage", "The folds keep groups and copies together.")
     elif "train" not in case.splits or not held:
@@ -49,14 +51,20 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
         report += skipping("leakage", "It needs features, ids or --group.")
     else:
         case.progress("Looking for copies across the splits")
-        overlap = find_overlap(case.splits["train"], join(list(held.values())))
+        train, both = case.all_of("train"), join(list(held.values()))
+        overlap = find_overlap(train, both, case.sight, case.splits["train"] if case.whole else None)
+        if overlap is not None and overlap.original is not None:
+            copied = np.flatnonzero(overlap.original >= 0)[::-1]  # dev's come first
+            copies = both.with_features(()).take(copied), train.with_features(()).take(overlap.original[copied])
 
     barred = [giveaway.column for giveaway in giveaways if giveaway.recoding]
-    challenger = train_challenger(case, held, overlap.hidden if overlap else None, barred) if use_features else None
+    hidden = overlap.hidden[: len(case.splits["train"])] if overlap else None
+    challenger = train_challenger(case, held, hidden, barred) if use_features else None
     pairs = {split: challenger.pair(split, rows) if challenger else Pair(rows) for split, rows in held.items()}
     if overlap is not None:  # leakage spoils every other number, so it goes first
         case, pairs, leakage = _without_leak(case, pairs, overlap, challenger)
         report += leakage
+        copies = copies if leakage.leads or leakage.cautions else None
     judged = next((rows for split, rows in case.splits.items() if split != "train"), case.splits.get("train"))
     informative = challenger if challenger and judged and is_informative(case, challenger, judged) else None
 
@@ -76,7 +84,7 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
     dev_differs = mismatch.found and any(lead.cause == "data_mismatch" for lead in mismatch.report.leads)
     trusted = pairs if informative else {split: Pair(pair.model) for split, pair in pairs.items()}
     analysis = analyse_errors(case, trusted, dev_differs, suspected_rates(report))
-    return Results(report + analysis.report, floor, mismatch, analysis, informative)
+    return Results(report + analysis.report, floor, mismatch, analysis, informative, copies)
 
 
 def _without_leak(

@@ -43,6 +43,36 @@ class Move:
     size: float  # the share of rows that would have to change for the two to match
     change: str
     cost: float | None = None
+    detail: str | None = None  # for texts, images and sounds: the figures behind the change
+
+
+@dataclass(frozen=True)
+class Example:
+    """One row, to look at or listen to."""
+
+    split: str
+    label: str
+    prediction: str  # for a suspect label, the one suggested
+    inputs: Mapping[str, str | None]  # by column: the text, or the path as the table has it
+    files: Mapping[str, bytes | None] = field(repr=False)  # cells, as in `media.py`; not in the JSON
+    original: "Example | None" = None  # the train row that it is a copy of
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Rows whose embeddings lie together, and on which the loss is clearly higher. The figures are a slice's."""
+
+    column: str
+    summary: str
+    size: int
+    error: float
+    low: float
+    high: float
+    rest: float
+    ceiling: float
+    gain: float
+    kind: str | None
+    examples: tuple[Example, ...]
 
 
 @dataclass(frozen=True)
@@ -152,10 +182,12 @@ class Diagnosis:
     other_scores: Mapping[str, Rung]  # by metric, on dev or else on the split that stands for it
     suspects: "pl.DataFrame | None" = field(default=None, compare=False)  # if they were asked for; not in the JSON
     training: TrainingSummary | None = None  # of a run that is a network
+    clusters: tuple[Cluster, ...] = ()
+    examples: Mapping[str, tuple[Example, ...]] = field(default_factory=dict)  # errors, suspects, copies, train, dev
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `headway diagnose --json` prints."""
-        whole = listed(asdict(replace(self, human=None, suspects=None))) | {
+        whole = listed(asdict(replace(self, human=None, suspects=None), dict_factory=_public)) | {
             "human": self.human and self.human.to_dict()
         }
         del whole["suspects"]
@@ -170,6 +202,11 @@ class Diagnosis:
             for name in [name for name, value in record.items() if value is None]:
                 del record[name]
         return {"format": FORMAT, **whole}
+
+
+def _public(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    optional = ("detail", "original")
+    return {name: value for name, value in pairs if name != "files" and not (name in optional and value is None)}
 
 
 def listed(value: Any) -> Any:

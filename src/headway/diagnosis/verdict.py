@@ -10,6 +10,8 @@ from headway.data.splits import main_split, split_title
 from headway.diagnosis.case import Z_CLEAR, Case, Lead, Report, noting, skipping
 from headway.diagnosis.causes import TITLES
 from headway.diagnosis.checks import Results, run_checks
+from headway.diagnosis.content.galleries import with_examples
+from headway.diagnosis.content.sight import Sight
 from headway.diagnosis.humans.ladder import Humans, two_by_three
 from headway.diagnosis.labels.audit import Audit
 from headway.diagnosis.labels.listing import list_suspects
@@ -31,29 +33,37 @@ def diagnose_predictions(
     suspects: bool = False,
     progress: Callable[[str], None] = lambda step: None,
     audit: Audit | None = None,
+    sight: Sight | None = None,
 ) -> Diagnosis:
     """`min_cost` is a difference between two values of the metric."""
     case, report = open_case(predictions, metric, humans, min_cost, progress)
-    case = replace(case, folded=predictions.folded, audit=audit)
+    case = replace(case, folded=predictions.folded, audit=audit, sight=sight or Sight())
+    looked, main = case, main_split(predictions.splits)
+    if content := case.sight.columns(case.splits[main].features):
+        from headway.diagnosis.content.looking import look  # it loads the readers of images and sounds
+
+        looked, seen = look(case, content)
+        report += seen
     try:
-        results = run_checks(case)
+        results = run_checks(looked)
     except UndefinedError as error:  # on the part of a split that the challenger was judged on
-        results = run_checks(case, use_features=False)
+        results = run_checks(looked, use_features=False)
         report += skipping("challenger", f"Too few rows: {error}.")
-    main = main_split(predictions.splits)
     classes = class_scores(case.task, case.splits[main]) if main != "test" else ()
     report += Report(cautions=never_predicted(classes, split_title(main))) + results.report
 
     listed = None
     if suspects:
         progress("Ranking the labels")
-        listed, notes = list_suspects(predictions, results.challenger, suspected_rates(report))
+        listed, notes = list_suspects(
+            predictions, looked.splits if content else {}, results.challenger, suspected_rates(report)
+        )
         report += noting(*notes)
     found = [lead for lead in report.leads if lead.proven or case.is_finding(lead.cost)]
     findings = tuple(lead.as_finding() for lead in sorted(found, key=_rank))
     needs = (*report.needs, *(() if findings else _more_rows(case, report.leads, main)))
     verdict = findings[0].cause if findings else "undetermined" if needs else "none"
-    return Diagnosis(
+    diagnosis = Diagnosis(
         task=case.task.name,
         metric=metric.name,
         verdict=verdict,
@@ -86,6 +96,7 @@ def diagnose_predictions(
         other_scores=_other_scores(case, main),
         suspects=listed,
     )
+    return with_examples(diagnosis, predictions, content, results) if content else diagnosis
 
 
 def open_case(

@@ -15,6 +15,9 @@ from headway.systems.learning import Fit, Lesson, shares
 
 _LEVELS = 24  # of a category that get a column each
 _SHRINKAGES = (0.001, 0.03, 0.3, 3.0)
+_COOLINGS = (1.0, 0.6, 0.3)
+# The dimensions of an embedding say much the same many times over.
+_EMBEDDED_SHRINKAGES, _EMBEDDED_COOLINGS = (0.1, 1.0, 10.0), (1.0, 0.5, 0.25, 0.12, 0.06, 0.03)
 _MOST_ROWS = 30_000
 
 
@@ -44,16 +47,19 @@ def _expand(matrix: Floats, source: Integers, level: Floats) -> Floats:
     return np.where(np.isnan(level), columns, columns == level)
 
 
-def fit_linear(lesson: Lesson) -> Fit:
+def fit_linear(lesson: Lesson, embedded: bool = False) -> Fit:
     """Fit every fold at a few strengths of shrinkage, and keep the strength that does best on the folds."""
     design = _Design.fit(lesson.matrix[:5000], lesson.sizes)
     classes, values = lesson.target.classes, lesson.target.values
-    by_fold = []
+    shrinkages, coolings = (_EMBEDDED_SHRINKAGES, _EMBEDDED_COOLINGS) if embedded else (_SHRINKAGES, _COOLINGS)
+    by_fold, priors = [], []
     for learn, _ in lesson.splits():
         learn = learn[:_MOST_ROWS]
         weight = lesson.weight[learn] / lesson.weight[learn].sum()
         solve = partial(_discriminants, classes) if classes else _ridges
-        by_fold.append(solve(design(lesson.matrix[learn]), values[learn], weight))
+        by_fold.append(solve(design(lesson.matrix[learn]), values[learn], weight, shrinkages))
+        # Cooled as far as that, the shares of the classes would be lost, so they are kept out of it.
+        priors.append(np.log(_shares(classes, values[learn], weight)) if embedded and classes else 0)
 
     def scores(slopes: Floats, offsets: Floats, inputs: Floats) -> Floats:
         raw = inputs @ slopes + offsets
@@ -69,8 +75,11 @@ def fit_linear(lesson: Lesson) -> Fit:
         return lesson.loss(result)
 
     # Discriminants are often too sure of themselves, so cooler versions compete as well.
-    coolings = (1.0, 0.6, 0.3) if classes else (1.0,)
-    candidates = [[(s * c, o * c) for s, o in folds] for folds in zip(*by_fold, strict=True) for c in coolings]
+    candidates = [
+        [(s * c, o * c + prior * (1 - c)) for (s, o), prior in zip(folds, priors, strict=True)]
+        for folds in zip(*by_fold, strict=True)
+        for c in (coolings if classes else [1.0])
+    ]
     best = min(candidates, key=loss)
 
     def predict(solution: tuple[Floats, Floats], matrix: Floats) -> Floats:
@@ -81,21 +90,27 @@ def fit_linear(lesson: Lesson) -> Fit:
     return Fit([partial(predict, solution) for solution in best], shares(sums(design.source, strength)))
 
 
-def _solutions(covariance: Floats, moments: Floats) -> list[Floats]:
-    return [np.linalg.solve(covariance + s * np.eye(len(covariance)), moments) for s in _SHRINKAGES]
+def _solutions(covariance: Floats, moments: Floats, shrinkages: Sequence[float]) -> list[Floats]:
+    return [np.linalg.solve(covariance + s * np.eye(len(covariance)), moments) for s in shrinkages]
 
 
-def _ridges(inputs: Floats, values: Floats, weight: Floats) -> list[tuple[Floats, Floats]]:
+def _ridges(inputs: Floats, values: Floats, weight: Floats, shrinkages: Sequence[float]) -> list[tuple[Floats, Floats]]:
     centre, mean = weight @ inputs, weight @ values
     weighted = (inputs - centre).T * weight
-    slopes = _solutions(weighted @ (inputs - centre), weighted @ (values - mean)[:, None])
+    slopes = _solutions(weighted @ (inputs - centre), weighted @ (values - mean)[:, None], shrinkages)
     return [(slope, mean - centre @ slope) for slope in slopes]
 
 
-def _discriminants(classes: int, inputs: Floats, values: Floats, weight: Floats) -> list[tuple[Floats, Floats]]:
+def _shares(classes: int, values: Floats, weight: Floats) -> Floats:
+    return sums(values.astype(int), weight, classes).clip(1e-30)
+
+
+def _discriminants(
+    classes: int, inputs: Floats, values: Floats, weight: Floats, shrinkages: Sequence[float]
+) -> list[tuple[Floats, Floats]]:
     codes = values.astype(int)
-    prior = sums(codes, weight, classes).clip(1e-30)
+    prior = _shares(classes, values, weight)
     means = np.array([sums(codes, weight * column, classes) for column in inputs.T]) / prior
     within = inputs - means.T[codes]
-    slopes = _solutions((within.T * weight) @ within, means)
+    slopes = _solutions((within.T * weight) @ within, means, shrinkages)
     return [(slope, np.log(prior) - (means * slope).sum(axis=0) / 2) for slope in slopes]

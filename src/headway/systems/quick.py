@@ -1,12 +1,13 @@
 """A sound model in a second or two, with honest scores for some of the rows that it was given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Floats, Integers, sums
 from headway.data.rows import Rows
 from headway.data.sentences import WORD
 from headway.data.tasks.base import Target, Task
@@ -16,6 +17,7 @@ from headway.systems.learners.base import Effort
 from headway.systems.learners.tagger import USUAL_TAGGER, fit_tagger
 from headway.systems.learning import Fit, Lesson, shares
 from headway.systems.linear import fit_linear
+from headway.systems.perceived import WideEncoder, fit_encoder
 from headway.systems.trees import fit_trees
 
 FOLDS = 5
@@ -62,12 +64,11 @@ def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) 
     """
     if task.has_sentences:
         return _quick_tagger(task, rows, fold, every_fold)
-    encoder = Encoder.fit(rows.features.head(50_000))
-    encoder = Encoder(encoder.columns[:_MOST_COLUMNS], encoder.categories)
+    encoder = fit_encoder(rows.features.head(50_000), _MOST_COLUMNS, vectors=True)
     if not encoder.columns:
         return None
     trees = sum(target.classes if target.classes > 2 else 1 for target in task.targets(rows.labels[:1]))
-    most = int(np.clip(_WORK // (len(encoder.columns) * min(trees, _MOST_TREES)), 4000, _MOST_ROWS))
+    most = int(np.clip(_WORK // (max(len(encoder.plain.columns), 1) * min(trees, _MOST_TREES)), 4000, _MOST_ROWS))
     most = _MOST_ROWS if every_fold else most
     rows, fold = (
         rows.head(most),
@@ -82,15 +83,29 @@ def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) 
         constant = _constant(lesson)
         candidates = [constant]
         if all(len(learn) > 1 and len(judge) for learn, judge in lesson.splits()):
-            candidates += [fit_linear(lesson), *([fit_trees(lesson)] if trees <= _MOST_TREES else [])]
+            candidates += _learnt(lesson, encoder, trees <= _MOST_TREES)
         tried = [(fit, fit.held_out(lesson)) for fit in candidates]
         best, held_out = min(tried, key=lambda pair: lesson.loss(pair[1]))
         losses += lesson.loss(held_out), lesson.loss(tried[0][1])
-        fits.append(best)
+        fits.append(replace(best, reliance=sums(encoder.owners, best.reliance)))
         scores.append(held_out)
     held = np.flatnonzero(fold >= 0)
     learnt = float(1 - losses[0] / losses[1]) if losses[1] > 0 else 0.0
     return QuickModel(task, encoder, fits, held, task.answered(rows.take(held), np.hstack(scores)), learnt)
+
+
+def _learnt(lesson: Lesson, encoder: WideEncoder, with_trees: bool) -> list[Fit]:
+    """Trees get only the gist of an embedding, and only beside other columns: alone, a linear model does better."""
+    linear, narrow = fit_linear(lesson, embedded=bool(encoder.full)), encoder.narrow
+    if not (with_trees and encoder.plain.columns):
+        return [linear]
+    trees = fit_trees(replace(lesson, matrix=lesson.matrix[:, :narrow], sizes=lesson.sizes[:narrow]))
+    models = [partial(_on_first, model, narrow) for model in trees.models]
+    return [linear, Fit(models, np.pad(trees.reliance, (0, len(lesson.sizes) - narrow)))]
+
+
+def _on_first(model: Callable[[Floats], Floats], columns: int, matrix: Floats) -> Floats:
+    return model(matrix[:, :columns])
 
 
 def _quick_tagger(task: Task, rows: Rows, fold: Integers, every_fold: bool) -> QuickModel | None:
@@ -121,7 +136,7 @@ def _quick_tagger(task: Task, rows: Rows, fold: Integers, every_fold: bool) -> Q
 
 def sketch(features: pl.DataFrame, target: Target, fold: Integers) -> tuple[Floats, Fit, Encoder] | None:
     """Fit a few small trees. Return every row's held-out score, the fit and its encoder."""
-    encoder = Encoder.fit(features)
+    encoder = fit_encoder(features)
     if not encoder.columns or fold.max() < 1:
         return None
     lesson = Lesson(encoder.encode(features), encoder.sizes, target, np.ones(len(fold)), fold)

@@ -8,7 +8,7 @@ from headway.data.spans import OTHER_ENDS
 from headway.data.splits import main_split, split_title
 from headway.diagnosis.causes import TITLES
 from headway.diagnosis.confusions import Confusion
-from headway.diagnosis.result import Diagnosis, Finding, Rung
+from headway.diagnosis.result import Cluster, Diagnosis, Finding, Rung
 from headway.diagnosis.runs.results import Scored
 from headway.metrics.catalogue import METRICS
 from headway.metrics.units import show, show_gap, show_range
@@ -97,6 +97,10 @@ def confused(confusion: Confusion) -> str:
     if confusion.prediction == OTHER_ENDS:
         return f'"{shorten(confusion.label, 24)}" found with the wrong ends'
     return f'"{shorten(confusion.label, 24)}" taken for "{shorten(confusion.prediction, 24)}"'
+
+
+def cluster_title(cluster: Cluster) -> str:
+    return f"A cluster in {cluster.column}{f' ({cluster.kind})' if cluster.kind else ''}, of {cluster.summary}"
 
 
 def two_by_three(diagnosis: Diagnosis) -> list[tuple[str, list[str]]]:

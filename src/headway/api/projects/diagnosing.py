@@ -1,6 +1,6 @@
 """The diagnosis of a run, with what the review has found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -10,11 +10,13 @@ from headway.api.diagnose import amounts
 from headway.api.projects.predicting import load_system
 from headway.api.projects.ranking import rules_digest
 from headway.api.projects.workspace import Workspace
+from headway.api.sight import sight_for
 from headway.data.dataset import Dataset, positions
 from headway.data.errors import InputError
 from headway.data.ordering import in_content_order
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows
+from headway.diagnosis.content.sight import Sight
 from headway.diagnosis.humans.ladder import Humans
 from headway.diagnosis.labels.audit import ENOUGH, Audit
 from headway.diagnosis.leakage.copies import copied_rows
@@ -28,11 +30,13 @@ from headway.store.marks import VERDICT
 from headway.store.records import Run
 from headway.systems.course import Course, course_of
 from headway.systems.learners.mlp import training_of
+from headway.systems.features.embedded import backbones_of
 from headway.systems.recipe import Recipe
 from headway.systems.system import System
 from headway.systems.training import seen_answers
 
 UNSEALED = ("train", "train_dev", "dev", "live")
+_ROOM = 3
 
 
 @dataclass(frozen=True)
@@ -45,15 +49,16 @@ class Examiner:
     audit: Audit | None = None
 
     def diagnose(
-        self, predictions: Predictions, suspects: bool = False, progress: Callable[[str], None] = lambda step: None
-    ) -> Diagnosis:
+        self, predictions: Predictions, sight: Sight, suspects: bool = False,
+        progress: Callable[[str], None] = lambda step: None,
+    ) -> Diagnosis:  # fmt: skip
         splits = {split: in_content_order(rows) for split, rows in predictions.splits.items()}
         if predictions.folded:
             train = predictions.splits["train"]
             splits["train"] = train.take(positions(np.asarray(splits["dev"].origin), np.asarray(train.origin)))
         predictions = replace(predictions, splits=splits)
         return diagnose_predictions(
-            predictions, self.scorer.metric, self.humans, self.min_cost, suspects, progress, self.audit
+            predictions, self.scorer.metric, self.humans, self.min_cost, suspects, progress, self.audit, sight
         )
 
 
@@ -61,6 +66,11 @@ def examiner(work: Workspace, splits: dict[str, Rows]) -> Examiner:
     scorer, settings = work.scorer(splits["dev"]), work.settings
     humans, least = amounts(scorer.metric, settings.human, settings.human_target, settings.min_cost)
     return Examiner(scorer, humans, least, latest_audit(work, scorer, splits))
+
+
+def sight_of(recipe: Recipe | None) -> Sight:
+    """The run's embeddings are in the cache, so more rows can be looked into."""
+    return Sight(backbones_of(recipe), keep=True, room=_ROOM) if recipe else Sight(keep=True)
 
 
 def diagnose_trained(
@@ -71,7 +81,7 @@ def diagnose_trained(
     predictions = Predictions(
         course.task, splits, {"feature": course.dev.features.columns}, {}, folded=not len(course.train)
     )
-    return Brief.of(examiner.diagnose(predictions), examiner.scorer.value(dev))
+    return Brief.of(examiner.diagnose(predictions, sight_of(recipe)), examiner.scorer.value(dev))
 
 
 def answers_of(work: Workspace, run: Run, dataset: Dataset) -> dict[str, Rows]:
@@ -88,17 +98,23 @@ def answers_of(work: Workspace, run: Run, dataset: Dataset) -> dict[str, Rows]:
     return splits
 
 
-def diagnose_run(work: Workspace, run: Run, suspects: bool = False) -> Diagnosis:
+def diagnose_run(
+    work: Workspace, run: Run, suspects: bool = False, backbone: str | Sequence[str] | None = None
+) -> Diagnosis:
     dataset = work.dataset(work.tables[run.table], UNSEALED)
     splits = answers_of(work, run, dataset)
     judge, layout = examiner(work, splits), dataset.layout
     folded = dataset.folded and not dataset.marking("train").any() and "train" in splits
-    if suspects:  # they are listed by their place in the table
-        splits = {s: replace(r, origin=positions(np.asarray(r.origin), dataset.numbers)) for s, r in splits.items()}
+    # Suspects and examples are named by their place in the table.
+    splits = {s: replace(r, origin=positions(np.asarray(r.origin), dataset.numbers)) for s, r in splits.items()}
     places = dataset.places.with_columns(id=dataset.names.to_series()) if dataset.names.width else dataset.places
-    diagnosis = judge.diagnose(
-        Predictions(work.task, splits, layout.roles, layout.ignored, places, folded=folded), suspects, work.progress
+    predictions = Predictions(
+        work.task, splits, layout.roles, layout.ignored, places, names=dataset.names, folded=folded
     )
+    sight = sight_of(run.recipe)
+    if backbone or run.recipe is None:  # fit has had its say about a run of its own
+        predictions, sight = sight_for(predictions, backbone, sight, work.progress)
+    diagnosis = judge.diagnose(predictions, sight, suspects, work.progress)
     state = run.chosen.get("training")
     training = training_of(load_system(work, run), state) if state and run.has_model else None
     return with_training(diagnosis, training) if training else diagnosis

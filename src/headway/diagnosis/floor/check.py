@@ -10,6 +10,7 @@ from headway.diagnosis.floor.gaps import Floor, Unseen, ladder_gaps, ladder_lead
 from headway.diagnosis.mismatch.outcome import Mismatch
 from headway.diagnosis.result import Caution, Need
 from headway.metrics.estimate import ZERO, Estimate
+from headway.systems.perceived import is_perceived
 
 
 def check_floor(
@@ -48,7 +49,13 @@ def check_floor(
         floor = replace(floor, report=Report(cautions=(Caution("passed_human", passed),)) + floor.report)
     if challenger is not None and floor.source == "challenger" and floor.loss is not None and unseen is not None:
         column, share = max(challenger.model.reliance.items(), key=lambda item: item[1])
-        if share > 0.8 and floor.loss.value < 0.6 * unseen.loss.value and len(challenger.model.reliance) > 2:
+        is_content = is_perceived(challenger.own.model.features[column])  # which is the very input
+        if (
+            not is_content
+            and share > 0.8
+            and floor.loss.value < 0.6 * unseen.loss.value
+            and len(challenger.model.reliance) > 2
+        ):
             summary = (
                 f"The floor rests on {column} almost alone. If the model cannot know it in use, pass --ignore for it."
             )

@@ -39,7 +39,7 @@ def as_summary(case: Case, audit: Audit, suspected: LabelSummary | None) -> Labe
     summary = f"{_finding(audit)} {advice} at this level of error."
     flagged, pattern = (suspected.n_flagged, suspected.pattern) if suspected else (0, None)
     return LabelSummary(
-        audit.rate.value, audit.rate.high, len(case.splits[audit.split]), flagged, pattern, worth, summary
+        audit.rate.value, audit.rate.high, len(case.all_of(audit.split)), flagged, pattern, worth, summary
     )
 
 

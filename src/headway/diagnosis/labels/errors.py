@@ -35,6 +35,10 @@ class LabelErrors(LabelSummary):
     suggested: Array = field(repr=False)  # for every row
     score: Floats = field(repr=False)
 
+    def flagged_rows(self, rows: Rows) -> Rows:
+        """The most suspect first, with the suggested labels as their predictions."""
+        return replace(rows.with_features(()), prediction=self.suggested).take(self.ranking[self.flagged[self.ranking]])
+
     def without_rows(self) -> LabelSummary:
         return LabelSummary(*(getattr(self, part.name) for part in fields(LabelSummary)))
 

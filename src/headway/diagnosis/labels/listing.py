@@ -9,6 +9,7 @@ from headway.data.ordering import independent_units
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows
 from headway.data.sentences import WORD
+from headway.data.tasks.base import Task
 from headway.diagnosis.challenger import Challenger
 from headway.diagnosis.labels.errors import label_errors
 from headway.diagnosis.labels.judge import better_judge
@@ -16,14 +17,17 @@ from headway.systems.quick import fit_quick, spread_over_folds
 
 
 def list_suspects(
-    predictions: Predictions, challenger: Challenger | None, suspected: Mapping[str, float]
+    predictions: Predictions, looked: Mapping[str, Rows], challenger: Challenger | None, suspected: Mapping[str, float]
 ) -> tuple[pl.DataFrame, tuple[str, ...]]:
-    """Return the list, and notes on rows that are not in it. `challenger` must be informative."""
+    """Return the list, and notes on rows that are not in it. `challenger` must be informative.
+
+    `looked` has the rows of each split whose content was perceived, if any was.
+    """
     task, parts, notes = predictions.task, [], []
     for split, rows in predictions.splits.items():
         if split == "test":
             continue
-        answers = None if challenger is None else _unseen_answers(predictions, split, challenger)
+        answers = None if challenger is None else _unseen_answers(task, looked.get(split, rows), split, challenger)
         judge = answers if split == "train" else better_judge(task, rows, answers)
         if judge is None:
             needed = "features to cross-fit on" if split == "train" else "features or probabilities"
@@ -50,11 +54,10 @@ def list_suspects(
     return ranked.with_columns(pl.col("score").round(6)).with_row_index("rank", 1), tuple(notes)
 
 
-def _unseen_answers(predictions: Predictions, split: str, challenger: Challenger) -> Rows | None:
+def _unseen_answers(task: Task, rows: Rows, split: str, challenger: Challenger) -> Rows | None:
     """A model agrees with the labels that it was trained on, so those rows need models that never saw them."""
-    rows = predictions.splits[split]
     if split != challenger.home and not (challenger.borrowed and split == "train_dev"):
         return challenger.model.answer(rows)
     usable = rows.with_features(challenger.model.encoder.columns)
-    model = fit_quick(predictions.task, usable, spread_over_folds(independent_units(usable)), every_fold=True)
+    model = fit_quick(task, usable, spread_over_folds(independent_units(usable)), every_fold=True)
     return None if model is None else model.held_out

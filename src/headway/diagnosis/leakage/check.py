@@ -9,7 +9,8 @@ from headway.data.errors import counted
 from headway.data.rows import Rows
 from headway.data.splits import split_title
 from headway.diagnosis.case import Case, Lead, Pair, Report, noting
-from headway.diagnosis.leakage.copies import Overlap, copied_share
+from headway.diagnosis.leakage.copies import copied_share
+from headway.diagnosis.leakage.overlap import Overlap
 from headway.diagnosis.result import Caution, Need
 from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import UndefinedError
@@ -114,6 +115,6 @@ def check_test_copies(case: Case) -> Report:
     """Count the test rows that are in train, by their features alone."""
     if "train" not in case.splits or "test" not in case.splits:
         return Report()
-    share = copied_share(case.splits["train"], case.splits["test"])
+    share = copied_share(case.all_of("train"), case.all_of("test"))
     summary = f"{share:.1%} of the test rows are copies of train rows, so the test score may be too good."
     return Report(cautions=(Caution("overlap", summary),) if share else ())

@@ -12,6 +12,7 @@ from headway.data.sentences import WORD
 from headway.data.tasks.base import Target, Task
 from headway.data.tasks.tagging import SHAPE
 from headway.diagnosis.result import Caution
+from headway.systems.perceived import all_bare
 
 _SAMPLE = 3000
 _OF_THE_WORD = (WORD, SHAPE)  # that a word tells its tag is what a tagger lives on
@@ -36,7 +37,7 @@ def find_giveaways(task: Task, rows: Rows) -> list[Giveaway]:
     rows = rows.head(_SAMPLE)
     targets = task.targets(rows.labels)
     found = []
-    for cells in rows.features.drop(_OF_THE_WORD if task.has_sentences else (), strict=False):
+    for cells in all_bare(rows.features).drop(_OF_THE_WORD if task.has_sentences else (), strict=False):
         if is_media(cells):
             continue
         ranks = cells.rank("dense").fill_null(0).to_numpy()

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from headway.data.arrays import Floats, Integers
 from headway.data.features import as_numbers, is_free_text
 from headway.data.media import is_media
+from headway.systems.perceived import bare, is_perceived, views_in
 
 _WIDTH = 48
 _SLOTS = 4096
@@ -27,7 +28,7 @@ class Space:
 
     @staticmethod
     def fit(features: pl.DataFrame) -> "Space":
-        sample = features.head(_CHUNK)
+        sample = [cells for cells in map(bare, features.head(_CHUNK)) if not is_media(cells)]
         numbers = {c.name: as_numbers(c).drop_nulls().to_numpy() for c in sample if c.dtype != pl.String}
         scales = {name: (v.mean(), v.std() or 1.0) if len(v) else (0.0, 1.0) for name, v in numbers.items()}
         return Space(scales, frozenset(cells.name for cells in sample if is_free_text(cells)))
@@ -48,7 +49,9 @@ class Space:
         if cells.name in self.scales:
             mean, spread = self.scales[cells.name]
             return np.nan_to_num((as_numbers(cells).to_numpy() - mean) / spread, nan=-0.5).clip(-30, 30)[:, None]
-        cells = cells.fill_null("").str.to_lowercase()
+        if is_media(bare(cells)):
+            return 2 * np.nan_to_num(views_in(cells)[0]) if is_perceived(cells) else np.zeros((len(cells), 1))
+        cells = bare(cells).fill_null("").str.to_lowercase()
         if cells.name not in self.texts:
             return codes[(cells.hash() % _SLOTS).to_numpy(), :6] / np.float32(np.sqrt(6))
         words = cells.str.extract_all(r"\w+|^")
@@ -86,7 +89,7 @@ def neighbourhoods(features: pl.DataFrame, others: pl.DataFrame | None) -> Integ
 
     They do if each is far nearer one row than the rest, or than `others`, rows of the same kind, are to any.
     """
-    features = pl.DataFrame([cells for cells in features.head(_CHUNK) if not is_media(cells)])
+    features = features.head(_CHUNK)
     space = Space.fit(features)
     points = space.place(features)
 

@@ -9,8 +9,10 @@ from headway.data.errors import shorten
 from headway.data.features import as_numbers, is_free_text
 from headway.data.media import is_media
 from headway.data.rows import Rows
+from headway.diagnosis.mismatch.content_drift import gist_difference, in_words
 from headway.diagnosis.result import Move
 from headway.metrics.units import show
+from headway.systems.perceived import is_perceived, traits_in
 
 EMPTY = "empty throughout"
 _SAMPLE = 20_000
@@ -22,9 +24,10 @@ _CATEGORIES = 30
 def moved_columns(source: Rows, target: Rows) -> list[Move]:
     """Return the columns that clearly differ, most changed first."""
     source, target = source.head(_SAMPLE), target.head(_SAMPLE)
-    moves, worth = [], (_independent_share(source), _independent_share(target))
+    moves, worth = list[Move](), (_independent_share(source), _independent_share(target))
     for before, after in zip(source.features, target.features, strict=True):
-        if is_media(before):
+        if is_perceived(before) or is_media(before):
+            moves += filter(None, [_moved_content(before, after, worth, _FALSE_ALARMS / source.features.width)])
             continue
         text = is_free_text(before)
         if text:
@@ -33,6 +36,21 @@ def moved_columns(source: Rows, target: Rows) -> list[Move]:
         if size >= _SMALLEST and chance < _FALSE_ALARMS / source.features.width:
             moves.append(Move(before.name, size, _change(before, after) + " words" * text))
     return sorted(moves, key=lambda move: -move.size)
+
+
+def _moved_content(before: pl.Series, after: pl.Series, worth: tuple[float, float], level: float) -> Move | None:
+    """The traits share half of the false alarms. The embedding and the missing cells share the rest."""
+    gaps = [cells.is_null().to_numpy().astype(int) for cells in (before, after)]
+    lost, chance = _difference(gaps[0], gaps[1], worth)
+    missing = Move(before.name, lost, _missing(before, after)) if lost >= _SMALLEST and chance < level / 4 else None
+    if not (is_perceived(before) and before.count() and after.count()):
+        return missing
+    traits = [traits_in(cells.drop_nulls()) for cells in (before, after)]
+    tests = {ours.name: _difference(*_binned(ours, theirs), worth) for ours, theirs in zip(*traits, strict=True)}
+    sizes = {name: size for name, (size, p) in tests.items() if size >= _SMALLEST and p < level / 2 / len(tests)}
+    size, chance = gist_difference(before, after, worth)
+    size = max([size * (chance < level / 4), *sizes.values()])
+    return in_words(before, after, size, sizes) if size >= max(_SMALLEST, missing.size if missing else 0) else missing
 
 
 def shares_differ(source: Rows, target: Rows, before: Integers, after: Integers) -> bool:
@@ -75,12 +93,15 @@ def _difference(before: Integers, after: Integers, worth: tuple[float, float]) -
     return size, float(chdtrc(max(expected.shape[1] - 1, 1), statistic))
 
 
+def _missing(before: pl.Series, after: pl.Series) -> str:
+    was, now = (cells.null_count() / len(cells) for cells in (before, after))
+    return EMPTY if now == 1 else f"missing in {was:.0%}, then {now:.0%}"
+
+
 def _change(before: pl.Series, after: pl.Series) -> str:
     missing = [cells.null_count() / len(cells) for cells in (before, after)]
-    if missing[1] == 1:
-        return EMPTY
-    if abs(missing[1] - missing[0]) > 0.05 or missing[0] == 1:
-        return f"missing in {missing[0]:.0%}, then {missing[1]:.0%}"
+    if abs(missing[1] - missing[0]) > 0.05 or 1 in missing:
+        return _missing(before, after)
     if before.dtype == pl.String:
         old, new = (
             dict(cells.drop_nulls().alias("v").value_counts(normalize=True).rows()) for cells in (before, after)

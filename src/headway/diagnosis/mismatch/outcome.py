@@ -57,7 +57,7 @@ def reported(case: Case, shift: Shift, moves: Sequence[Move], dev: Pair, basis: 
     if found and shift.kind is None and case.human_target is None:
         notes.append("Dev may instead be harder for anyone. A human figure for it (--human-target) would tell.")
     markers = [move for move in moves if move.size > 0.95 and dev.model.features[move.column].dtype == pl.String]
-    changes = {move.column: move.change for move in moves}
+    changes = {move.column: move.detail or move.change for move in moves}
     evidence = (
         f"Dev scores {case.score(case.losses['dev'].value)}, against {case.score(before)} {basis}.",
         *shift.evidence,
@@ -69,6 +69,8 @@ def reported(case: Case, shift: Shift, moves: Sequence[Move], dev: Pair, basis: 
         ),
     )
     lead = Lead("data_mismatch", shift.cost, _summary(shift, moves), "dev", evidence, tuple(costs), shift.kind)
+    if shift.kind == "inputs" and (seen := next((m for m in moves if m.detail and m.column in costs), None)):
+        lead = replace(lead, summary=f"{lead.summary} In dev, {seen.change}.", advice="content")
     return Mismatch(Report((lead,), notes=tuple(notes)), tuple(moves), found)
 
 

@@ -11,7 +11,7 @@ def unseen_classes(case: Case) -> Lead | None:
     names = case.task.class_names
     if not names or "train" not in case.splits or "dev" not in case.splits:
         return None
-    train, dev = case.splits["train"], case.splits["dev"]
+    train, dev = case.all_of("train"), case.all_of("dev")
     counts = np.bincount(train.labels, minlength=len(names))
     unseen = counts[dev.labels] == 0
     # In a long tail some classes miss train by chance, about as often as a train row is the only one of its class.

@@ -11,6 +11,7 @@ from headway.data.arrays import Array, Booleans, Floats, Integers
 from headway.data.features import is_free_text
 from headway.data.media import is_media
 from headway.diagnosis.slices.conditions import Condition, measured, words_of
+from headway.systems.perceived import bare, is_perceived, traits_in
 
 _QUANTILES = np.array([0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96])
 _FEW_VALUES = 12
@@ -86,7 +87,9 @@ def _families(cells: pl.Series, loss: Floats, fewest: int) -> tuple[list[_Family
             [(Condition(cells.name, "is missing"), missing)],
             [(Condition(cells.name, "is present"), ~missing)],
         ]
-    if is_media(cells):
+    if is_perceived(cells):
+        families += [family for trait in traits_in(cells).columns for family in _ordered(cells, trait)]
+    if is_media(cells := bare(cells)):
         return families, 0
     if cells.dtype.is_temporal():
         return [*families, *(f for measure in ("date", "weekday", "hour") for f in _ordered(cells, measure))], 0

@@ -13,6 +13,7 @@ import polars as pl
 from headway.data.arrays import Booleans, Floats
 from headway.data.errors import InputError
 from headway.data.numbers import as_text
+from headway.systems.perceived import bare, is_perceived
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt, "==": operator.eq, "!=": operator.ne,
@@ -34,7 +35,7 @@ class Condition:
     column: str
     test: str  # one of COMPARISONS, "is missing", "is present", "contains" or "in"
     value: float | str | tuple[str, ...] | None = None
-    measure: str = "value"  # what is tested: the value, its "date" in days since 1970, "weekday", "hour" or "words"
+    measure: str = "value"  # the value, its "date" in days since 1970, "weekday", "hour", "words" or a trait
 
     def mask(self, features: pl.DataFrame) -> Booleans:
         if self.column not in features:
@@ -45,7 +46,7 @@ class Condition:
         if isinstance(self.value, tuple):
             return as_text(cells).is_in(self.value).fill_null(False).to_numpy()
         if isinstance(self.value, str):
-            text = as_text(cells)
+            text = as_text(bare(cells))
             met = (
                 words_of(text).list.contains(self.value)
                 if self.test == "contains"
@@ -55,6 +56,11 @@ class Condition:
         if cells.count() == 0:
             return np.zeros(len(cells), dtype=bool)
         return COMPARISONS[self.test](measured(cells, self.measure), self.value)
+
+    @property
+    def reads_text(self) -> bool:
+        """Its column must stay as it is written."""
+        return isinstance(self.value, str | tuple) or self.measure == "words" or self.measure not in _MEASURES
 
     def __str__(self) -> str:
         subject = self.column if self.measure in ("value", "date") else f"{self.measure}({self.column})"
@@ -70,7 +76,11 @@ class Condition:
 
 def measured(cells: pl.Series, measure: str) -> Floats:
     """Return the numbers that a condition compares, with NaN where the cell is missing."""
-    return _MEASURES[measure](cells).cast(pl.Float64, strict=False).to_numpy()
+    if measure not in _MEASURES:
+        from headway.diagnosis.content.reading import trait_of  # it loads the readers of images and sounds
+
+        return (cells.struct[measure] if is_perceived(cells) else trait_of(cells, measure)).to_numpy()
+    return _MEASURES[measure](bare(cells)).cast(pl.Float64, strict=False).to_numpy()
 
 
 def words_of(cells: pl.Series) -> pl.Series:

@@ -25,5 +25,5 @@ class Slice:
 
     def mask(self, features: Any) -> Booleans:
         """Mark the rows of any table that meet the rule."""
-        textual = {c.column: isinstance(c.value, str | tuple) or c.measure == "words" for c in self.conditions}
+        textual = {c.column: c.reads_text for c in self.conditions}
         return all_met(self.conditions, as_features(features, textual))

@@ -1,0 +1,51 @@
+"""What a diagnosis reads texts, images and sounds through."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from headway.data.errors import InputError, listing
+from headway.data.features import is_free_text
+from headway.data.media import is_media
+from headway.data.predictions import Predictions
+from headway.data.splits import main_split
+from headway.diagnosis.content.sight import Sight
+
+
+def sight_for(
+    predictions: Predictions, given: str | Sequence[str] | None, usual: Sight, say: Callable[[str], None]
+) -> tuple[Predictions, Sight]:
+    """`given` is what --backbone says. With none, `usual` holds, and a note says what it would add."""
+    features = pl.DataFrame() if predictions.task.has_sentences else _inputs(predictions)
+    if not given:
+        return replace(predictions, notes=(*predictions.notes, *_hint(features, usual))), usual
+    from headway.api.backbones import wanted_backbones
+    from headway.systems.senses.backbones import PLAIN, find_backbone
+
+    if not (wanted := wanted_backbones([given] if isinstance(given, str) else given, features)):
+        raise InputError("--backbone needs a column of sentences, or of paths to images or sounds, and there is none.")
+    backbones = {column: find_backbone(medium, name, say) for column, (medium, name) in wanted.items() if name != PLAIN}
+    notes = [
+        f"{column} was read by {one.name}."
+        if one.name != PLAIN
+        else f"{column} was read by plain features. A pretrained network needs: pip install 'headway[deep]'"
+        for column, one in backbones.items()
+    ]
+    sight = replace(usual, backbones=backbones, keep=usual.keep or bool(backbones))
+    return replace(predictions, notes=(*predictions.notes, *notes)), sight
+
+
+def _inputs(predictions: Predictions) -> pl.DataFrame:
+    splits = predictions.splits
+    return splits["train" if "train" in splits else main_split(splits)].features
+
+
+def _hint(features: pl.DataFrame, sight: Sight) -> list[str]:
+    unread = [cells for cells in features if cells.name not in sight.backbones]
+    if not (names := [cells.name for cells in unread if is_media(cells) or is_free_text(cells)]):
+        return []
+    return [
+        f"--backbone auto would read {listing(names, 2)} with a pretrained network, for a stronger challenger and "
+        "a finer search for drift and clusters of errors. It downloads one."
+    ]

@@ -1,0 +1,1 @@
+"""Looking into texts, images and sounds."""

@@ -1,0 +1,44 @@
+"""Held-out texts, images and clips that are train's over again: resized, encoded anew, trimmed or lightly edited."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from headway.data.arrays import Integers
+from headway.data.media import contents, is_media
+from headway.data.rows import Rows
+from headway.diagnosis.content.sight import Sight, affordable
+from headway.diagnosis.content.twins import Archive
+from headway.diagnosis.leakage.overlap import Overlap, label_agreement, near_overlap, surplus_of
+
+_FEWEST = 10  # train rows
+_ROOM = 5  # a fingerprint is cheap, so more of train gets one than gets an embedding
+_OWN = 1500  # train rows that show how common twins are by nature
+
+
+def find_remakes(train: Rows, held: Rows, column: str, sight: Sight) -> tuple[Overlap, Integers] | None:
+    """Return the overlap, and every train row that has a part in it."""
+    ours, theirs = train.features[column], held.features[column]
+    is_files = is_media(ours)
+    ours = ours.head(affordable(ours, _ROOM * sight.room if is_files else sight.room))
+    if ours.count() < _FEWEST or not theirs.count():
+        return None
+    archive = Archive(ours, sight.keep)
+    found, usual = archive.twins_of(theirs), archive.own_twins(_OWN).remoteness[:, 0]
+    surplus = surplus_of(found.remoteness[:, 0] < 1, usual < 1) > 4
+    # Copies made before the split are as common within train. So are short texts that say the same by chance.
+    twins = found.remoteness < (1 if surplus or is_files else 0.5)
+    linked = twins[:, 0]
+    agreement = label_agreement(train, held.labels, np.where(linked, found.nearest[:, 0], -1))
+    if not surplus and (linked.sum() < 5 or linked.mean() < (0.05 if is_files else 0.1) or agreement < 0.9):
+        return None
+    overlap = near_overlap(
+        surplus and agreement > 0.9, (len(train), len(held)), np.arange(len(held)), found.nearest, twins
+    )
+    same = [
+        contents(cells) if is_files else cells
+        for cells in (ours.gather(found.nearest[linked, 0]), theirs.filter(linked))
+    ]
+    if (same[0] == same[1]).mean() > 0.8:  # type: ignore[operator]
+        overlap = replace(overlap, kind="copies")
+    return overlap, found.nearest[twins]
