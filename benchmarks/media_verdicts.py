@@ -38,7 +38,7 @@ class Source:
 def texts(data: Path, scratch: Path) -> Source:
     table = pl.read_parquet(data / "banking77" / "banking77.parquet")
     table = table.filter(pl.col("label").is_in(table["label"].unique().sort().gather_every(5).implode()))
-    hidden = pl.col("text").str.contains(r"(?i)exchange|currenc|convert")
+    hidden = pl.col("text").str.contains(r"(?i)\b(atm|cash)\b")
     return Source(
         table.sample(1600, seed=0).select("label", item="text", hidden=hidden),
         lambda: make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), LogisticRegression(C=100, max_iter=300)),

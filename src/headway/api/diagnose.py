@@ -11,7 +11,7 @@ from headway.data.errors import InputError
 from headway.data.loading import load_predictions
 from headway.data.roles import Choices
 from headway.data.splits import main_split
-from headway.diagnosis.content.sight import Sight
+from headway.diagnosis.content.sight import PLAIN_SIGHT
 from headway.diagnosis.humans.ladder import Humans, from_annotations
 from headway.diagnosis.verdict import diagnose_predictions
 from headway.metrics.catalogue import choose_metric
@@ -86,7 +86,7 @@ def diagnose(
             raise InputError("--annotations measures human level, so it cannot go with --human or --human-target.")
         progress("Finding the annotators' consensus")
         humans = from_annotations(read_annotations(annotations, encoding), predictions, chosen)
-    predictions, sight = sight_for(predictions, backbone, Sight(), progress)
+    predictions, sight = sight_for(predictions, backbone, PLAIN_SIGHT, progress)
     return Diagnosis(**vars(diagnose_predictions(predictions, chosen, humans, least, suspects, progress, sight=sight)))
 
 

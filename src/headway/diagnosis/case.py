@@ -8,7 +8,7 @@ from headway.data.errors import listing
 from headway.data.rows import Rows, join
 from headway.data.tasks.base import Task
 from headway.diagnosis.causes import knobs
-from headway.diagnosis.content.sight import Sight
+from headway.diagnosis.content.sight import PLAIN_SIGHT, Sight
 from headway.diagnosis.labels.audit import Audit
 from headway.diagnosis.result import Caution, Finding, Need, Skip
 from headway.metrics.estimate import Estimate
@@ -50,7 +50,7 @@ class Case:
     progress: Callable[[str], None]
     folded: bool = False  # as in `Predictions`
     audit: Audit | None = None
-    sight: Sight = Sight()  # noqa: RUF009 - frozen
+    sight: Sight = PLAIN_SIGHT
     whole: Mapping[str, Rows] | None = None  # where `splits` has only the first rows, with their content perceived
 
     @property

@@ -11,7 +11,7 @@ from headway.diagnosis.case import Z_CLEAR, Case, Lead, Report, noting, skipping
 from headway.diagnosis.causes import TITLES
 from headway.diagnosis.checks import Results, run_checks
 from headway.diagnosis.content.galleries import with_examples
-from headway.diagnosis.content.sight import Sight
+from headway.diagnosis.content.sight import PLAIN_SIGHT, Sight
 from headway.diagnosis.humans.ladder import Humans, two_by_three
 from headway.diagnosis.labels.audit import Audit
 from headway.diagnosis.labels.listing import list_suspects
@@ -33,11 +33,11 @@ def diagnose_predictions(
     suspects: bool = False,
     progress: Callable[[str], None] = lambda step: None,
     audit: Audit | None = None,
-    sight: Sight | None = None,
+    sight: Sight = PLAIN_SIGHT,
 ) -> Diagnosis:
     """`min_cost` is a difference between two values of the metric."""
     case, report = open_case(predictions, metric, humans, min_cost, progress)
-    case = replace(case, folded=predictions.folded, audit=audit, sight=sight or Sight())
+    case = replace(case, folded=predictions.folded, audit=audit, sight=sight)
     looked, main = case, main_split(predictions.splits)
     if content := case.sight.columns(case.splits[main].features):
         from headway.diagnosis.content.looking import look  # it loads the readers of images and sounds

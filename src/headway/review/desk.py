@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from headway.data.arrays import Integers
 from headway.data.dataset import Dataset, positions
 from headway.data.errors import InputError
+from headway.data.media import is_media
 from headway.data.rows import Rows
 from headway.data.sentences import Sentences
 from headway.diagnosis.labels.audit import Audit
@@ -70,6 +72,11 @@ class Desk:
     def given_label(self, row: int) -> str:
         place = positions(np.array([row]), self.dataset.numbers)
         return str(self.task.written(self.dataset.rows.labels[place])[0])
+
+    def files(self, row: int) -> list[pl.Series]:
+        """The row's cell in each column of images or sounds. A row that is in no queue has none."""
+        place = positions(np.array([row]), self.dataset.numbers)
+        return [cells.gather(place) for cells in self.dataset.rows.features if is_media(cells) and place[0] >= 0]
 
     def act(self, queue: str, row: int, action: str, value: str) -> None:
         if row not in self.queues[queue]:

@@ -1,13 +1,15 @@
 """What the page shows for one row, as plain text and numbers."""
 
 from datetime import datetime
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from headway.data.dataset import positions
 from headway.data.errors import counted, shorten
-from headway.data.media import is_media
+from headway.data.media import is_media, medium_of, medium_of_file, showable
 from headway.data.tasks.tagging import Tagging
 from headway.diagnosis.labels.audit import ENOUGH
 from headway.metrics.units import show, show_gap, show_range
@@ -49,11 +51,14 @@ def _row(desk: Desk, queue: str, position: int, done: set[int]) -> dict[str, Any
         "label": label,
         "done": number in done,
     }
+    if files := desk.files(number):
+        row["media"] = [_media(file) for file in files]
     if isinstance(desk.task, Tagging):
         row["sentence"] = _sentence(desk, desk.task, queue, number)
     if queue == "audit":
         return row | {"answer": marks.values(VERDICT).get(number)}
     if queue == "correct":  # nothing says whether this is a dev row or a test row, or what any model makes of it
+        row["fields"] = [[column.name, _without_folders(_cell(column[0]))] for column in cells]
         return row | {"label": desk.given_label(number), "answer": label if number in done else None}
     answered = desk.wrong.take(slice(position, position + 1))
     sure = answered.proba[0, answered.prediction[0]] if answered.proba is not None and desk.task.class_names else None
@@ -77,6 +82,15 @@ def _sentence(desk: Desk, task: Tagging, queue: str, number: int) -> dict[str, A
     if queue == "errors":
         versions["Prediction"] = desk.dev.prediction[positions(numbers, np.asarray(desk.dev.origin))]
     return context.shown(task, sentence, number, versions)
+
+
+def _media(file: pl.Series) -> dict[str, Any]:
+    return {"name": file.name, "medium": medium_of(file), "shown": showable(file[0]) is not None}
+
+
+def _without_folders(text: str | None) -> str | None:
+    """A folder is often named after its split."""
+    return PureWindowsPath(text).name if text and medium_of_file(text) else text
 
 
 def _cell(value: Any) -> str | None:

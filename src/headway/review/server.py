@@ -1,5 +1,6 @@
 """The page's server. It answers only the browser that was given its address, on this computer."""
 
+import io
 import logging
 import secrets
 import socket
@@ -7,7 +8,7 @@ import threading
 from typing import Any, Self
 
 import waitress
-from flask import Flask, Response, abort, jsonify, render_template, request
+from flask import Flask, Response, abort, jsonify, render_template, request, send_file
 from waitress import wasyncore
 
 from headway.data.errors import InputError
@@ -18,7 +19,7 @@ _QUEUE = f"<any({', '.join(DONE)}):queue>"
 _LARGEST_REQUEST = 64_000
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "img-src 'self' data:; media-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -69,6 +70,15 @@ def make_app(desk: Desk, token: str, hosts: set[str]) -> Flask:
             case _:
                 raise InputError("Send an action and a value, both as text.")
         return jsonify(screen(desk, queue, desk.queues[queue].index(row) + (action in ("seen", "label"))))
+
+    @app.get("/media/<int(max=999999999999):row>/<int:column>")
+    def media(row: int, column: int) -> Response:
+        from headway.views.media import encoded  # it loads the readers of images and sounds
+
+        files = desk.files(row)
+        if column >= len(files) or (file := encoded(files[column][0], small=False)) is None:
+            abort(404)
+        return send_file(io.BytesIO(file.content), file.mimetype, conditional=True)  # a player asks for ranges
 
     @app.post("/api/undo")
     def undo() -> Response:

@@ -1,6 +1,6 @@
 """A diagnosis as one offline HTML file."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -19,8 +19,12 @@ def render(diagnosis: Diagnosis, whole_page: bool = True) -> str:
     from headway.views.charts import calibration_svg, ladder_svg, losses_svg  # matplotlib takes a third of a second
 
     reliability = calibration_svg(diagnosis.calibration) if diagnosis.calibration else ""
-    charts = {"chart": Markup(ladder_svg(diagnosis)), "reliability": Markup(reliability)}
+    charts: dict[str, Any] = {"chart": Markup(ladder_svg(diagnosis)), "reliability": Markup(reliability)}
     charts["losses"] = Markup(losses_svg(diagnosis.training) if diagnosis.training else "")
+    if diagnosis.examples or diagnosis.clusters:
+        from headway.views.media import encoded  # it loads the readers of images and sounds
+
+        charts["preview"] = cache(partial(encoded, small=True))
     title = f"Model diagnosis: {diagnosis.summary}"
     return _page("diagnosis.html", title, whole_page, diagnosis.is_rate, diagnosis=diagnosis, **charts)
 

@@ -8,8 +8,7 @@ from rich.text import Text
 from headway.data.errors import counted, listing, shorten
 from headway.data.splits import split_title
 from headway.diagnosis.humans.level import HumanLevel
-from headway.diagnosis.result import Cluster, Diagnosis, Finding
-from headway.diagnosis.slices.slice import Slice
+from headway.diagnosis.result import Diagnosis, Finding
 from headway.metrics.units import show, show_gap, show_range
 from headway.views import words
 
@@ -64,11 +63,11 @@ def _errors(diagnosis: Diagnosis, width: int, verbose: bool) -> list[Text]:
     """Unless everything is asked for, only what stands out."""
     rate, shown = diagnosis.is_rate, []
     for found in diagnosis.slices[: None if verbose else _SLICES[diagnosis.row_name]]:
-        shown.append(f"{found.rule}{f' ({found.kind})' if found.kind else ''}: {_figures(diagnosis, found)}.")
+        shown.append(f"{found.rule}{f' ({found.kind})' if found.kind else ''}: {words.figures(found, diagnosis)}.")
     for cluster in diagnosis.clusters[: None if verbose else _CLUSTERS]:
         example = next((one.inputs.get(cluster.column) for one in cluster.examples), None)
         such = f' For example: "{shorten(example, 70)}".' if example else ""
-        shown.append(f"{words.cluster_title(cluster)}: {_figures(diagnosis, cluster)}.{such}")
+        shown.append(f"{words.cluster_title(cluster)}: {words.figures(cluster, diagnosis)}.{such}")
     for confusion in diagnosis.confusions[: None if verbose else 1]:
         ceiling = show_gap(confusion.ceiling, rate)
         shown.append(f"{words.confused(confusion)}: {confusion.share:.0%} of mistakes, ceiling {ceiling}.")
@@ -83,13 +82,6 @@ def _errors(diagnosis: Diagnosis, width: int, verbose: bool) -> list[Text]:
     if verbose or diagnosis.human:
         lines += _two_by_three(diagnosis)
     return [*lines, Text()] if lines else []
-
-
-def _figures(diagnosis: Diagnosis, found: Slice | Cluster) -> str:
-    error, rest = (words.row_loss(value, diagnosis) for value in (found.error, found.rest))
-    size = counted(found.size, diagnosis.row_name)
-    facts = f"{error} against {rest} on {size}; {show_gap(found.gain, diagnosis.is_rate)} at stake"
-    return facts if diagnosis.classes else f"mean miss {facts}"
 
 
 def _two_by_three(diagnosis: Diagnosis) -> Iterator[Text]:

@@ -1,15 +1,18 @@
 """The wording that the terminal and the report share."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from headway.data.errors import counted, listing, shorten
+from headway.data.media import IMAGE, medium_of_file
 from headway.data.spans import OTHER_ENDS
 from headway.data.splits import main_split, split_title
 from headway.diagnosis.causes import TITLES
 from headway.diagnosis.confusions import Confusion
-from headway.diagnosis.result import Cluster, Diagnosis, Finding, Rung
+from headway.diagnosis.result import Cluster, Diagnosis, Example, Finding, Rung
 from headway.diagnosis.runs.results import Scored
+from headway.diagnosis.slices.slice import Slice
 from headway.metrics.catalogue import METRICS
 from headway.metrics.units import show, show_gap, show_range
 
@@ -97,6 +100,23 @@ def confused(confusion: Confusion) -> str:
     if confusion.prediction == OTHER_ENDS:
         return f'"{shorten(confusion.label, 24)}" found with the wrong ends'
     return f'"{shorten(confusion.label, 24)}" taken for "{shorten(confusion.prediction, 24)}"'
+
+
+def figures(found: Slice | Cluster, diagnosis: Diagnosis) -> str:
+    error, rest = (row_loss(value, diagnosis) for value in (found.error, found.rest))
+    size = counted(found.size, diagnosis.row_name)
+    facts = f"{error} against {rest} on {size}; {show_gap(found.gain, diagnosis.is_rate)} at stake"
+    return facts if diagnosis.classes else f"mean miss {facts}"
+
+
+def layout(examples: Sequence[Example]) -> str:
+    """Images fit narrow cards. Texts and players need wide ones."""
+    first = examples[0]
+    return (
+        ""
+        if all(name in first.files and medium_of_file(text or "") == IMAGE for name, text in first.inputs.items())
+        else "wide"
+    )
 
 
 def cluster_title(cluster: Cluster) -> str:

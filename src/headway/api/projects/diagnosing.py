@@ -29,8 +29,8 @@ from headway.review.audit import audit_so_far, stored_draw
 from headway.store.marks import VERDICT
 from headway.store.records import Run
 from headway.systems.course import Course, course_of
-from headway.systems.learners.mlp import training_of
 from headway.systems.features.embedded import backbones_of
+from headway.systems.learners.mlp import training_of
 from headway.systems.recipe import Recipe
 from headway.systems.system import System
 from headway.systems.training import seen_answers

@@ -33,6 +33,9 @@ class Sight:
         ]
 
 
+PLAIN_SIGHT = Sight()
+
+
 def affordable(cells: pl.Series, room: float) -> int:
     """How many of the first rows may be read."""
     cells = cells.head(int(min(room * _ROWS[medium_of(cells) or TEXT], len(cells))))

@@ -11,7 +11,7 @@ from headway.data.features import as_numbers, is_free_text
 from headway.data.media import is_media
 from headway.data.ordering import row_hashes
 from headway.data.rows import Rows
-from headway.diagnosis.content.sight import Sight
+from headway.diagnosis.content.sight import PLAIN_SIGHT, Sight
 from headway.diagnosis.leakage.items import Items
 from headway.diagnosis.leakage.neighbours import Space, closeness
 from headway.diagnosis.leakage.overlap import HIDDEN, Overlap, label_agreement, merged, near_overlap, surplus_of
@@ -21,7 +21,7 @@ _RATIOS = (0.1, 0.2, 0.35, 0.5)
 _DISTANCES = 250_000_000  # for the first look; twelve times as many once it finds something
 
 
-def find_overlap(train: Rows, held: Rows, sight: Sight, looked: Rows | None = None) -> Overlap | None:
+def find_overlap(train: Rows, held: Rows, sight: Sight = PLAIN_SIGHT, looked: Rows | None = None) -> Overlap | None:
     """Return every kind of overlap as one, named after the largest.
 
     `looked` is the first rows of train, where they and `held` have had their content perceived.

@@ -37,7 +37,9 @@ async function ask(path, body) {
   picked = (state.row?.answer ?? state.row?.label ?? "").split("; ").filter(Boolean);
   $("problem").hidden = true;
   render();
-  if (state.row?.id !== before) scrollTo(0, 0);
+  if (state.row?.id === before) return;
+  scrollTo(0, 0);
+  renderMedia(); // only for a new row, so that tagging does not interrupt a clip
 }
 
 const act = (action, value = "") => state.row && ask(`${state.queue}/${state.row.id}`, { action, value });
@@ -91,6 +93,38 @@ function sentenceLine({ words, own }, { title, parts }) {
   const text = element("p", "", ...pieces.flatMap((piece) => [piece, " "]));
   text.dir = /^[^\p{L}]*[\p{sc=Arabic}\p{sc=Hebrew}]/u.test(words.join("")) ? "rtl" : "ltr";
   return element("div", title.toLowerCase(), element("h3", "", title), text);
+}
+
+// A file is asked for by its row and its column. The server knows no paths from the page.
+function mediaPiece({ name, medium, shown }, column) {
+  const instead = (why) => element("p", "muted", `The ${medium} in ${name} is not shown: ${why}.`);
+  if (!medium) return [];
+  if (!shown) return [instead("its file is outside the data's folder, or has gone or changed")];
+  const file = document.createElement(medium === "image" ? "img" : "audio");
+  const piece = element("div", "", file);
+  file.onerror = () => piece.replaceWith(instead("its file cannot be read"));
+  if (medium === "image") {
+    file.alt = name;
+    file.onload = () => file.classList.toggle("tiny", file.naturalWidth <= 64);
+  } else {
+    file.controls = true;
+    file.onfocus = () => file.blur(); // or it would take the keys
+    piece.append(element("small", "muted", element("kbd", "", "P"), " plays it again"));
+  }
+  file.src = `media/${state.row.id}/${column}?token=${encodeURIComponent(token)}`;
+  return [piece];
+}
+
+function renderMedia() {
+  $("media").replaceChildren(...(state.row?.media ?? []).flatMap(mediaPiece));
+  play();
+}
+
+function play() {
+  const audio = document.querySelector("#media audio");
+  if (!audio) return;
+  audio.currentTime = 0;
+  audio.play().catch(() => {}); // a browser plays nothing before the first key press
 }
 
 function renderCard() {
@@ -165,6 +199,7 @@ const KEYS = {
   arrowright: () => (queue === "errors" ? next() : move(1)),
   arrowleft: () => move(-1),
   u: undo,
+  p: () => inTurn(play),
   t: () => typeInto($("entry")),
   n: () => queue === "errors" && typeInto($("note")),
   e: () => open("errors"),
