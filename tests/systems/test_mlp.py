@@ -15,7 +15,7 @@ import headway
 from headway.cli.main import main
 from headway.data.tasks.base import Target
 from headway.data.tasks.classification import Classification
-from headway.models.neural.network import multilayer
+from headway.models.neural.network import Standardise, multilayer
 from headway.remedies import model_knobs, networks
 from headway.remedies.catalogue import knobs_for
 from headway.remedies.situation import Situation
@@ -87,7 +87,8 @@ def test_labels_share_one_network_which_skips_those_that_are_unknown():
 
 @pytest.mark.parametrize(("outputs", "classes"), [(2, 2), (4, 4)])
 def test_a_module_becomes_a_learner_with_its_probabilities(outputs, classes):
-    module = torch.nn.Sequential(multilayer(2, [5], None, dropout=0.5), multilayer(5, [3], outputs)).eval()
+    first, last = (Standardise(torch.arange(1.0, n + 1), torch.arange(2.0, n + 2)) for n in (2, outputs))
+    module = torch.nn.Sequential(first, multilayer(2, [5], None, dropout=0.5), multilayer(5, [3], outputs), last).eval()
     wanted = module(torch.tensor(X).float()).softmax(1).detach()[:, int(classes == 2) :]
     np.testing.assert_allclose(mlp.from_module(module, classes).scores(X), wanted, atol=1e-5)
 
@@ -120,6 +121,14 @@ def test_a_fault_is_kept_with_the_run_shown_in_every_view_and_mended_by_improve(
     assert "learning_rate_init" in result["findings"][0]["next"][0]
     headway.Project(tmp_path).improve(budget=12, keep_model=True)
     assert headway.Project(tmp_path).runs().to_dict()["runs"][0]["dev"] < 0.04
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_our_estimator_as_a_users_own_is_stored_and_its_training_diagnosed(tmp_path):
+    model, settings = "headway.models:MLPClassifier", {"max_iter": 4, "learning_rate_init": 0.003}
+    headway.Project(tmp_path).fit(MOONS, label="label", model=model, settings=settings)
+    assert headway.Project(tmp_path).diagnose().training.fault == "unfinished_training"
+    assert (headway.Project(tmp_path).predict(MOONS)["prediction"] == MOONS["label"]).mean() > 0.8
 
 
 @pytest.mark.parametrize(

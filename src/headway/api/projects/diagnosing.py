@@ -115,9 +115,11 @@ def diagnose_run(
     if backbone or run.recipe is None:  # fit has had its say about a run of its own
         predictions, sight = sight_for(predictions, backbone, sight, work.progress)
     diagnosis = judge.diagnose(predictions, sight, suspects, work.progress)
-    state = run.chosen.get("training")
-    training = training_of(load_system(work, run), state) if state and run.has_model else None
-    return with_training(diagnosis, training) if training else diagnosis
+    if run.has_model and "training" in run.chosen:
+        with suppress(InputError):  # a model that cannot be loaded still has its answers to be judged by
+            if training := training_of(load_system(work, run), run.chosen["training"]):
+                return with_training(diagnosis, training)
+    return diagnosis
 
 
 def keep_brief(work: Workspace, run: Run, brief: Brief) -> None:

@@ -109,7 +109,7 @@ def _unfinished(signs: _Signs) -> str | None:
     if before - best > least_fall * signs.plain and best > least_left * signs.plain:
         return (
             f"Training had not finished when it reached its limit of {_epochs(history)}: "
-            f"the {which} loss fell from {before:.3g} to {best:.3g} in the last {recent:,} of them."
+            f"the {which} loss had fallen from {before:.3g} to {best:.3g} since epoch {len(scores) - recent:,}."
         )
     return None
 

@@ -74,4 +74,9 @@ def layers_of(module: "nn.Module", dtype: type = np.float64) -> Layers:
             activations[-1] = names[type(part)]
         elif not isinstance(part, nn.Dropout | nn.Identity):
             raise InputError(f"A plain multilayer network cannot have a {type(part).__name__} there.")
+    for after in pending:  # such as a head that answers in its labels' own units
+        if not activations or activations[-1] != "identity":
+            raise InputError("A plain multilayer network cannot end by standardising an activation.")
+        scale = array(after.scale)
+        weights[-1], biases[-1] = weights[-1] / scale, (biases[-1] - array(after.mean)) / scale
     return Layers([np.ascontiguousarray(w, dtype) for w in weights], [b.astype(dtype) for b in biases], activations)

@@ -65,6 +65,7 @@ class _MLP(Design, BaseEstimator, ABC):  # type: ignore[misc]
             if not goes_on:
                 module, self._epochs = new_network(self, self.n_features_in_, examples.outputs, seed), 0
                 adapt(module, examples)
+                self._layout = repr(module)
             elif (shape, examples.outputs) == (self._shape, self.n_outputs_):
                 module = copy.deepcopy(self.module_)
             else:
@@ -137,8 +138,7 @@ class _MLP(Design, BaseEstimator, ABC):  # type: ignore[misc]
         stored.check_heading(state, cls.__name__, _FORMAT, model.get_params())
         design, model._shape, model._epochs = stored_design(state), state["shape"], 0
         model.n_features_in_, model.n_outputs_ = stored.whole(state, "inputs", 1), stored.whole(state, "outputs", 1)
-        model.module_ = new_network(design, model.n_features_in_, model.n_outputs_, 0)
-        restore_module(model.module_, state)
+        model._rebuild(design, state)
         if columns := stored.texts(state, "columns"):
             model.feature_names_in_ = np.array(columns, object)
         model._restore(state)
@@ -150,6 +150,23 @@ class _MLP(Design, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _restore(self, state: stored.State) -> None:
         pass
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the module as arrays, unless it was rebuilt by hand, so that skops can store this without pickle."""
+        state = dict(super().__getstate__())
+        if "module_" in state and repr(self.module_) == state.get("_layout"):
+            state["module_"] = module_state(self.module_)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(state.get("module_"), dict):
+            self._rebuild(Design(**self._shape), state["module_"])
+
+    def _rebuild(self, design: Design, weights: stored.State) -> None:
+        self.module_ = new_network(design, self.n_features_in_, self.n_outputs_, 0)
+        self._layout = repr(self.module_)
+        restore_module(self.module_, weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -11,6 +11,7 @@ import numpy as np
 from headway.data.arrays import Floats
 from headway.data.errors import InputError
 from headway.data.tasks.base import Target
+from headway.models.neural.faults import Training
 from headway.systems.learners.base import Effort, Model, Taught
 from headway.systems.learning import Lesson
 
@@ -23,6 +24,12 @@ class Own:
     @property
     def is_graded(self) -> bool:
         return not self.classes or hasattr(self.estimator, "predict_proba")
+
+    @property
+    def training(self) -> Training | None:
+        """Where the estimator is one of our networks."""
+        found = getattr(last_step(self.estimator)[1], "training_", None)
+        return found if isinstance(found, Training) else None
 
     def scores(self, matrix: Any) -> Floats:
         with _blaming("predict"):
@@ -92,7 +99,8 @@ def fit_own(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
             options |= {"eval_set": [(matrix[np.flatnonzero(held)], labels[held])]}
             matrix, labels = matrix[np.flatnonzero(~held)], labels[~held]
         estimator.fit(matrix, labels, **options)
-    return Taught(Own(estimator, classes))
+    learner = Own(estimator, classes)
+    return Taught(learner, chosen={"training": learner.training.state} if learner.training else {})
 
 
 MODEL = Model("dense", fit_own, None)
