@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import fields
 
-from headway.models.neural.cures import SOUND, cures, usual_rate
+from headway.models.neural.cures import SOUND, UNFINISHED, Cure, cures, usual_rate
 from headway.models.neural.design import Design, widths_of
 from headway.remedies.situation import Knob, Situation
 
@@ -19,14 +19,15 @@ def _design(situation: Situation) -> Design | None:
 
 
 def mend_training(situation: Situation) -> Iterator[Knob]:
-    """Until the network trains, no other knob can show its worth. Where two faults hide each other, turn two."""
+    """Until the network trains, no other knob can show its worth. One fault may hide another, so all are tried too."""
     if (state := situation.chosen.get("training", SOUND)) != SOUND and (design := _design(situation)):
         found = cures(state, design)
-        for cure in found:
-            yield from situation.turned(f"{state}: {cure.what}", cure.what, cure.changes, 2)
         if len(found) > 2:
             together = {name: value for cure in reversed(found) for name, value in cure.changes.items()}
-            yield from situation.turned(f"{state}: all", "every cure together", together, 2)
+            found.append(Cure("every cure together", together))
+        for place, cure in enumerate(found):
+            for knob in situation.turned(f"{state}: {cure.what}", cure.what, cure.changes):
+                yield knob._replace(is_urgent=place == 0 or state != UNFINISHED)
 
 
 def depth(situation: Situation) -> Iterator[Knob]:

@@ -115,7 +115,7 @@ class Search:
         later = []
         for proposal in proposals:
             seconds = proposal.knob.work * self.fitting.cost(untrained(proposal.knob.recipe, self.fitting.known))
-            if seconds > self.clock.budget / 4:
+            if seconds > self.clock.budget / 4 and not proposal.knob.is_urgent:
                 later.append((proposal, seconds))
             else:
                 yield proposal, seconds

@@ -30,6 +30,7 @@ class Knob(NamedTuple):
     text: str
     recipe: Recipe
     work: float = 1.0  # how long one of its models takes, against one of the same family so far
+    is_urgent: bool = False  # it does not wait for quicker ones
 
 
 @dataclass(frozen=True)
