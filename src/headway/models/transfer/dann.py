@@ -42,8 +42,8 @@ class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
     """A classifier whose features are trained so that a second classifier cannot tell the two domains apart by them.
 
     The reversed gradient rises from 0 to `strength` early in training; 0 is no adaptation. With `conditional`, the
-    domain classifier has an output for each class, weighted by the row's predicted probabilities, so that like is matched
-    with like. `module_` is a Sequential from X to the classes' logits.
+    domain classifier has an output for each class, weighted by the row's predicted probabilities, so that like is
+    matched with like. `module_` is a Sequential from X to the classes' logits.
     """
 
     hidden_layer_sizes: int | Sequence[int] = (128, 64)

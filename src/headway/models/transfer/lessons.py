@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError
-from headway.models.neural.examples import Examples
+from headway.models.neural.examples import input_scaling
 from headway.models.neural.loop import Group, History, Plan, train
 from headway.models.neural.network import Standardise, multilayer, outputs_of
 from headway.models.transfer.targets import Judge, Target
@@ -107,9 +107,7 @@ def input_scaler(X: Any, weights: Floats | None = None) -> Standardise:
     rows = X.shape[0]
     weights = np.ones(rows) if weights is None else weights
     cells = X.reshape(rows, -1).astype(np.result_type(X.dtype, np.float32), copy=False)
-    return Standardise(
-        *map(torch.from_numpy, Examples(cells, np.zeros((rows, 1)), weights, "squared", 1).input_scaling())
-    )
+    return Standardise(*map(torch.from_numpy, input_scaling(cells, weights)))
 
 
 def standardiser(features: Tensor) -> Standardise:
