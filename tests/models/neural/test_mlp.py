@@ -41,8 +41,9 @@ def answers(model, rows):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning", "ignore:Can't check dok")
 @pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
-def test_scikit_learns_checks_pass(kind):
-    check_estimator(kind(16, max_iter=40, learning_rate_init=0.02))
+@pytest.mark.parametrize("settings", [{}, {"dropout": 0.1, "batch_norm": True}])
+def test_scikit_learns_checks_pass(kind, settings):
+    check_estimator(kind(16, max_iter=40, learning_rate_init=0.02, **settings))
 
 
 @given(
@@ -126,6 +127,12 @@ def test_it_reads_digits_with_every_regulariser_and_stops_early(form):
     assert model.score(x[1::2], y[1::2]) > 0.95
     assert model.converged_ and model.n_iter_ == len(model.loss_curve_) == len(model.validation_loss_) < 100
     assert model.gradient_norms_.shape == (model.n_iter_, 3) and (model.gradient_norms_ > 0).all()
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_column_that_never_varied_has_no_say(form):
+    model = MLPRegressor(max_iter=5).fit(form(X * [1, 1, 1, 0]), X[:, 0])
+    np.testing.assert_allclose(model.predict(X * [1, 1, 1, 1e6]), model.predict(X * [1, 1, 1, 0]))
 
 
 def test_a_fit_that_its_limit_stops_does_not_report_convergence():

@@ -43,6 +43,11 @@ class Examples:
         _, firsts, same = np.unique(keys.view(f"V{keys[0].nbytes}")[:, 0], return_index=True, return_inverse=True)
         return replace(self.take(firsts), weight=sums(same, self.weight))
 
+    def repeated(self) -> "Examples":
+        """Each row as many times as its weight, which must be whole."""
+        rows = np.repeat(np.arange(len(self)), self.weight.astype(int))
+        return replace(self.take(rows), weight=np.ones(len(rows)))
+
     def split(self, share: float, rng: np.random.Generator) -> tuple["Examples", "Examples"]:
         """Hold a share out, evenly over the classes, but never the last row of one."""
         is_one_class = self.loss != "squared" and self.targets.shape[1] == 1

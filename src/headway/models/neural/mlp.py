@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError, shorten
 from headway.models.neural.cures import SOUND
-from headway.models.neural.design import RULES, SHAPE, Design, batch_size_of
+from headway.models.neural.design import RULES, SHAPE, Design
 from headway.models.neural.examples import Examples, Loss
 from headway.models.neural.layers import layers_of
 from headway.models.neural.loop import device_named
@@ -39,6 +39,7 @@ from headway.models.structured import state as stored
 
 _RULES = RULES | {"warm_start": SWITCH, "verbose": SWITCH | whole(0)}
 _LARGEST = 1e30  # value in X or y
+_FEW = 200  # rows, up to which a weight of 2 is exactly a row given twice
 _FORMAT = 1
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
 
@@ -92,9 +93,8 @@ class _MLP(Design, BaseEstimator, ABC):  # type: ignore[misc]
         examples = Examples(X, targets, sample_weights(sample_weight, len(targets)), loss, outputs)
         if not examples.weight.all():
             examples = examples.take(np.flatnonzero(examples.weight))
-        # Within one batch, this changes nothing but the rounding: a weight of 2 becomes exactly a row given twice.
-        is_one_sum = not (self.dropout or self.batch_norm or self.early_stopping)
-        return examples.merged() if is_one_sum and len(examples) <= batch_size_of(self) else examples
+        are_counts = examples.weight.sum() <= _FEW and not (examples.weight % 1).any()
+        return examples.merged().repeated() if are_counts and self.shuffle else examples
 
     def _tell(self, epoch: int, loss: float) -> None:
         if self.verbose:

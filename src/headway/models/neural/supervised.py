@@ -29,11 +29,14 @@ def new_network(design: Design, inputs: int, outputs: int, seed: int) -> nn.Sequ
             activation=design.activation, dropout=design.dropout, batch_norm=design.batch_norm, init=design.init,
         )  # fmt: skip
     first = [("normalise", Standardise(torch.zeros(inputs), torch.ones(inputs)))] if design.normalise else []
-    return nn.Sequential(OrderedDict([*first, *network.named_children()]))
+    return nn.Sequential(OrderedDict([*first, *network.named_children()])).float()
 
 
 def adapt(network: nn.Sequential, examples: Examples) -> None:
+    """Fit the layer `normalise`. A column that never varies teaches nothing, so its weights start and stay at 0."""
     if isinstance(first := network[0], Standardise):
+        is_idle = np.ptp(examples.matrix, axis=0) == 0 if examples.is_dense else abs(examples.matrix).sum(axis=0) == 0
+        next(network.parameters()).data[:, torch.from_numpy(np.ravel(is_idle))] = 0
         first.mean, first.scale = map(torch.from_numpy, input_scaling(examples.matrix, examples.weight))
 
 
