@@ -22,4 +22,5 @@ def own_cache(tmp_path_factory):
     """Nor their embeddings."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HEADWAY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HEADWAY_BACKBONE", "none")  # a test that wants one names it
         yield

@@ -75,7 +75,8 @@ class Project:
         human_target: float | str | None = None, positive: object = None, target: str | None = None,
         group: str | None = None, time: str | None = None, stratify: Names = (), test: bool | None = None,
         id: str | None = None, weight: str | None = None, ignore: Names | None = None, task: str | None = None,
-        encoding: str | None = None,
+        encoding: str | None = None, backbone: Any = None, augment: Names | None = None, unlabelled: Any = None,
+        noise: Any = None, classes: Any = None,
     ) -> results.RunDiagnosis:  # fmt: skip
         """Train a system, record it as a run, and diagnose it.
 
@@ -84,6 +85,11 @@ class Project:
             model: A built-in's name, `module:factory`, a function that makes an estimator, or an estimator.
             settings: The model's own, such as `{"num_leaves": 63}`.
             run: Start from this run's recipe.
+            backbone: `auto`, `none`, a name on Hugging Face or a folder; or a mapping from column to one.
+            augment: Changes to make in copies of the training rows, each `KIND` or `KIND=STRENGTH`.
+            unlabelled: A path or a frame of more rows like dev's, which need no labels.
+            noise: Recordings of background noise: a folder, a table of paths, or files.
+            classes: What each class means: a mapping, or a table of two columns.
 
         The rest are as for `headway.split` and `headway.diagnose`, and are remembered in `headway.toml`.
         """
@@ -96,7 +102,10 @@ class Project:
             "stratify": several(stratify) or None, "test": test,
         }  # fmt: skip
         scoring = self._scoring(metric, human, human_target, positive)
-        return fit(self._home, data, reading, scoring, Wish(self._named(model), settings or {}, seed, run), name)
+        aids = {"backbone": backbone, "unlabelled": unlabelled, "noise": noise, "classes": classes}
+        changes, said = None if augment is None else several(augment), [k for k, v in aids.items() if v is not None]
+        wish = Wish(self._named(model), settings or {}, seed, run, changes, said)
+        return fit(self._home, data, reading, scoring, aids, wish, name)
 
     def add(
         self, predictions: Any, name: str | None = None, *, latency_ms: float | None = None,
@@ -144,7 +153,7 @@ class Project:
 
     def improve(
         self, budget: float = 60, *, run: str | None = None, cluster: str | None = None, keep_model: bool = False,
-        began: float | None = None,
+        unlabelled: Any = None, noise: Any = None, began: float | None = None,
     ) -> results.Improvement:  # fmt: skip
         """Turn the knobs of the dearest cause one at a time, and keep what dev confirms.
 
@@ -153,6 +162,7 @@ class Project:
             run: The run to start from. By default, the best that has a model.
             cluster: The address of a Dask scheduler, or `local`.
             keep_model: Try no other family of model.
+            unlabelled, noise: As for `fit`, and remembered likewise.
             began: When the budget started, by `time.monotonic`. By default, now.
         """
         began = monotonic() if began is None else began
@@ -161,7 +171,8 @@ class Project:
         if not 0 < budget < float("inf"):
             raise InputError("The budget must be a number of seconds above 0.")
         with self._home.opened() as work:
-            return results.Improvement(**vars(improve(work, run, budget, began, cluster, keep_model)))
+            aids = {"unlabelled": unlabelled, "noise": noise}
+            return results.Improvement(**vars(improve(work, run, budget, began, cluster, keep_model, aids)))
 
     def runs(self) -> results.Ranking:
         """Rank every run by today's metric, limits, weights and labels."""

@@ -31,12 +31,24 @@ def _settings(context: click.Context, option: click.Parameter, values: tuple[str
 @options.weight
 @click.option(
     "--model", metavar="NAME",
-    help="auto (the better of trees and linear), trees, linear, forest, kernel, svm, linear-svm, mlp, constant, "
-    "or your own module:factory. For sentences: crf (the default), perceptron, structured-svm or hmm.",
+    help="auto (the better of trees and linear), trees, linear, forest, kernel, svm, linear-svm, mlp, dann, "
+    "constant, or your own module:factory. With a backbone also fine-tune, zero-shot and few-shot. For tagging: "
+    "crf (the default), perceptron, structured-svm or hmm.",
 )  # fmt: skip
 @click.option(
     "--set", "settings", metavar="KEY=VALUE", multiple=True, callback=_settings, help="A setting of the model."
 )
+@click.option(
+    "--backbone", metavar="[COLUMN=]NAME", multiple=True, callback=options.unless_absent,
+    help="What reads text, images or sound: auto, none, a name on Hugging Face, or a folder. [default: auto]",
+)  # fmt: skip
+@click.option(
+    "--augment", metavar="KIND[=STRENGTH]", multiple=True, callback=options.unless_absent,
+    help="Train on altered copies too. Images: flip, crop, rotation, blur, noise, compression, brightness. Sound: "
+    "recorded_noise, white_noise, pink_noise, gain, speed. Text: typos.",
+)  # fmt: skip
+@options.aids
+@click.option("--classes", metavar="FILE", help="Each class and its description, for zero-shot and few-shot.")
 @click.option("--run", metavar="RUN", help="Start from this run's recipe.")
 @click.option("--seed", type=int, metavar="N", help="The model's seed. [default: 0]")
 @options.name

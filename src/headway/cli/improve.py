@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,6 +16,7 @@ _TO_START_AND_END, _TO_REPORT = 0.2, 0.1  # seconds of the budget
 @click.option("--budget", type=float, default=60, metavar="SECONDS", help="The most time to take. [default: 60]")
 @click.option("--run", metavar="RUN", help="The run to start from. [default: the best that has a model]")
 @click.option("--keep-model", is_flag=True, help="Try no other family of model.")
+@options.aids
 @options.cluster
 @options.report
 @click.option("--verbose", "-v", is_flag=True, help="Show every try.")
@@ -22,7 +24,7 @@ _TO_START_AND_END, _TO_REPORT = 0.2, 0.1  # seconds of the budget
 @json_option
 def improve(
     budget: float, run: str | None, keep_model: bool, cluster: str | None, report: Path | None, verbose: bool,
-    project: str, trust: list[str], as_json: bool,
+    project: str, trust: list[str], as_json: bool, **aids: Any,
 ) -> None:  # fmt: skip
     """Turn the knobs of the dearest cause one at a time, until the budget ends or nothing is left to try.
 
@@ -32,6 +34,6 @@ def improve(
     check_report(report)
     with working() as progress:
         story = options.opened(project, trust, progress).improve(
-            budget, run=run, cluster=cluster, keep_model=keep_model, began=began
+            budget, run=run, cluster=cluster, keep_model=keep_model, began=began, **aids
         )
     print_reported(story, report, as_json, verbose=verbose)

@@ -18,6 +18,10 @@ def split_commas(context: click.Context, option: click.Parameter, values: tuple[
     return [part.strip() for value in values for part in value.split(",") if part.strip()]
 
 
+def unless_absent(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
+    return list(values) or None
+
+
 def sources(files: Sequence[str]) -> list[str | tuple[str, str]]:
     from headway.data.sources import source_named
 
@@ -39,6 +43,13 @@ name = click.option("--name", metavar="NAME", help="What to call the run.")
 encoding = click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or cp1252.")
 weight = click.option("--weight", metavar="COLUMN", help="How much each row counts.")
 cluster = click.option("--cluster", metavar="ADDRESS", help="Train on Dask: a scheduler's address, or local.")
+aids = _together(
+    click.option("--unlabelled", metavar="FILE", help="More rows like dev's, with no labels: a table or a folder."),
+    click.option(
+        "--noise", metavar="PATH", multiple=True, callback=unless_absent,
+        help="Recordings of background noise, to mix into training clips: a folder, a table or a file.",
+    ),
+)  # fmt: skip
 project = _together(
     click.option("--project", "-C", metavar="DIR", default=".", help="The project's folder. [default: this one]"),
     click.option(

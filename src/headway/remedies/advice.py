@@ -47,6 +47,9 @@ def advise(
             summary = f"Label {len(course.dev):,} more {noun}s like dev's, and train on them. {worth}."
             yield Advice("target_rows", summary, len(course.dev), None if used else left)
 
+    for caution in [caution for one in tries if one.trained for caution in one.trained.cautions][:1]:
+        yield Advice("noise", caution, len(course.noise))
+
     for halved in (one.gain for one in tries if one.proposal.knob.name == PROBE and one.gain):
         more = (-halved).times(_NEXT_DOUBLING).at_least(0)
         if more.low > 0:

@@ -20,6 +20,8 @@ def other_model(
     """The steps on the rows carry over to the other model."""
     now = situation.recipe
     recipe = Recipe(model, settings, now.steps, now.seed).stepping(features=None, early_stopping=None).stepping(**steps)
+    if situation.is_all_embedded and model in ("trees", "forest") and now.model not in ("trees", "forest"):
+        return
     if recipe != now and (situation.may_change_model or model == now.model):
         yield Knob(text, text, recipe, work)
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from headway.data.errors import counted, listing
 from headway.remedies.situation import Knob, Situation
+from headway.systems.features.embedded import backbones_of
 from headway.systems.steps.alignment import distance
 
 _CLEAR = 1.95  # a Kolmogorov-Smirnov statistic that chance passes once in a thousand
@@ -46,7 +47,9 @@ def align(situation: Situation) -> Iterator[Knob]:
     usable = [
         name
         for name in _moved(situation)
-        if dev[name].drop_nulls().n_unique() > 1 and not dev[name].dtype.is_temporal()
+        if dev[name].drop_nulls().n_unique() > 1
+        and dev[name].dtype in (pl.Float64, pl.String)
+        and name not in backbones_of(situation.recipe)
     ]
     usable += [name for name in _moved_in_the_tail(situation) if name not in usable] if usable else []
     costly = [name for name in _costly(situation) if name in usable]
@@ -67,7 +70,7 @@ def drop_unstable(situation: Situation) -> Iterator[Knob]:
 
 
 def reweight(situation: Situation) -> Iterator[Knob]:
-    if situation.has_source and situation.moves:
+    if situation.has_source and situation.moves and not situation.is_all_embedded:
         yield from situation.stepped(
             "reweight", "weigh train rows by their likeness to dev's", 1.3, reweight=situation.folds, correct=None
         )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from headway.data.errors import InputError
 from headway.diagnosis.result import Finding, Move
 from headway.systems.course import Course
+from headway.systems.features.embedded import backbones_of
 from headway.systems.learners import mlp
 from headway.systems.learners.own import last_step, make_estimator
 from headway.systems.learners.tagger import make_tagger
@@ -90,6 +91,11 @@ class Situation:
     def classes(self) -> int:
         """Of each target; 0 for numbers."""
         return self.course.task.target_classes
+
+    @property
+    def is_all_embedded(self) -> bool:
+        """Trees and forests have little to add to a linear model of embeddings alone."""
+        return backbones_of(self.recipe).keys() >= set(self.course.dev.features.columns)
 
     @property
     def has_source(self) -> bool:

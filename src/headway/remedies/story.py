@@ -25,7 +25,7 @@ class Step:
 class Advice:
     """Something that only a person can do."""
 
-    need: str  # "rows", "slice_rows", "target_rows", "dev_rows" or "review"
+    need: str  # "rows", "slice_rows", "target_rows", "dev_rows", "review" or "noise"
     summary: str
     rows: int
     gain: float | None = None

@@ -34,8 +34,10 @@ _TOP = {
     "costs": dict, "limits": list, "weights": list, "data": dict,
 }  # fmt: skip
 _DATA = {
-    **dict.fromkeys(("label", "id", "group", "weight", "task", "encoding", "target", "time"), str),
-    **dict.fromkeys(("files", "ignore", "stratify"), list),
+    **dict.fromkeys(
+        ("label", "id", "group", "weight", "task", "encoding", "target", "time", "unlabelled", "classes"), str
+    ),
+    **dict.fromkeys(("files", "ignore", "stratify", "backbone", "noise"), list),
     "test": bool,
 }
 _LIMIT = {"metric": str, "min": _AMOUNT, "max": _AMOUNT, "where": str}

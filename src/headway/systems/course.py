@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from headway.data.arrays import Booleans, Integers
 from headway.data.dataset import Dataset, positions
@@ -29,6 +30,8 @@ class Course:
     scorer: Scorer | None = None  # for a threshold
     is_target: Booleans | None = None  # marks the train rows that are known to be like dev's
     find_copies: Callable[[Rows, Rows], Booleans] | None = None  # marks the train rows that held-out rows are copies of
+    unlabelled: pl.DataFrame | None = None  # the features of more rows like dev's
+    noise: tuple[str, ...] = ()  # files of recorded noise
     cache: dict[Any, Any] = field(default_factory=dict)  # of what several recipes need
     share: float = 1.0  # of the rows that may be learnt from, for a learning curve
     draw: int = 0  # which such share

@@ -1,7 +1,7 @@
 """What the quick learners take and return."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ class Lesson:
     target: Target
     weight: Floats
     fold: Integers
+    unlabelled: Any = None  # a matrix of rows like the target's
 
     def splits(self) -> Iterator[tuple[Integers, Integers]]:
         """Yield each model's rows to learn from and rows to be judged on."""
@@ -28,7 +29,7 @@ class Lesson:
 
     def take(self, rows: Integers) -> "Lesson":
         target = Target(self.target.values[rows], self.target.classes)
-        return Lesson(self.matrix[rows], self.sizes, target, self.weight[rows], self.fold[rows])
+        return replace(self, matrix=self.matrix[rows], target=target, weight=self.weight[rows], fold=self.fold[rows])
 
     def held_out(self, models: Sequence[Callable[[Any], Floats]]) -> Floats:
         """Return the scores of the rows in folds, each from the model that never saw it."""

@@ -1,31 +1,37 @@
 """Training one model on one set of rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_low
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from headway.data.arrays import Integers
+from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError
+from headway.data.media import TEXT
 from headway.data.ordering import independent_units
 from headway.data.rows import Rows
 from headway.data.sentences import CHAIN, WORD
 from headway.data.tasks.base import Task
+from headway.models.transfer.alignment import Affine
 from headway.systems.encoding import Encoder
 from headway.systems.features.featuriser import Featuriser, fit_featuriser
 from headway.systems.learners.base import Effort
-from headway.systems.learners.catalogue import model_named, teach
+from headway.systems.learners.by_names import FEW_SHOT, ZERO_SHOT, are_words, fit_by_names, phrases
+from headway.systems.learners.catalogue import model_named, teach_all
 from headway.systems.learners.svm import suited
 from headway.systems.learners.tagger import TAGGERS, USUAL_TAGGER, fit_tagger, make_tagger
 from headway.systems.learning import Lesson
 from headway.systems.quick import FOLDS, spread_over_folds
 from headway.systems.recipe import Recipe
-from headway.systems.system import Member
+from headway.systems.steps.adaptation import adapts, moved, self_taught, transport_of
+from headway.systems.system import IS_TARGET, Member
 
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 500, 20_000  # training rows that a model chooses its own settings on
 _PROBE = 20_000  # rows on which `auto` tries a linear model
+_FEW = 50  # rows a class, up to which the names of the classes may still help
 _MOST_TREES = 40  # a round; with more classes or labels than this, `auto` is linear if there is text
 
 
@@ -34,6 +40,7 @@ class Fitted:
     member: Member
     chosen: Mapping[str, Any]  # the model and the settings that it ended up with
     loss: float  # on the training rows that it held out to choose them
+    cautions: tuple[str, ...] = ()
 
 
 def check_recipe(recipe: Recipe, task: Task) -> None:
@@ -43,6 +50,12 @@ def check_recipe(recipe: Recipe, task: Task) -> None:
         make_tagger(recipe.model, recipe.settings)
     elif recipe.model in TAGGERS:
         raise InputError(f"{recipe.model} tags the tokens of sentences, but this data is read as {task.name}.")
+    elif recipe.model in (ZERO_SHOT, FEW_SHOT):
+        if not task.class_names or recipe.settings:
+            why = (
+                "has no settings" if recipe.settings else f"picks one class a row, but this data is read as {task.name}"
+            )
+            raise InputError(f"{recipe.model} {why}.")
     elif recipe.model != "auto":
         model_named(recipe.model, {name: value for name, value in recipe.settings.items() if name != "inputs"})
     elif recipe.settings:
@@ -55,15 +68,23 @@ def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted
     """`rows` must be in a random order."""
     if task.has_sentences:
         return _fit_tagger(task, rows, recipe, effort)
+    if recipe.model in (ZERO_SHOT, FEW_SHOT):
+        return _fit_by_names(task, rows, recipe, effort)
     if recipe.model != "auto":
         return _fit(task, rows, suited(recipe, rows.features), effort)
     trees, linear = (Recipe(model, {}, recipe.steps, recipe.seed) for model in ("trees", "linear"))
     probe = _fit(task, rows.head(_PROBE), linear, effort)
     width = task.perfect_scores(rows.labels[:1]).shape[1]
-    if width <= _MOST_TREES * (1 if probe.member.featuriser.vocabularies else 3):
+    embedded = {sense.column: sense.backbone for sense in probe.member.featuriser.senses}
+    if embedded and embedded.keys() >= set(probe.member.columns):  # trees would only get a linear model's opinion
+        is_text = [backbone.medium for backbone in embedded.values()] == [TEXT]
+        if is_text and len(rows) <= _FEW * len(task.class_names) and are_words(phrases(task, _described(recipe))):
+            by_names = _fit_by_names(task, rows, replace(recipe, model=FEW_SHOT), replace(effort, backbones=embedded))
+            return by_names if by_names.loss < probe.loss else probe
+    elif width <= _MOST_TREES * (1 if probe.member.featuriser.vocabularies or embedded else 3):
         boosted = _fit(task, rows, trees, effort)
         # Trees get their reading of a text from models that saw the held-out rows, which flatters them a little.
-        if boosted.loss * (1.03 if boosted.member.featuriser.vocabularies else 1) < probe.loss:
+        if boosted.loss * (1.03 if boosted.member.featuriser.readers else 1) < probe.loss:
             return boosted
     return probe if len(rows) <= _PROBE else _fit(task, rows, linear, effort)
 
@@ -73,17 +94,52 @@ def _fit(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
     as_frame = settings.pop("inputs", None) == "frame"
     settings |= {"early_stopping_rounds": 20} if "early_stopping" in recipe.steps else {}
     model, units = model_named(recipe.model, settings), independent_units(rows)
+    view = "frame" if as_frame else model.view
+    if adapts(recipe) and view in ("frame", "items"):
+        raise InputError(f"{recipe.model} reads the columns itself, so they cannot be adapted for it.")
     featuriser, matrix = fit_featuriser(
-        task, rows, units, "frame" if as_frame else model.view, recipe.steps.get("features", ""), effort.backbones
+        task, rows, units, "dense" if adapts(recipe) else view, recipe.steps.get("features", ""), effort.backbones
     )
-    fold = _inner_folds(units)
-    taught = [
-        teach(model, Lesson(matrix, featuriser.sizes, target, rows.weight, fold), settings, effort)
-        for target in task.targets(rows.labels)
-    ]
+    fold, sizes = _inner_folds(units), [0] * matrix.shape[1] if adapts(recipe) else featuriser.sizes
+    lessons = [Lesson(matrix, sizes, target, rows.weight, fold) for target in task.targets(rows.labels)]
+    transport, shares = None, None
+    if adapts(recipe):
+        lessons, transport, shares = _adapted(lessons, featuriser, rows, recipe, effort.unlabelled)
+    if "self_train" in recipe.steps:
+        taught = [self_taught(model, lesson, settings, effort, shares) for lesson in lessons]
+    else:
+        taught = teach_all(model, lessons, settings, effort)
     losses = [one.loss for one in taught if np.isfinite(one.loss)]
     chosen = {"model": recipe.model, **typical([one.chosen for one in taught])}
-    return Fitted(Member(featuriser, [one.learner for one in taught]), chosen, sum(losses) if losses else float("inf"))
+    member = Member(featuriser, [one.learner for one in taught], transport=transport)
+    return Fitted(member, chosen, sum(losses) if losses else float("inf"))
+
+
+def _adapted(
+    lessons: list[Lesson], featuriser: Featuriser, rows: Rows, recipe: Recipe, unlabelled: pl.DataFrame | None
+) -> tuple[list[Lesson], Affine | None, Floats | None]:
+    """Return lessons that have the target's unlabelled rows, with all of its rows mapped if the recipe says so."""
+    matrix, transport, shares = lessons[0].matrix, None, None
+    is_target = rows.features[IS_TARGET].to_numpy() == 1 if IS_TARGET in rows.features else np.zeros(len(rows), bool)
+    extra = matrix[is_target]
+    if unlabelled is not None and unlabelled.height:
+        extra = featuriser.matrix(unlabelled.with_columns(pl.lit(1.0).alias(IS_TARGET)), unlabelled.height)
+    elif "self_train" in recipe.steps or not is_target.any():
+        raise InputError(f"{recipe.model} is to learn from rows with no labels here. Give some: --unlabelled FILE.")
+    if way := recipe.steps.get("transport"):
+        transport, shares = transport_of(way, lessons[0].take(np.flatnonzero(~is_target)), extra)
+    matrix, extra = moved(matrix, transport, is_target), moved(extra, transport)
+    return [replace(lesson, matrix=matrix, unlabelled=extra) for lesson in lessons], transport, shares
+
+
+def _described(recipe: Recipe) -> Mapping[str, str]:
+    return recipe.steps.get("descriptions", {})
+
+
+def _fit_by_names(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
+    fold = _inner_folds(independent_units(rows))
+    featuriser, taught = fit_by_names(recipe.model, task, rows, fold, _described(recipe), effort)
+    return Fitted(Member(featuriser, [taught.learner]), {"model": recipe.model}, taught.loss)
 
 
 def _fit_tagger(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:

@@ -13,12 +13,15 @@ from headway.data.errors import InputError
 from headway.data.ordering import content_order, in_content_order, independent_units, passages, row_hashes
 from headway.data.rows import Rows, join
 from headway.data.sentences import Sentences
+from headway.systems.augmenting.copies import grouped, with_columns_of
+from headway.systems.augmenting.step import Augmented, augmented
 from headway.systems.course import Course
-from headway.systems.features.embedded import backbones_of
+from headway.systems.features.embedded import backbones_to_use
 from headway.systems.learners.base import Effort
 from headway.systems.member import Fitted, fit_member
 from headway.systems.quick import FOLDS, spread_over_folds
 from headway.systems.recipe import Recipe
+from headway.systems.steps.adaptation import adapts
 from headway.systems.steps.alignment import Alignment
 from headway.systems.steps.damage import damaged
 from headway.systems.steps.reweighting import likeness_weights
@@ -27,6 +30,7 @@ from headway.systems.system import IS_TARGET, Member, with_scores
 
 ADAPTATIONS = ("align", "correct")  # steps that can be added to a model without training it again
 _LEARN_FROM_DEV = ("learn_dev", "reweight", "unconfuse")  # each has the number of folds to cross-fit in
+_TO_ADAPT = 3  # folds, where dev's inputs are all the unlabelled rows that there are
 
 
 @dataclass(frozen=True)
@@ -48,15 +52,17 @@ def dev_folds(course: Course, count: int = FOLDS) -> Integers:
 def count_pieces(course: Course, recipe: Recipe) -> int:
     """Where the model itself learns from dev, there is one for each fold of it."""
     folds = max(int(recipe.steps.get(step, 0)) for step in _LEARN_FROM_DEV)
+    if not folds and adapts(recipe) and course.unlabelled is None:
+        folds = _TO_ADAPT
     return int(dev_folds(course, folds).max()) + 1 if folds or course.fold is not None else 1
 
 
 def fit_piece(course: Course, recipe: Recipe, k: int, threads: int, ready: Fitted | None = None) -> Piece:
     """`ready` is the same recipe's one model without its adaptations, if that has been trained."""
     start, count = time.perf_counter(), count_pieces(course, recipe)
-    effort = Effort(recipe.seed, threads, course.factories.get(recipe.model), backbones_of(recipe))
+    effort = Effort(recipe.seed, threads, course.factories.get(recipe.model), backbones_to_use(recipe))
     held = dev_folds(course, count) == k if count > 1 else np.ones(len(course.dev), dtype=bool)
-    fitted = ready or _fitted(course, recipe, course.dev.take(~held), effort)
+    fitted = ready or _fitted(course, recipe, course.dev.take(~held), effort, checks=k == 0)
     judged = course.dev.take(held)
     if count > 1 or not any(step in recipe.steps for step in ADAPTATIONS):
         scores = fitted.member.scores(judged.inputs, len(judged))
@@ -100,18 +106,22 @@ def train_rows(course: Course, recipe: Recipe) -> Booleans:
     return ~course.cache["copies"]
 
 
-def _fitted(course: Course, recipe: Recipe, open_dev: Rows, effort: Effort) -> Fitted:
+def _fitted(course: Course, recipe: Recipe, open_dev: Rows, effort: Effort, checks: bool) -> Fitted:
     """`open_dev` is the dev rows that this model will not be judged on."""
     steps, task, kept = recipe.steps, course.task, train_rows(course, recipe)
     marked = course.is_target if course.is_target is not None else np.zeros(len(kept), dtype=bool)
     source, own = course.train.take(kept & ~marked), course.train.take(kept & marked)
     like_dev = join([open_dev, own])
     target = like_dev if course.fold is not None or "learn_dev" in steps else own
+    unlabelled = [] if course.unlabelled is None else [course.unlabelled]
+    unlabelled += [open_dev.features] if adapts(recipe) and target is own and len(open_dev) else []
+    unlabelled = [pl.concat(unlabelled)] if unlabelled else []
 
     alignment = None
     if "align" in steps and len(like_dev):
         alignment = _alignment(course, recipe, open_dev)
         like_dev, target = (replace(rows, features=alignment(rows.features)) for rows in (like_dev, target))
+        unlabelled = list(map(alignment, unlabelled))
     if not len(source):  # S-fold validation: the other folds are all that there is
         source, target = target, target.take(slice(0))
     if "unconfuse" in steps:
@@ -123,16 +133,22 @@ def _fitted(course: Course, recipe: Recipe, open_dev: Rows, effort: Effort) -> F
     if "missing" in steps or "noise" in steps:
         source = damaged(source, steps.get("missing", {}), steps.get("noise", {}), recipe.seed)
         target = replace(target, group=independent_units(target))
+    synthetic = Augmented(source)
+    if steps.keys() & {"augment", "synthesis"}:
+        synthetic = augmented(course, recipe, source, effort.backbones, checks)
+        source, target = synthetic.rows, with_columns_of(grouped(target), [synthetic.rows])
     rows = source
     if len(target):
-        rows = _joined(source, target, steps.get("target_weight"), marks=recipe.settings.get("inputs") != "frame")
+        weight = steps.get("target_weight", 1.0 if adapts(recipe) else None)
+        rows = _joined(source, target, weight, marks=recipe.settings.get("inputs") != "frame")
     if "subsample" in steps:
         rows = replace(course, share=steps["subsample"], draw=1000 + recipe.seed).sampled(rows)
     rows = course.sampled(
         rows.with_features([n for n in rows.features.columns if n not in steps.get("drop_columns", ())])
     )
-    fitted = fit_member(task, rows, recipe, effort)
-    return replace(fitted, member=replace(fitted.member, alignment=alignment))
+    fitted = fit_member(task, rows, recipe, replace(effort, unlabelled=unlabelled[0] if unlabelled else None))
+    member = replace(fitted.member, alignment=alignment)
+    return Fitted(member, {**fitted.chosen, **synthetic.chosen}, fitted.loss, synthetic.cautions)
 
 
 def _joined(source: Rows, target: Rows, weight: float | None, marks: bool) -> Rows:

@@ -43,7 +43,9 @@ class Recipe:
     def knobs(self) -> dict[str, Any]:
         """Every choice by name, for telling two recipes apart."""
         members = {"members": [member.model for member in self.blend]} if self.blend else {}
-        return {"model": self.model, **members, **self.settings, **self.steps, "seed": self.seed}
+        backbones = {f"backbone of {column}": one["name"] for column, one in self.steps.get("backbones", {}).items()}
+        steps = self.stepping(backbones=None).steps
+        return {"model": self.model, **members, **self.settings, **backbones, **steps, "seed": self.seed}
 
     def to_dict(self) -> dict[str, Any]:
         return json.loads(json.dumps(asdict(self)))

@@ -15,6 +15,7 @@ from headway.data.tasks.catalogue import TASKS
 from headway.models.neural.faults import Training
 from headway.models.neural.history import History
 from headway.models.neural.layers import Layers
+from headway.models.transfer.alignment import Affine
 from headway.systems.encoding import Encoder
 from headway.systems.features.bag import Vocabulary
 from headway.systems.features.embedded import Sense
@@ -41,7 +42,7 @@ _PARTS: dict[str, Any] = {
     for part in (
         *TASKS.values(), System, Member, Featuriser, Encoder, Vocabulary, Scaling,
         Constant, Widened, Boosted, Linear, Forest, Kernel, Own, Alignment, Stretch, Pool, Decision,
-        Calibrated, SupportVectors, Network, Layers, Training, History, Sense, Backbone,
+        Calibrated, SupportVectors, Network, Layers, Training, History, Sense, Backbone, Affine,
     )
 }  # fmt: skip
 Vet = Callable[[Sequence[str]], None]  # given the types in a user's estimator that skops does not vouch for

@@ -9,10 +9,12 @@ from headway.data.arrays import Floats, Integers, all_classes
 from headway.data.rows import Rows
 from headway.data.sentences import CHAIN, Sentences
 from headway.data.tasks.base import Task
+from headway.models.transfer.alignment import Affine
 from headway.systems.features.featuriser import Featuriser
 from headway.systems.learners.base import Learner, Widened
 from headway.systems.learners.own import Own
 from headway.systems.learners.tagger import Tagger
+from headway.systems.senses.backbones import Backbone
 from headway.systems.steps.alignment import Alignment
 from headway.systems.steps.chaining import likeliest_valid
 from headway.systems.steps.confusion import unmixed
@@ -32,6 +34,7 @@ class Member:
     alignment: Alignment | None = None
     corrector: "Member | None" = None  # learnt from the target's rows, given this member's scores for them
     adds: bool = False  # the corrector gives what to add, and not the scores themselves
+    transport: Affine | None = None  # maps the target's matrix onto train's
 
     @property
     def is_graded(self) -> bool:
@@ -47,10 +50,22 @@ class Member:
         own = [*self.featuriser.columns, *(self.corrector.columns if self.corrector else ())]
         return [name for name in own if not name.startswith("\t")]
 
+    @property
+    def sources(self) -> set[tuple[str, Backbone]]:
+        """The columns that it embeds, each with its backbone."""
+        own = {(sense.column, sense.backbone) for sense in self.featuriser.senses}
+        return own | (self.corrector.sources if self.corrector else set())
+
+    @property
+    def backbones(self) -> set[Backbone]:
+        """Those that it needs, a learner's own too."""
+        tuned = (getattr(one.learner if isinstance(one, Widened) else one, "backbone", None) for one in self.learners)
+        return {backbone for _, backbone in self.sources} | set(filter(None, tuned))
+
     def scores(self, features: pl.DataFrame, rows: int, source: bool = False) -> Floats:
         if CHAIN in self.featuriser.columns:  # a tagger takes its sentences whole
             return self.learners[0].scores(features)
-        step = min(max(_CELLS // (features.width + 50), 1000), 100_000)
+        step = min(max(_CELLS // (features.width + 50 + 400 * len(self.featuriser.senses)), 1000), 100_000)
         return np.vstack(
             [self._scores(features.slice(i, step), min(step, rows - i), source) for i in range(0, rows, step)]
         )
@@ -60,6 +75,8 @@ class Member:
         if IS_TARGET in self.featuriser.columns:
             inputs = inputs.with_columns(pl.Series(IS_TARGET, np.full(rows, 1.0 - source)))
         matrix = self.featuriser.matrix(inputs, rows)
+        if self.transport is not None and not source:
+            matrix = self.transport(matrix).astype(np.float32)
         scores = np.hstack([learner.scores(matrix) for learner in self.learners])
         if source or self.corrector is None:
             return scores
@@ -94,6 +111,14 @@ class System:
     def columns(self) -> list[str]:
         """Those that it needs."""
         return list(dict.fromkeys(name for member in self.members for name in member.columns))
+
+    @property
+    def sources(self) -> set[tuple[str, Backbone]]:
+        return {source for member in self.members for source in member.sources}
+
+    @property
+    def backbones(self) -> set[Backbone]:
+        return {backbone for member in self.members for backbone in member.backbones}
 
     def scores(self, features: pl.DataFrame, rows: int, source: bool = False) -> Floats:
         return self.combined([member.scores(features, rows, source) for member in self.members])

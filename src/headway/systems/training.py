@@ -13,6 +13,7 @@ from headway.systems.course import Course
 from headway.systems.member import typical
 from headway.systems.pieces import Piece, count_pieces, dev_folds, fit_piece, latency, train_rows
 from headway.systems.recipe import Recipe
+from headway.systems.senses.backbones import cost_of
 from headway.systems.steps.confusion import flips_between
 from headway.systems.steps.deciding import fit_decision
 from headway.systems.steps.pooling import fit_pool
@@ -32,6 +33,7 @@ class Trained:
     chosen: Mapping[str, Any]
     seconds: float  # that its slowest model took to train
     latency_ms: float  # to answer one row, once loaded
+    cautions: tuple[str, ...] = ()
 
 
 Known = dict[str, Trained]  # by the recipe's key
@@ -73,7 +75,7 @@ def assembled(course: Course, recipe: Recipe, pieces: Sequence[Piece]) -> Traine
     system = System(course.task, [piece.fitted.member for piece in pieces], dict(course.kinds))
     model = typical([{"model": piece.fitted.chosen["model"]} for piece in pieces])["model"]
     chosen = typical([piece.fitted.chosen for piece in pieces if piece.fitted.chosen["model"] == model])
-    return _trained(course, recipe, system, scores, chosen, pieces)
+    return replace(_trained(course, recipe, system, scores, chosen, pieces), cautions=pieces[0].fitted.cautions)
 
 
 def seen_answers(course: Course, recipe: Recipe, system: System) -> dict[str, Rows]:
@@ -127,7 +129,13 @@ def _trained(
     one, first = course.dev.head(1), [scores[:1]] * len(parts)
     own = latency(lambda row: system.decided(one, system.combined(first)))
     seconds, total = max(part.seconds for part in parts), own + sum(part.latency_ms for part in parts)
+    # Parts were timed on embeddings that were ready, and they share them.
+    total += _embedding_ms(system) - sum(_embedding_ms(part.system) for part in parts if isinstance(part, Trained))
     return Trained(recipe, system, scores, system.decided(course.dev, scores), chosen, seconds, total)
+
+
+def _embedding_ms(system: System) -> float:
+    return sum(cost_of(backbone)[0] for _, backbone in system.sources)
 
 
 def _decided(course: Course, recipe: Recipe, base: Trained) -> Trained:

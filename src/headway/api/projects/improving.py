@@ -4,11 +4,13 @@ import signal
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
+from headway.api.projects.aids import take_aids
 from headway.api.projects.diagnosing import diagnose_trained, examiner, keep_brief, kept_brief
 from headway.api.projects.ledger import Ledger
 from headway.api.projects.predicting import load_system
@@ -27,6 +29,7 @@ from headway.remedies.search import Clock, Search
 from headway.remedies.standings import Standings
 from headway.remedies.story import Improvement
 from headway.store.records import Run
+from headway.store.settings import update_settings
 from headway.systems.course import Course
 from headway.systems.training import Trained
 
@@ -34,7 +37,13 @@ _CLOSING = 0.15  # seconds, to stop the workers and tell the story
 
 
 def improve(
-    work: Workspace, name: str | None, budget: float, began: float, cluster: str | None, keep_model: bool
+    work: Workspace,
+    name: str | None,
+    budget: float,
+    began: float,
+    cluster: str | None,
+    keep_model: bool,
+    aids: Mapping[str, Any],
 ) -> Improvement:
     """`began` is when the budget started, on the monotonic clock."""
     if not any(run.recipe for run in work.store.runs()):
@@ -51,7 +60,10 @@ def improve(
             f"First run headway fit --run {start.name}."
         )
     is_latest = name is None or name == next((one.name for one in rank(work).runs if one.has_model), None)
+    lasting = take_aids(work, aids)
     course, ledger = open_course(work, table, start.recipe), Ledger(work, start)
+    if lasting:
+        update_settings(work.folder, {}, lasting)
     assert course.scorer is not None
     with _catching_interrupt() as stopped, open_crew(course, cluster) as crew:
         trained = _as_trained(work, course, start)

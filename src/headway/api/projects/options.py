@@ -3,7 +3,7 @@
 import inspect
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +27,8 @@ class Wish:
     settings: Mapping[str, Any]
     seed: int | None
     run: str | None  # whose recipe to start from
+    augment: Sequence[str] | None = None  # each KIND or KIND=STRENGTH
+    is_new: Collection[str] = ()  # the aids that were named in this call
 
 
 def named_code(given: Any, consent: Consent, code: dict[str, Callable[..., Any]]) -> str | None:

@@ -6,10 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from headway.api.diagnose import amounts
+from headway.api.projects.aids import noise_files, unlabelled_rows
 from headway.api.projects.intake import take_predictions
+from headway.api.projects.options import Wish
 from headway.api.projects.ranking import Judge
+from headway.api.projects.transferring import completed
 from headway.api.projects.workspace import OPEN, Workspace
 from headway.data.dataset import dataset_of, positions
 from headway.data.errors import InputError, counted
@@ -25,8 +29,10 @@ from headway.store.marks import CORRECTION
 from headway.store.records import Run, StoredTable, now, versions
 from headway.store.settings import FILE
 from headway.systems.course import Course, course_of
+from headway.systems.features.embedded import backbones_of, embed_ahead
 from headway.systems.recipe import Recipe
 from headway.systems.saving import to_bytes
+from headway.systems.senses.backbones import cost_of
 from headway.systems.training import Trained, seen_answers, train
 
 
@@ -53,19 +59,25 @@ def open_course(work: Workspace, table: StoredTable, recipe: Recipe) -> Course:
     is_target = None if is_target is None or is_target.all() else is_target
     scorer, metric = work.scorer(course.dev), work.settings.metric or ""
     course = replace(course, code=(*factories.values(), *([work.load(metric)] if ":" in metric else [])))
+    course = replace(course, unlabelled=unlabelled_rows(work, table, course, kinds), noise=noise_files(work))
     return replace(
         course, kinds=kinds, factories=factories, scorer=scorer, is_target=is_target, find_copies=copied_rows
     )
 
 
-def fit_run(work: Workspace, table: StoredTable, recipe: Recipe, name: str | None) -> Run:
+def fit_run(work: Workspace, table: StoredTable, recipe: Recipe, wish: Wish, name: str | None) -> Run:
     course = open_course(work, table, recipe)
     if not course.train.features.width:
         ignored = "".join(f" {column} was left out ({why})." for column, why in list(table.layout.ignored.items())[:3])
-        raise InputError(f"The data has no features to learn from.{ignored}")
+        lost = "".join(f" {note}" for note in table.layout.notes if " files, but " in note)
+        raise InputError(f"The data has no features to learn from.{lost or ignored}")
+    recipe = completed(work, course, recipe, wish)
+    inputs = pl.concat([rows.features for rows in (course.train, course.train_dev, course.dev)])
+    embed_ahead(backbones_of(recipe).items(), inputs, work.progress)
     size = len(course.train) + len(course.dev) * (course.fold is not None)
     work.progress(f"Training on {counted(size, course.task.row_name)}")
     trained = train(course, recipe)
+    work.notes += trained.cautions
     run = new_run(work, table, name or str(trained.chosen["model"]).rpartition(":")[2].strip("<>"), "fit", recipe)
     work.progress("Saving the run")
     run, model = measured(work, run, trained)
@@ -86,7 +98,7 @@ def measured(work: Workspace, run: Run, trained: Trained) -> tuple[Run, bytes | 
         model = to_bytes(trained.system, work.consent.saved)
     except InputError as error:
         work.note(f"{error} The run is recorded, but has no model to predict with.")
-    size = None if model is None else len(model) / 1e6
+    size = None if model is None else len(model) / 1e6 + sum(cost_of(one)[1] for one in trained.system.backbones)
     return replace(
         run, chosen=trained.chosen, seconds=trained.seconds, latency_ms=trained.latency_ms, size_mb=size
     ), model

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from headway.api.projects import data_files, intake
+from headway.api.projects.aids import take_aids
 from headway.api.projects.diagnosing import diagnose_run, keep_brief
 from headway.api.projects.home import Home
 from headway.api.projects.options import Wish, recipe_of
@@ -35,7 +36,9 @@ from headway.store.store import is_project
 Given = Mapping[str, Any]  # None where the caller said nothing
 
 
-def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, name: str | None) -> RunDiagnosis:
+def fit(
+    home: Home, sources: Any, reading: Given, scoring: Given, aids: Given, wish: Wish, name: str | None
+) -> RunDiagnosis:
     folder = home.folder
     before, reading, scoring = read_settings(folder), _said(reading), _said(scoring)
     if sources is not None:
@@ -55,6 +58,7 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
     with home.opened(replace(before, **scoring, data=data), notice_changes=False) as work:
         if name is not None:
             work.store.check_name(name)
+        lasting = take_aids(work, aids)
         earlier = None if wish.run is None else work.run_named(wish.run)
         with intake.provisionally(work):
             if loaded is None:
@@ -67,7 +71,7 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
                 table = intake.take_data(work, *loaded, data)
                 work.notes[:0], loaded = table.layout.notes, None
             check_scoring(work, table)
-            run = fit_run(work, table, recipe, name)
+            run = fit_run(work, table, recipe, wish, name)
         with work.store.database.writing():
             was = work.store.fact("reference")
             data_files.adopt_data(work, table, data, state)
@@ -76,7 +80,7 @@ def fit(home: Home, sources: Any, reading: Given, scoring: Given, wish: Wish, na
                 {} if "label" in data or not table.layout.kinds else {"label": ",".join(table.layout.roles["label"])}
             )
             task = {"task": table.task.name} if table.task.has_sentences else {}  # a table alone may not say so
-            _remember(work, before, scoring, {option: data.get(option) for option in reading} | label | task)
+            _remember(work, before, scoring, {option: data.get(option) for option in reading} | label | task | lasting)
         work.reload()
         if was is not None and work.tables[was].dev_rows != table.dev_rows:
             work.note(

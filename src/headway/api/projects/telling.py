@@ -28,8 +28,10 @@ from headway.systems.course import Course
 def step_of(name: str, done: Try, scorer: Scorer) -> Step:
     proposal, finding = done.proposal, done.proposal.finding
     dev = None if done.trained is None else scorer.metric.value_at(scorer.value(done.trained.dev))
+    changes = done.trained.chosen.get("changes") if done.trained and "synthesis" in proposal.knob.name else None
+    knob = proposal.knob.text + (f" ({changes})" if changes else "")
     return Step(
-        name, finding.cause if finding else None, finding.summary if finding else None, proposal.knob.text,
+        name, finding.cause if finding else None, finding.summary if finding else None, knob,
         proposal.expected, done.gain, dev, done.kept, done.outcome,
         done.failure.reason if done.failure else None,
     )  # fmt: skip

@@ -14,6 +14,7 @@ from headway.diagnosis.runs.selection import optimism
 from headway.metrics.scorer import Scorer, UndefinedError
 from headway.metrics.units import show, show_gap
 from headway.store.records import Run
+from headway.systems.features.embedded import embed_ahead
 
 _MOST_RIVALS = 300  # runs far down the ranking could hardly have won
 
@@ -109,4 +110,5 @@ def _answered(work: Workspace, run: Run, rows: Rows) -> Rows:
     if "test" in run.outputs:
         return work.answered(run, rows, "test")
     system = load_system(work, run)
+    embed_ahead(system.sources, rows.features, work.progress)
     return work.adopted(rows, system.answer_unlabelled(rows.features, len(rows), rows.chain), system.task)

@@ -1,7 +1,7 @@
 """Columns of text, images and sounds as vectors."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -10,18 +10,26 @@ import polars as pl
 from headway.data.arrays import Floats, Integers
 from headway.data.media import is_media, paths_of
 from headway.systems.recipe import Recipe
-from headway.systems.senses.backbones import Backbone
+from headway.systems.senses.backbones import Backbone, find_backbone
 from headway.systems.senses.embedding import embed
-from headway.systems.senses.items import Item
+from headway.systems.senses.items import Item, Say
 from headway.systems.senses.synthesis import Change
 
 CHANGES = "\tchanges to "  # begins the name of a column that says how synthesis has altered each file of another
+STRONGER_TEXT = "sentence-transformers/all-mpnet-base-v2"
+_AHEAD = 100_000  # rows at a time
 Backbones = Mapping[str, Backbone]  # by column
 
 
 def backbones_of(recipe: Recipe) -> dict[str, Backbone]:
     own = {column: Backbone(**record) for column, record in recipe.steps.get("backbones", {}).items()}
     return {column: one for member in recipe.blend for column, one in backbones_of(member).items()} | own
+
+
+def backbones_to_use(recipe: Recipe) -> dict[str, Backbone]:
+    """The step `other_backbones` has only names, so that it is a worker that waits for a download."""
+    own, others = backbones_of(recipe), recipe.steps.get("other_backbones", {})
+    return own | {column: find_backbone(own[column].medium, name) for column, name in others.items() if column in own}
 
 
 def items_of(cells: pl.Series) -> Sequence[Item]:
@@ -53,6 +61,13 @@ def embedded(backbone: Backbone, features: pl.DataFrame, column: str) -> list[Fl
         return parts[0]
     back = np.argsort(np.concatenate([rows for rows, _ in ways]))
     return [np.vstack(depth)[back] for depth in zip(*parts, strict=True)]
+
+
+def embed_ahead(sources: Iterable[tuple[str, Backbone]], features: pl.DataFrame, say: Say) -> None:
+    """Fill the cache where there is someone to tell of the progress."""
+    for column, backbone in sources:
+        for part in features[column].to_frame().iter_slices(_AHEAD):
+            embed(backbone, items_of(part[column]), None, say)
 
 
 @dataclass(frozen=True)

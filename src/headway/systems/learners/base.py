@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
+import polars as pl
 
 from headway.data.arrays import Floats, Integers, all_classes
 from headway.data.tasks.base import Target
@@ -31,6 +32,7 @@ class Effort:
     threads: int
     factory: Callable[..., Any] | None = None  # of a user's own estimator
     backbones: Mapping[str, Backbone] = field(default_factory=dict)  # by column
+    unlabelled: pl.DataFrame | None = None  # the features of rows like the target's
 
 
 @dataclass(frozen=True)

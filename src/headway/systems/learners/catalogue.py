@@ -34,7 +34,8 @@ def model_named(name: str, settings: Mapping[str, Any]) -> Model:
         return own.MODEL
     if name not in MODELS:
         raise InputError(
-            f'"{shorten(name)}" is not a model. Choose auto, {", ".join(MODELS)} or your own module:factory.'
+            f'"{shorten(name)}" is not a model. Choose auto, {", ".join(MODELS)}, zero-shot, few-shot '
+            "or your own module:factory."
         )
     allowed = MODELS[name].settings or {}
     for key, value in settings.items():

@@ -1,0 +1,174 @@
+"""Remedies that need no more labels: synthesis, adaptation, and more use of a backbone."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from headway.data.features import is_free_text
+from headway.data.media import IMAGE, SOUND, TEXT, medium_of
+from headway.models.neural.extra import has_torch
+from headway.remedies.families import other_model
+from headway.remedies.situation import Knob, Situation
+from headway.systems.features.embedded import STRONGER_TEXT, backbones_of
+from headway.systems.learners.by_names import FEW_SHOT, ZERO_SHOT, are_words, phrases
+from headway.systems.learners.catalogue import MODELS
+from headway.systems.senses.backbones import DEFAULTS, PLAIN
+from headway.systems.steps.adaptation import ADVERSARIAL
+
+_MANY = 8  # columns of numbers: fewer are better mapped one by one
+_MOST_TO_ROTATE = 2500  # columns, for CORAL
+_SMALL_POOL = 12  # recordings
+_MOST_COPIES = 9
+_E5 = "intfloat/e5-small-v2"  # better at tone and opinion, and worse at topics
+_RIVALS = {STRONGER_TEXT: (_E5,), DEFAULTS[TEXT]: (_E5,), DEFAULTS[SOUND]: ("openai/whisper-base",)}
+_HARMLESS = {
+    IMAGE: ("mirrored and cropped", [["flip", 0.5], ["crop", 0.2]]),
+    SOUND: ("slower and with faint noise", [["speed", 0.9], ["pink_noise", 25]]),
+    TEXT: ("with typos", [["typos", 0.03]]),
+}
+
+
+def _media(situation: Situation) -> dict[str, str]:
+    dropped = situation.recipe.steps.get("drop_columns", ())
+    found = {c.name: TEXT if is_free_text(c) else medium_of(c) for c in situation.course.dev.features}
+    return {name: medium for name, medium in found.items() if medium and name not in dropped}
+
+
+def _reads_matrix(situation: Situation) -> bool:
+    recipe = situation.recipe
+    return recipe.settings.get("inputs") != "frame" and recipe.model not in (
+        ZERO_SHOT,
+        FEW_SHOT,
+        "fine-tune",
+        "constant",
+    )
+
+
+def synthesis(situation: Situation) -> Iterator[Knob]:
+    """A worker finds the changes, since that takes seconds."""
+    course, now = situation.course, situation.recipe.steps.get("synthesis")
+    if not situation.has_source or situation.recipe.settings.get("inputs") == "frame":
+        return
+    moved = {move.column for move in situation.moves}
+    for column, medium in _media(situation).items():
+        if column not in moved and (situation.finding is None or situation.finding.cause != "data_mismatch"):
+            continue
+        pool = len(course.noise) if medium == SOUND else 0
+        wish: dict[str, Any] = {"column": column, **({"recordings": pool} if pool else {})}
+        name, text = f"synthesis {column} {pool}", f"train on copies of {column} altered to be like dev's"
+        if now is None or now.get("recordings", 0) != pool:
+            yield from situation.stepped(name, text, 4, synthesis=wish, transport=None)
+        elif 0 < pool < _SMALL_POOL and not now.get("made_up"):
+            text = "mix made-up noise into the small pool"
+            yield from situation.stepped("made-up noise", text, 3, synthesis={**now, "made_up": True})
+    yield from more_copies(situation)
+
+
+def other_synthesis(situation: Situation) -> Iterator[Knob]:
+    """The likeliest kind of change may be the wrong one."""
+    for knob in synthesis(situation) if "synthesis" not in situation.recipe.steps else ():
+        if (wish := knob.recipe.steps.get("synthesis")) and _media(situation)[wish["column"]] != TEXT:
+            recipe = knob.recipe.stepping(synthesis={**wish, "second": True})
+            yield Knob(f"other {knob.name}", f"{knob.text}, in the next likeliest way", recipe, knob.work)
+
+
+def more_copies(situation: Situation) -> Iterator[Knob]:
+    steps = situation.recipe.steps
+    if steps.keys() & {"synthesis", "augment"} and (copies := 3 * steps.get("copies", 1)) <= _MOST_COPIES:
+        yield from situation.stepped("more copies", "three times as many altered copies", 3, copies=copies)
+
+
+def augmentation(situation: Situation) -> Iterator[Knob]:
+    """Changes that seldom alter a label."""
+    if situation.recipe.steps.keys() & {"synthesis", "augment"} or situation.recipe.settings.get("inputs") == "frame":
+        return
+    for column, medium in _media(situation).items():
+        words, changes = _HARMLESS[medium]
+        if medium != TEXT or column in backbones_of(situation.recipe):
+            text = f"train on copies of {column} too, {words}"
+            yield from situation.stepped(f"augment {column}", text, 4, augment={column: changes})
+
+
+def _pool(situation: Situation) -> tuple[str, int | None]:
+    """The unlabelled rows in words, and their number if they were given. A recipe with more is another recipe."""
+    rows = situation.course.unlabelled
+    return ("dev's inputs", None) if rows is None else (f"the {rows.height:,} unlabelled rows", rows.height)
+
+
+def _can_adapt(situation: Situation) -> bool:
+    course = situation.course
+    numbers = sum(cells.dtype == pl.Float64 for cells in course.dev.features)
+    is_wide = numbers >= _MANY or bool(backbones_of(situation.recipe)) or course.unlabelled is not None
+    return is_wide and _reads_matrix(situation) and (situation.has_source or course.unlabelled is not None)
+
+
+def _can_guess(situation: Situation) -> bool:
+    course = situation.course
+    has_rows = course.unlabelled is not None or (course.fold is None and "learn_dev" not in situation.recipe.steps)
+    return bool(course.task.class_names) and has_rows and _can_adapt(situation)
+
+
+def standardising(situation: Situation) -> Iterator[Knob]:
+    (words, count), steps = _pool(situation), situation.recipe.steps
+    if not (_can_adapt(situation) and situation.has_source):
+        return
+    text, common = f"standardise train and the target apart, by {words}", {"unlabelled": count, "align": None}
+    if _can_guess(situation) and "self_train" not in steps:
+        both = f"{text}, and self-train on them"
+        yield from situation.stepped(f"adapt {count}", both, 4, transport="moments", self_train=True, **common)
+    if "transport" not in steps:
+        yield from situation.stepped(f"standardise {count}", text, transport="moments", **common)
+
+
+def coral(situation: Situation) -> Iterator[Knob]:
+    words, count = _pool(situation)
+    if _can_adapt(situation) and situation.has_source and situation.course.dev.features.width <= _MOST_TO_ROTATE:
+        text = f"CORAL: match the covariances of train and the target, by {words}"
+        yield from situation.stepped(f"coral {count}", text, 1.5, transport="coral", unlabelled=count, align=None)
+
+
+def self_training(situation: Situation) -> Iterator[Knob]:
+    """Where dev is like train, only rows that were given add anything."""
+    words, count = _pool(situation)
+    is_mismatch = situation.finding is not None and situation.finding.cause == "data_mismatch"
+    if _can_guess(situation) and (count or is_mismatch):
+        text = f"self-train on the surest answers for {words}"
+        yield from situation.stepped(f"self-train {count}", text, 4, self_train=True, unlabelled=count)
+
+
+def adversarial(situation: Situation) -> Iterator[Knob]:
+    words, count = _pool(situation)
+    if _can_guess(situation) and situation.has_source and has_torch() and ADVERSARIAL in MODELS:
+        text = f"DANN: a network whose features do not tell train from {words}"
+        yield from other_model(situation, text, ADVERSARIAL, {}, 10, unlabelled=count, self_train=None)
+
+
+def _from_scratch(situation: Situation, text: str, model: str, work: float, **steps: Any) -> Iterator[Knob]:
+    """For a model that reads its column itself, and so cannot be adapted."""
+    yield from other_model(situation, text, model, {}, work, transport=None, self_train=None, **steps)
+
+
+def class_names(situation: Situation) -> Iterator[Knob]:
+    """They can stand in for a class that train lacks."""
+    task, backbones = situation.course.task, backbones_of(situation.recipe)
+    names = phrases(task, situation.recipe.steps.get("descriptions", {}))
+    if [one.medium for one in backbones.values()] == [TEXT] and names and are_words(names):
+        count = _pool(situation)[1]
+        text = "place each class by its name and its examples" + (f", among {_pool(situation)[0]}" if count else "")
+        yield from _from_scratch(situation, text, FEW_SHOT, 1, unlabelled=count)
+
+
+def other_backbones(situation: Situation) -> Iterator[Knob]:
+    """Only in the place of a default: a user who has named a backbone has chosen."""
+    now = situation.recipe.steps.get("other_backbones", {})
+    for column, backbone in backbones_of(situation.recipe).items() if situation.may_change_model else ():
+        for name in _RIVALS.get(backbone.name, ()):
+            text = f"read {column} with {name}"
+            yield from situation.stepped(text, text, 5, other_backbones={**now, column: name})
+
+
+def fine_tuning(situation: Situation) -> Iterator[Knob]:
+    backbones = [one for one in backbones_of(situation.recipe).values() if one.name != PLAIN]
+    if len(backbones) == 1 and "fine-tune" in MODELS:
+        yield from _from_scratch(situation, "fine-tune the backbone", "fine-tune", 30)
