@@ -20,7 +20,7 @@ class _Fit:
     recipe: Recipe
     count: int
     limit: float  # seconds for each piece
-    work: float | None  # None if its model was ready
+    work: float | None  # None if its time says nothing of its family's
     jobs: list[tuple[Future[bytes], float]] = field(default_factory=list)  # each with its start
 
 
@@ -80,7 +80,7 @@ class Fitting:
         (member,) = plain.system.members
         return Fitted(member, plain.chosen, float("inf")) if isinstance(member, Member) else None
 
-    def begin(self, recipe: Recipe, work: float, limit: float) -> None:
+    def begin(self, recipe: Recipe, work: float | None, limit: float) -> None:
         """`work` is how long one of its models should take, against the family's usual."""
         self._fits[recipe.key] = _Fit(
             recipe, count_pieces(self.course, recipe), limit, work if self.ready_for(recipe) is None else None

@@ -101,7 +101,7 @@ class Search:
                 self._awaits_worker, self._idle_in = True, None if fitting.crew.free else state
                 return False
             for recipe in new:
-                fitting.begin(recipe, proposal.knob.work, max(budget / 2, 3 * seconds, 4))
+                fitting.begin(recipe, None if proposal.knob.embedding else proposal.knob.work, max(budget / 2, 3 * seconds, 4))
             if not ahead:
                 self.planner.tried.add(proposal.knob.recipe.key)
                 self._pending.append((proposal, standings.lead))
@@ -115,6 +115,7 @@ class Search:
         later = []
         for proposal in proposals:
             seconds = proposal.knob.work * self.fitting.cost(untrained(proposal.knob.recipe, self.fitting.known))
+            seconds += proposal.knob.embedding
             if seconds > self.clock.budget / 4 and not proposal.knob.is_urgent:
                 later.append((proposal, seconds))
             else:

@@ -32,6 +32,7 @@ class Knob(NamedTuple):
     recipe: Recipe
     work: float = 1.0  # how long one of its models takes, against one of the same family so far
     is_urgent: bool = False  # it does not wait for quicker ones
+    embedding: float = 0.0  # seconds that it takes besides, to put new items through a backbone
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from headway.remedies.situation import Knob, Situation
 from headway.systems.features.embedded import STRONGER_TEXT, backbones_of
 from headway.systems.learners.by_names import FEW_SHOT, ZERO_SHOT, are_words, phrases
 from headway.systems.learners.catalogue import MODELS
-from headway.systems.senses.backbones import DEFAULTS, PLAIN
+from headway.systems.senses.backbones import DEFAULTS, PLAIN, Backbone, cost_of
 from headway.systems.steps.adaptation import ADVERSARIAL
 
 _MANY = 8  # columns of numbers: fewer are better mapped one by one
@@ -21,7 +21,10 @@ _MOST_TO_ROTATE = 2500  # columns, for CORAL
 _SMALL_POOL = 12  # recordings
 _MOST_COPIES = 9
 _E5 = "intfloat/e5-small-v2"  # better at tone and opinion, and worse at topics
-_RIVALS = {STRONGER_TEXT: (_E5,), DEFAULTS[TEXT]: (_E5,), DEFAULTS[SOUND]: ("openai/whisper-base",)}
+# Each with its time, as a multiple of the default's.
+_RIVALS = {STRONGER_TEXT: {_E5: 0.4}, DEFAULTS[TEXT]: {_E5: 2.0}, DEFAULTS[SOUND]: {"openai/whisper-base": 2.7}}
+_COPYING, _LOADING = 6.0, 4.0  # seconds
+_PASSES = 8  # that fine-tuning costs
 _HARMLESS = {
     IMAGE: ("mirrored and cropped", [["flip", 0.5], ["crop", 0.2]]),
     SOUND: ("slower and with faint noise", [["speed", 0.9], ["pink_noise", 25]]),
@@ -33,6 +36,17 @@ def _media(situation: Situation) -> dict[str, str]:
     dropped = situation.recipe.steps.get("drop_columns", ())
     found = {c.name: TEXT if is_free_text(c) else medium_of(c) for c in situation.course.dev.features}
     return {name: medium for name, medium in found.items() if medium and name not in dropped}
+
+
+def _embedding(knobs: Iterator[Knob], seconds: float) -> Iterator[Knob]:
+    return (knob._replace(embedding=seconds) for knob in knobs)
+
+
+def _one_pass(situation: Situation, backbone: Backbone) -> float:
+    """The seconds that the backbone takes over the rows and their copies."""
+    course, steps = situation.course, situation.recipe.steps
+    copies = 3 * steps.get("copies", 1) if steps.keys() & {"synthesis", "augment"} else 0
+    return (len(course.train) * (1 + copies) + len(course.dev)) * cost_of(backbone)[0] / 1000
 
 
 def _reads_matrix(situation: Situation) -> bool:
@@ -50,18 +64,15 @@ def synthesis(situation: Situation) -> Iterator[Knob]:
     course, now = situation.course, situation.recipe.steps.get("synthesis")
     if not situation.has_source or situation.recipe.settings.get("inputs") == "frame":
         return
-    moved = {move.column for move in situation.moves}
     for column, medium in _media(situation).items():
-        if column not in moved and (situation.finding is None or situation.finding.cause != "data_mismatch"):
-            continue
         pool = len(course.noise) if medium == SOUND else 0
         wish: dict[str, Any] = {"column": column, **({"recordings": pool} if pool else {})}
         name, text = f"synthesis {column} {pool}", f"train on copies of {column} altered to be like dev's"
         if now is None or now.get("recordings", 0) != pool:
-            yield from situation.stepped(name, text, 4, synthesis=wish, transport=None)
+            yield from _embedding(situation.stepped(name, text, 2, synthesis=wish, transport=None), _COPYING)
         elif 0 < pool < _SMALL_POOL and not now.get("made_up"):
             text = "mix made-up noise into the small pool"
-            yield from situation.stepped("made-up noise", text, 3, synthesis={**now, "made_up": True})
+            yield from _embedding(situation.stepped("made-up", text, synthesis={**now, "made_up": True}), _COPYING)
     yield from more_copies(situation)
 
 
@@ -70,13 +81,14 @@ def other_synthesis(situation: Situation) -> Iterator[Knob]:
     for knob in synthesis(situation) if "synthesis" not in situation.recipe.steps else ():
         if (wish := knob.recipe.steps.get("synthesis")) and _media(situation)[wish["column"]] != TEXT:
             recipe = knob.recipe.stepping(synthesis={**wish, "second": True})
-            yield Knob(f"other {knob.name}", f"{knob.text}, in the next likeliest way", recipe, knob.work)
+            yield knob._replace(name=f"other {knob.name}", text=f"{knob.text} in another way", recipe=recipe)
 
 
 def more_copies(situation: Situation) -> Iterator[Knob]:
     steps = situation.recipe.steps
     if steps.keys() & {"synthesis", "augment"} and (copies := 3 * steps.get("copies", 1)) <= _MOST_COPIES:
-        yield from situation.stepped("more copies", "three times as many altered copies", 3, copies=copies)
+        knobs = situation.stepped("more copies", "three times as many altered copies", 3, copies=copies)
+        yield from _embedding(knobs, copies * _COPYING)
 
 
 def augmentation(situation: Situation) -> Iterator[Knob]:
@@ -87,7 +99,7 @@ def augmentation(situation: Situation) -> Iterator[Knob]:
         words, changes = _HARMLESS[medium]
         if medium != TEXT or column in backbones_of(situation.recipe):
             text = f"train on copies of {column} too, {words}"
-            yield from situation.stepped(f"augment {column}", text, 4, augment={column: changes})
+            yield from _embedding(situation.stepped(f"augment {column}", text, 2, augment={column: changes}), _COPYING)
 
 
 def _pool(situation: Situation) -> tuple[str, int | None]:
@@ -163,12 +175,14 @@ def other_backbones(situation: Situation) -> Iterator[Knob]:
     """Only in the place of a default: a user who has named a backbone has chosen."""
     now = situation.recipe.steps.get("other_backbones", {})
     for column, backbone in backbones_of(situation.recipe).items() if situation.may_change_model else ():
-        for name in _RIVALS.get(backbone.name, ()):
+        for name, slowness in _RIVALS.get(backbone.name, {}).items():
             text = f"read {column} with {name}"
-            yield from situation.stepped(text, text, 5, other_backbones={**now, column: name})
+            knobs = situation.stepped(text, text, other_backbones={**now, column: name})
+            yield from _embedding(knobs, _LOADING + slowness * _one_pass(situation, backbone))
 
 
 def fine_tuning(situation: Situation) -> Iterator[Knob]:
     backbones = [one for one in backbones_of(situation.recipe).values() if one.name != PLAIN]
     if len(backbones) == 1 and "fine-tune" in MODELS:
-        yield from _from_scratch(situation, "fine-tune the backbone", "fine-tune", 30)
+        knobs = _from_scratch(situation, "fine-tune the backbone", "fine-tune", 1)
+        yield from _embedding(knobs, _LOADING + _PASSES * _one_pass(situation, backbones[0]))

@@ -21,6 +21,7 @@ from headway.systems.learners.base import Effort
 from headway.systems.member import Fitted, fit_member
 from headway.systems.quick import FOLDS, spread_over_folds
 from headway.systems.recipe import Recipe
+from headway.systems.senses.backbones import PLAIN
 from headway.systems.steps.adaptation import adapts
 from headway.systems.steps.alignment import Alignment
 from headway.systems.steps.damage import damaged
@@ -148,7 +149,9 @@ def _fitted(course: Course, recipe: Recipe, open_dev: Rows, effort: Effort, chec
     )
     fitted = fit_member(task, rows, recipe, replace(effort, unlabelled=unlabelled[0] if unlabelled else None))
     member = replace(fitted.member, alignment=alignment)
-    return Fitted(member, {**fitted.chosen, **synthetic.chosen}, fitted.loss, synthetic.cautions)
+    used = [one.name for one in effort.backbones.values() if one in member.backbones and one.name != PLAIN]
+    chosen = {**fitted.chosen, **({"backbone": ", ".join(used)} if used else {}), **synthetic.chosen}
+    return Fitted(member, chosen, fitted.loss, synthetic.cautions)
 
 
 def _joined(source: Rows, target: Rows, weight: float | None, marks: bool) -> Rows:

@@ -43,8 +43,9 @@ class Recipe:
     def knobs(self) -> dict[str, Any]:
         """Every choice by name, for telling two recipes apart."""
         members = {"members": [member.model for member in self.blend]} if self.blend else {}
-        backbones = {f"backbone of {column}": one["name"] for column, one in self.steps.get("backbones", {}).items()}
-        steps = self.stepping(backbones=None).steps
+        names = {column: one["name"] for column, one in self.steps.get("backbones", {}).items()}
+        backbones = {"backbone": ", ".join((names | self.steps.get("other_backbones", {})).values())} if names else {}
+        steps = self.stepping(backbones=None, other_backbones=None).steps
         return {"model": self.model, **members, **self.settings, **backbones, **steps, "seed": self.seed}
 
     def to_dict(self) -> dict[str, Any]:

@@ -61,7 +61,9 @@ def _backbones(
         return {}
     found, is_needed = {}, recipe.model in _NEED_A_BACKBONE
     usual = [PLAIN] if os.environ.get("HEADWAY_BACKBONE") == PLAIN else []
-    for column, (medium, name) in wanted_backbones([*usual, *(work.settings.data.get("backbone") or ())], features).items():
+    for column, (medium, name) in wanted_backbones(
+        [*usual, *(work.settings.data.get("backbone") or ())], features
+    ).items():
         name = str(work.folder / name) if name.startswith("./") else name
         if kept is not None and column in kept:
             found[column] = kept[column]

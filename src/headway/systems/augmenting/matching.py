@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ _LEVELS = np.linspace(0.1, 0.9, 9)
 _MOST_STEPS = 3
 _WORTH = 0.12  # of the whole gap, that a change must close
 _CLEAR = 2.5  # standard errors
+_BEYOND_CHANCE = 0.75  # times what chance adds to the squared gap
 _FEWEST = 5
 
 
@@ -35,7 +37,7 @@ def likeliest_changes(
         steps = sorted([*chosen, Change(kind, strength, 0, pool)], key=lambda step: list(kinds).index(step.kind))
         return gap.closed_by(steps), steps
 
-    while len(chosen) < _MOST_STEPS and closed < 1 - _WORTH:
+    while gap.is_clear and len(chosen) < _MOST_STEPS and closed < 1 - _WORTH:
         ladders = {kind: sorted(ladder) for kind, ladder in kinds.items() if kind not in {one.kind for one in chosen}}
         rough = {kind: max(tried(kind, one)[0] for one in ladder[1::2]) for kind, ladder in ladders.items()}
         fine = [tried(kind, one) for kind in sorted(rough, key=rough.__getitem__)[-2:] for one in ladders[kind]]
@@ -74,17 +76,28 @@ class _Gap:
         sides = _marks(ours, edges), _marks(theirs, edges)
         return _Gap(medium, items[0][:altered], edges, sides[0][:altered], sides)
 
+    @cached_property
+    def mean(self) -> Floats:
+        return self.sides[1].mean(axis=0) - self.sides[0].mean(axis=0)
+
+    @cached_property
+    def size(self) -> float:
+        """Its squared length, less what chance adds."""
+        return float(self.mean @ self.mean) - sum(map(_sampling, self.sides))
+
+    @property
+    def is_clear(self) -> bool:
+        return self.size > _BEYOND_CHANCE * sum(map(_sampling, self.sides))
+
     def closed_by(self, changes: Sequence[Change]) -> float:
         """The share of the squared gap that altering all of train, or half of it, closes; 0 if that may be chance."""
         if (name := tuple(changes)) not in self.known:
             moves = _marks(_measures(self.medium, self.items, changes), self.edges) - self.before
-            move, gap = moves.mean(axis=0), self.sides[1].mean(axis=0) - self.sides[0].mean(axis=0)
+            move, gap = moves.mean(axis=0), self.mean
             size = move @ move - _sampling(moves)
-            whole = gap @ gap - sum(map(_sampling, self.sides))
             doubt = np.sqrt(sum(np.var(side @ move) / len(side) for side in self.sides))
             closed = max(2 * share * (gap @ move) - share**2 * size for share in (1.0, 0.5))
-            is_clear = whole > 0 and gap @ move > _CLEAR * doubt
-            self.known[name] = float(closed / whole) if is_clear else 0.0
+            self.known[name] = float(closed / self.size) if gap @ move > _CLEAR * doubt else 0.0
         return self.known[name]
 
 
