@@ -101,7 +101,9 @@ class Search:
                 self._awaits_worker, self._idle_in = True, None if fitting.crew.free else state
                 return False
             for recipe in new:
-                fitting.begin(recipe, None if proposal.knob.embedding else proposal.knob.work, max(budget / 2, 3 * seconds, 4))
+                fitting.begin(
+                    recipe, None if proposal.knob.embedding else proposal.knob.work, max(budget / 2, 3 * seconds, 4)
+                )
             if not ahead:
                 self.planner.tried.add(proposal.knob.recipe.key)
                 self._pending.append((proposal, standings.lead))
