@@ -5,18 +5,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from headway.data.errors import InputError, listing, shorten
-from headway.data.features import is_free_text
+from headway.data.features import media_in
 from headway.data.header import key
-from headway.data.media import TEXT, medium_of
+from headway.data.media import TEXT
 from headway.systems.senses.backbones import PLAIN
 
 AUTO = "auto"
-
-
-def media_in(features: pl.DataFrame) -> dict[str, str]:
-    """The columns of free text, images and sounds, each with its medium."""
-    found = {cells.name: TEXT if is_free_text(cells) else medium_of(cells) for cells in features}
-    return {name: medium for name, medium in found.items() if medium}
 
 
 def column_and_name(given: str) -> tuple[str | None, str]:

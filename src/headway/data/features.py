@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from headway.data.media import medium_of
+from headway.data.media import TEXT, medium_of
 from headway.data.numbers import as_text, is_missing, to_numbers
 
 LARGEST = 1e30  # learners work in float32, and intervals take the sixth power
@@ -105,6 +105,12 @@ def is_free_text(cells: pl.Series) -> bool:
         return False
     sample = cells.head(2000).drop_nulls()
     return sample.n_unique() > 0.3 * len(sample) and sample.str.count_matches(r"\s+").sum() >= 2 * len(sample) > 0
+
+
+def media_in(features: pl.DataFrame) -> dict[str, str]:
+    """The columns of free text, images and sounds, each with its medium."""
+    found = {cells.name: TEXT if is_free_text(cells) else medium_of(cells) for cells in features}
+    return {name: medium for name, medium in found.items() if medium}
 
 
 def as_numbers(cells: pl.Series) -> pl.Series:

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from headway.data.features import is_free_text
-from headway.data.media import IMAGE, SOUND, TEXT, medium_of
+from headway.data.features import media_in
+from headway.data.media import IMAGE, SOUND, TEXT
 from headway.models.neural.extra import has_torch
 from headway.remedies.families import other_model
 from headway.remedies.situation import Knob, Situation
@@ -34,8 +34,7 @@ _HARMLESS = {
 
 def _media(situation: Situation) -> dict[str, str]:
     dropped = situation.recipe.steps.get("drop_columns", ())
-    found = {c.name: TEXT if is_free_text(c) else medium_of(c) for c in situation.course.dev.features}
-    return {name: medium for name, medium in found.items() if medium and name not in dropped}
+    return media_in(situation.course.dev.features.drop(dropped, strict=False))
 
 
 def _embedding(knobs: Iterator[Knob], seconds: float) -> Iterator[Knob]:
@@ -151,7 +150,7 @@ def self_training(situation: Situation) -> Iterator[Knob]:
 
 def adversarial(situation: Situation) -> Iterator[Knob]:
     words, count = _pool(situation)
-    if _can_guess(situation) and situation.has_source and has_torch() and ADVERSARIAL in MODELS:
+    if _can_guess(situation) and situation.has_source and has_torch():
         text = f"DANN: a network whose features do not tell train from {words}"
         yield from other_model(situation, text, ADVERSARIAL, {}, 10, unlabelled=count, self_train=None)
 

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from headway.api.backbones import AUTO, column_and_name, media_in
+from headway.api.backbones import AUTO, column_and_name
 from headway.api.projects.data_files import file_names
 from headway.api.projects.new_rows import Kinds, features_of, matched, read_new
 from headway.api.projects.workspace import Workspace
 from headway.data.classes import find_class
 from headway.data.errors import InputError, counted, listing, shorten
+from headway.data.features import media_in
 from headway.data.files import read_table
 from headway.data.media import SOUND, contents, paths_of
 from headway.data.numbers import as_text

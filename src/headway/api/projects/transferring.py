@@ -7,11 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from headway.api.backbones import AUTO, media_in, wanted_backbones
+from headway.api.backbones import AUTO, wanted_backbones
 from headway.api.projects.aids import descriptions
 from headway.api.projects.options import Wish
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError, listing, shorten
+from headway.data.features import media_in
 from headway.data.media import IMAGE, SOUND, TEXT
 from headway.models.neural.extra import HOW_TO_INSTALL
 from headway.systems.course import Course
@@ -59,7 +60,7 @@ def _backbones(
 ) -> dict[str, Backbone]:
     if recipe.settings.get("inputs") == "frame" or recipe.model == "constant":
         return {}
-    found, is_needed = {}, recipe.model in _NEED_A_BACKBONE
+    found, plain, is_needed = {}, list[str](), recipe.model in _NEED_A_BACKBONE
     usual = [PLAIN] if os.environ.get("HEADWAY_BACKBONE") == PLAIN else []
     for column, (medium, name) in wanted_backbones(
         [*usual, *(work.settings.data.get("backbone") or ())], features
@@ -73,11 +74,12 @@ def _backbones(
             found[column] = find_backbone(medium, name, work.progress)
         elif kept is None and name == AUTO and (backbone := _unasked(work, features[column])):
             found[column] = backbone
-        if name == AUTO and not has_deep():
-            work.note(
-                f"{column} was read by {_WITHOUT[medium]}. With few labelled rows, a pretrained network often halves "
-                f"the error: {HOW_TO_INSTALL}."
-            )
+        plain += [f"{column} by {_WITHOUT[medium]}"] if name == AUTO and not has_deep() else []
+    if plain:
+        work.note(
+            f"Read {' and '.join(plain)}. With few labelled rows, a pretrained network often halves the error: "
+            f"{HOW_TO_INSTALL}."
+        )
     return {column: one for column, one in (kept or {}).items() if column in features} | found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from headway.data.arrays import Booleans
 from headway.data.errors import InputError, listing, shorten
-from headway.systems.learners import boosted, forest, kernel, linear, mlp, own, svm
+from headway.systems.learners import adversarial, boosted, forest, kernel, linear, mlp, own, svm
 from headway.systems.learners.base import Effort, Model, Taught, constant, on_present_classes
 from headway.systems.learning import Lesson
 
@@ -20,6 +20,7 @@ MODELS = {
     "svm": svm.KERNEL_MODEL,
     "linear-svm": svm.LINEAR_MODEL,
     "mlp": mlp.MODEL,
+    "dann": adversarial.MODEL,
     "constant": Model("codes", lambda lesson, *_: constant(lesson), {}),
 }
 ALIASES = {
