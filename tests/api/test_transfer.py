@@ -79,10 +79,10 @@ def test_an_unreadable_file_is_named_and_the_rest_are_not_embedded_again(tmp_pat
 
     table, project = pictures(tmp_path / "photos", 30, seed=77), Project(tmp_path)
     Path(table["file"][3]).write_bytes(b"not a picture")
-    with pytest.raises(InputError, match="77-3.png"):
+    with pytest.raises(InputError, match=r"77-3\.png"):
         project.fit({"train": table[:20], "dev": table[20:]}, "label")
-    asked, real = [], measuring.changed
-    monkeypatch.setattr(measuring, "changed", lambda item, *rest: asked.append(item) or real(item, *rest))
+    asked, real = [], measuring.changer
+    monkeypatch.setattr(measuring, "changer", lambda change, *rest: asked.append(change) or real(change, *rest))
     monkeypatch.setattr("headway.api.projects.starting._diagnosed", lambda *given: None)
     project.fit({"train": table[4:20], "dev": table[20:]}, "label")
     assert not asked and project.runs().runs[0].dev < 0.3
@@ -91,7 +91,14 @@ def test_an_unreadable_file_is_named_and_the_rest_are_not_embedded_again(tmp_pat
 def test_without_the_extra_there_is_a_first_system_and_a_line_on_what_it_would_add(tmp_path, monkeypatch):
     tones(tmp_path / "clips", 45).with_columns(note=sentences(45)["text"]).write_csv(tmp_path / "t.csv")
     monkeypatch.delenv("HEADWAY_BACKBONE")
-    script = "import sys; sys.modules.update(torch=None, transformers=None); import headway.cli.main as m; m.main()"
+    script = """
+import importlib.util, sys
+real = importlib.util.find_spec
+importlib.util.find_spec = lambda name, *rest: None if name in ("torch", "transformers") else real(name, *rest)
+from headway.cli.main import main
+main(standalone_mode=False)
+assert "torch" not in sys.modules
+"""
     command = [sys.executable, "-c", script, "fit", "t.csv", "--label", "label", "--json"]
     result = json.loads(subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout)
     said = [note for note in result["about"] if "headway[deep]" in note]
@@ -136,7 +143,8 @@ def test_synthesis_touches_training_rows_only(tmp_path):
 
 
 def chord(rng, length):
-    return hum(rng, length, rng.uniform(300, 2500, 3))
+    """Notes that come and go, much as the classes' do."""
+    return hum(rng, length, rng.uniform(400, 2200, 2)) * np.sin(np.arange(length) / 800) ** 4
 
 
 def test_improve_makes_train_like_dev_with_the_users_noise(tmp_path):
@@ -194,7 +202,7 @@ def test_copies_of_dev_and_test_rows_are_not_taken_as_unlabelled(tmp_path):
     assert any(note.startswith("300 rows of") and "left out" in note for note in notes)
     assert any("the 40 unlabelled rows" in step.knob for step in project.improve(8, keep_model=True).steps)
     (tmp_path / "more.csv").unlink()
-    with pytest.raises(InputError, match="more.csv as unlabelled, but it is not there"):
+    with pytest.raises(InputError, match=r"more\.csv as unlabelled, but it is not there"):
         project.fit()
     project.fit(unlabelled="")
     assert "unlabelled" not in (tmp_path / "headway.toml").read_text()

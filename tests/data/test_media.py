@@ -57,7 +57,7 @@ def test_a_missing_file_is_named_with_its_line(tmp_path, table):
 
 def test_names_of_files_that_are_nowhere_are_no_input_and_fit_says_where_it_looked(tmp_path, table):
     table.write_csv(tmp_path / "elsewhere.csv")
-    with pytest.raises(InputError, match="no features.*are not in"):
+    with pytest.raises(InputError, match=r"no features.*are not in"):
         headway.Project(tmp_path / "project").fit(tmp_path / "elsewhere.csv", "label")
 
 

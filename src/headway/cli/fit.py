@@ -44,8 +44,8 @@ def _settings(context: click.Context, option: click.Parameter, values: tuple[str
 )  # fmt: skip
 @click.option(
     "--augment", metavar="KIND[=STRENGTH]", multiple=True, callback=options.unless_absent,
-    help="Train on altered copies too. Images: flip, crop, rotation, turn, blur, noise, compression, brightness. Sound: "
-    "recorded_noise, white_noise, pink_noise, gain, speed. Text: typos.",
+    help="Train on altered copies too. Images: flip, crop, rotation, turn, blur, noise, compression, brightness. "
+    "Sound: recorded_noise, white_noise, pink_noise, gain, speed. Text: typos.",
 )  # fmt: skip
 @options.aids
 @click.option("--classes", metavar="FILE", help="Each class and its description, for zero-shot and few-shot.")

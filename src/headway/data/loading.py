@@ -214,8 +214,9 @@ def _files(table: Table, column: str, medium: str, to_learn: bool) -> tuple[pl.S
 
 
 def _naming(read: Sources, cells: pl.Series) -> str | None:
-    """The path of a file in a folder holds its class."""
-    return AN_ID if read.table.is_folder and cells.name == FILE else row_naming(cells, read.splits)
+    """The path of a file may well hold its class."""
+    is_path = (read.table.is_folder and cells.name == FILE) or (named_medium(cells) and cells.is_unique().all())
+    return AN_ID if is_path else row_naming(cells, read.splits)
 
 
 def _lacking(read: Sources) -> Mapping[str, str]:

@@ -63,12 +63,14 @@ def synthesis(situation: Situation) -> Iterator[Knob]:
     course, now = situation.course, situation.recipe.steps.get("synthesis")
     if not situation.has_source or situation.recipe.settings.get("inputs") == "frame":
         return
+    moved = {move.column for move in situation.moves}
     for column, medium in _media(situation).items():
         pool = len(course.noise) if medium == SOUND else 0
         wish: dict[str, Any] = {"column": column, **({"recordings": pool} if pool else {})}
         name, text = f"synthesis {column} {pool}", f"train on copies of {column} altered to be like dev's"
         if now is None or now.get("recordings", 0) != pool:
-            yield from _embedding(situation.stepped(name, text, 2, synthesis=wish, transport=None), _COPYING)
+            knobs = _embedding(situation.stepped(name, text, 2, synthesis=wish, transport=None), _COPYING)
+            yield from (knob._replace(is_urgent=column in moved) for knob in knobs)
         elif 0 < pool < _SMALL_POOL and not now.get("made_up"):
             text = "mix made-up noise into the small pool"
             yield from _embedding(situation.stepped("made-up", text, synthesis={**now, "made_up": True}), _COPYING)
@@ -80,7 +82,9 @@ def other_synthesis(situation: Situation) -> Iterator[Knob]:
     for knob in synthesis(situation) if "synthesis" not in situation.recipe.steps else ():
         if (wish := knob.recipe.steps.get("synthesis")) and _media(situation)[wish["column"]] != TEXT:
             recipe = knob.recipe.stepping(synthesis={**wish, "second": True})
-            yield knob._replace(name=f"other {knob.name}", text=f"{knob.text} in another way", recipe=recipe)
+            yield knob._replace(
+                name=f"other {knob.name}", text=f"{knob.text} in another way", recipe=recipe, is_urgent=False
+            )
 
 
 def more_copies(situation: Situation) -> Iterator[Knob]:
