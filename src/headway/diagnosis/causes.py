@@ -31,7 +31,7 @@ KNOBS = {
         "Collect or synthesise training rows like dev's, or reweight train towards dev.",
     ),
     "data_mismatch/content": (
-        "Compare dev's {columns} with train's, as the report shows them, to find what changed.",
+        "Compare rows of dev and train, which --report shows, to find what changed in {columns}.",
         "Collect training rows like dev's, or synthesise them by altering train the same way.",
     ),
     "data_mismatch/many_inputs": (

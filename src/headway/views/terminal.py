@@ -65,8 +65,10 @@ def _errors(diagnosis: Diagnosis, width: int, verbose: bool) -> list[Text]:
     for found in diagnosis.slices[: None if verbose else _SLICES[diagnosis.row_name]]:
         shown.append(f"{found.rule}{f' ({found.kind})' if found.kind else ''}: {words.figures(found, diagnosis)}.")
     for cluster in diagnosis.clusters[: None if verbose else _CLUSTERS]:
-        example = next((one.inputs.get(cluster.column) for one in cluster.examples), None)
-        such = f' For example: "{shorten(example, 70)}".' if example else ""
+        examples = filter(
+            None, (words.brief(one, cluster.column, 70) for one in cluster.examples[: 3 if verbose else 1])
+        )
+        such = f" For example: {quoted}." if (quoted := ", ".join(f'"{one}"' for one in examples)) else ""
         shown.append(f"{words.cluster_title(cluster)}: {words.figures(cluster, diagnosis)}.{such}")
     for confusion in diagnosis.confusions[: None if verbose else 1]:
         ceiling = show_gap(confusion.ceiling, rate)

@@ -120,7 +120,13 @@ def layout(examples: Sequence[Example]) -> str:
 
 
 def cluster_title(cluster: Cluster) -> str:
-    return f"A cluster in {cluster.column}{f' ({cluster.kind})' if cluster.kind else ''}, of {cluster.summary}"
+    return f"A cluster in {cluster.column}, of {cluster.summary}{f' ({cluster.kind})' if cluster.kind else ''}"
+
+
+def brief(example: Example, column: str, limit: int) -> str:
+    """The beginning of a text, or the end of a path."""
+    text = example.inputs.get(column) or ""
+    return shorten(text[::-1], limit)[::-1] if column in example.files else shorten(text, limit)
 
 
 def two_by_three(diagnosis: Diagnosis) -> list[tuple[str, list[str]]]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -100,6 +101,10 @@ def _unreadable(column: str, faults: dict[Item, str]) -> Report:
     if not faults:
         return Report()
     first, *others = sorted(faults, key=str)
-    more = f" {counted(len(others), 'more file')} cannot be read: {listing(map(str, others))}." if others else ""
+    more = (
+        f" {counted(len(others), 'more file')} cannot be read: {listing(Path(str(path)).name for path in others)}."
+        if others
+        else ""
+    )
     summary = f"{faults[first]}{more} Such cells of {column} count as empty."
     return Report(cautions=(Caution("unreadable", summary, (column,)),))

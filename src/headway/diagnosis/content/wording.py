@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Floats
-from headway.data.errors import listing, shorten
+from headway.data.errors import shorten
 from headway.diagnosis.slices.conditions import words_of
 
 # Of a trait that is lower, and of one that is higher.
@@ -30,6 +30,7 @@ _PHRASES = {
     "brightness of tone": ("sound duller", "sound brighter"),
     "hiss": ("have a deeper background", "have a more hissing background"),
 }
+UNITS = {"duration": " s", "loudness": " dB", "background noise": " dB", "brightness of tone": " Hz", "hiss": " Hz"}
 _WORDS = 4
 _CLEAR = 4  # standard errors, which about one word in 30,000 passes by chance
 
@@ -40,7 +41,10 @@ def phrase(trait: str, higher: bool) -> str:
 
 
 def joined(phrases: Sequence[str]) -> str:
-    return listing(phrases, len(phrases))
+    """A verb is not said twice running."""
+    verbs = ["", *(one.partition(" ")[0] + " " for one in phrases)]
+    *first, last = (one.removeprefix(verb) for one, verb in zip(phrases, verbs, strict=False))
+    return " and ".join(filter(None, [", ".join(first), last]))
 
 
 def outranking(ours: Floats, others: Floats) -> float:
@@ -61,6 +65,6 @@ def telling_words(ours: pl.Series, others: pl.Series) -> str:
     here, there = pl.col("ours") / len(ours), pl.col("others") / len(others)
     pooled = (pl.col("ours") + pl.col("others")) / (len(ours) + len(others))
     surprise = (here - there) / (pooled * (1 - pooled) * (1 / len(ours) + 1 / len(others))).sqrt()
-    clear = both.filter(pl.col("ours") >= 5, here > 2 * there, surprise > _CLEAR)
+    clear = both.filter(pl.col("word").str.len_bytes() > 2, pl.col("ours") >= 5, here > 2 * there, surprise > _CLEAR)
     words = clear.sort(-surprise, "word")["word"].head(_WORDS)
     return joined([f'"{shorten(word, 24)}"' for word in words]) if len(words) else ""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from headway.data.errors import InputError
+from headway.data.media import is_media
 from headway.data.ordering import independent_units
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows
@@ -44,7 +45,8 @@ def list_suspects(
         }
         assert predictions.places is not None and judge.origin is not None
         words = [judge.features[WORD]] if task.has_sentences and WORD in judge.features else []
-        parts.append(predictions.places[judge.origin].with_columns(*words, split=pl.lit(split), **verdicts))
+        places = predictions.places.with_columns(_paths(predictions, rows))
+        parts.append(places[judge.origin].with_columns(*words, split=pl.lit(split), **verdicts))
     if not parts:
         raise InputError(
             "--suspects needs out-of-sample probabilities: proba_<class> columns on dev rows, or features to train a "
@@ -52,6 +54,15 @@ def list_suspects(
         )
     ranked = pl.concat(parts).sort("flagged", "score", descending=True, maintain_order=True)
     return ranked.with_columns(pl.col("score").round(6)).with_row_index("rank", 1), tuple(notes)
+
+
+def _paths(predictions: Predictions, rows: Rows) -> list[pl.Series]:
+    """Each column of files as the table has it, unless that is the id already."""
+    assert predictions.places is not None
+    taken = {*predictions.places.columns, "rank", "split", "label", "suggested", "score", "flagged"}
+    paths = [predictions.names[c.name] for c in rows.features if is_media(c) and c.name in predictions.names]
+    ids = predictions.places.get_column("id", default=pl.Series())
+    return [one.alias(f"data {one.name}") if one.name in taken else one for one in paths if not one.equals(ids)]
 
 
 def _unseen_answers(task: Task, rows: Rows, split: str, challenger: Challenger) -> Rows | None:

@@ -5,9 +5,8 @@ import polars as pl
 from scipy.special import chdtrc, ndtr
 
 from headway.data.arrays import Floats
-from headway.data.errors import listing
 from headway.diagnosis.content.sight import NOUNS
-from headway.diagnosis.content.wording import joined, outranking, phrase, telling_words
+from headway.diagnosis.content.wording import UNITS, joined, outranking, phrase, telling_words
 from headway.diagnosis.result import Move
 from headway.systems.perceived import bare, gists_in, medium_in, traits_in
 
@@ -42,14 +41,14 @@ def in_words(before: pl.Series, after: pl.Series, size: float, sizes: dict[str, 
         ours, theirs = (frame[name].to_numpy() for frame in traits)
         odds = outranking(theirs, ours) - 0.5
         phrases.append(phrase(name, odds > 0) if abs(odds) > sizes[name] / 3 else f"vary otherwise in {name}")
-        figures.append(f"{name} {_usual(ours)}, then {_usual(theirs)}")
+        figures.append(f"{name} {_usual(ours)}, then {_usual(theirs)}{UNITS.get(name, '')}")
     if bare(before).dtype == pl.String and (words := telling_words(*(bare(c).drop_nulls() for c in (after, before)))):
         figures.append(f"words such as {words}")
     if size > 2 * max(sizes.values(), default=0) or (words and size > max(sizes.values(), default=0)):
         phrases = ["use other words" if words else "are of another kind", *phrases[: _NAMED - 1]]
     change = f"the {noun} {joined(phrases)}"
     return Move(
-        before.name, size, change, detail="; ".join(figures) or f"it is not their {listing(traits[0].columns, 3)}"
+        before.name, size, change, detail="; ".join(figures) or f"the {noun} are of another kind, by their embeddings"
     )
 
 

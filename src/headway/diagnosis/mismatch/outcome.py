@@ -70,7 +70,9 @@ def reported(case: Case, shift: Shift, moves: Sequence[Move], dev: Pair, basis: 
     )
     lead = Lead("data_mismatch", shift.cost, _summary(shift, moves), "dev", evidence, tuple(costs), shift.kind)
     if shift.kind == "inputs" and (seen := next((m for m in moves if m.detail and m.column in costs), None)):
-        lead = replace(lead, summary=f"{lead.summary} In dev, {seen.change}.", advice="content")
+        alone = f"The {seen.column} column changed between train and dev."
+        summary = f"{alone if len(costs) == 1 else lead.summary} In dev, {seen.change}."
+        lead = replace(lead, summary=summary, advice="content")
     return Mismatch(Report((lead,), notes=tuple(notes)), tuple(moves), found)
 
 
