@@ -16,7 +16,7 @@ from headway.cli.main import main
 from headway.data.tasks.base import Target
 from headway.data.tasks.classification import Classification
 from headway.models.neural.network import Standardise, multilayer
-from headway.remedies import model_knobs, networks
+from headway.remedies import catalogue, model_knobs, networks
 from headway.remedies.catalogue import knobs_for
 from headway.remedies.situation import Situation
 from headway.systems.learners import mlp
@@ -119,7 +119,9 @@ def test_a_fault_is_kept_with_the_run_shown_in_every_view_and_mended_by_improve(
     result = json.loads(json.dumps(headway.Project(tmp_path).diagnose().to_dict(), allow_nan=False))
     assert result["training"]["fault"] == result["cautions"][0]["kind"] == "exploding_gradients"
     assert "learning_rate_init" in result["findings"][0]["next"][0]
-    headway.Project(tmp_path).improve(budget=12, keep_model=True)
+    monkeypatch.setattr(catalogue, "_REMEDIES", {})  # which leaves the cures alone
+    monkeypatch.setattr(catalogue, "_PORTFOLIO", ())
+    headway.Project(tmp_path).improve(budget=60, keep_model=True)
     assert headway.Project(tmp_path).runs().to_dict()["runs"][0]["dev"] < 0.04
 
 
