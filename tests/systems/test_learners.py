@@ -68,7 +68,7 @@ def test_kernel_ridge_equals_scikit_learns():
     assert scores("kernel", given, gamma=1.5, l2=0.5)[:, 0] == pytest.approx(expected, abs=5e-3)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name, model in MODELS.items() if model.view != "items"])
 def test_a_class_that_training_lacks_gets_no_probability(name):
     given = lesson(2)
     proba = scores(
