@@ -25,16 +25,18 @@ from headway.systems.system import System
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 WORDS = np.array(["red", "cat", "bank", "tree", "seven", "walk", "cold", "moon"])
-YES_OR_NO, QUICK = Classification(("no", "yes")), {"learning_rate": 3e-3, "epochs": 6}
+YES_OR_NO, QUICK = Classification(("no", "yes")), {"learning_rate": 3e-3, "epochs": 5}
 
 
 @pytest.fixture(scope="module", params=["gelu"])
 def small(request, tmp_path_factory):
     """A random backbone of three layers. With another activation than GELU, transformers runs it."""
     folder = tmp_path_factory.mktemp("backbone")
-    shape = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 32}
+    shape = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 32}
     torch.manual_seed(0)
-    config = transformers.BertConfig(**shape, hidden_act=request.param, max_position_embeddings=16)
+    config = transformers.BertConfig(
+        **shape, hidden_act=request.param, max_position_embeddings=16, initializer_range=0.05
+    )
     transformers.BertModel(config).save_pretrained(folder)
     for name in ("tokenizer.json", "tokenizer_config.json"):
         shutil.copy(folder_of(find_backbone(TEXT)) / name, folder)
@@ -71,7 +73,7 @@ def test_it_learns_what_a_frozen_backbone_cannot_and_stores_only_what_moved(smal
     train, dev = exclusive(400, 0), exclusive(300, 1)
     before = embedded(small, dev.features, "item")[0]
     (frozen, _), (tuned, unfrozen) = member(small, train, unfreeze=0), member(small, train, **QUICK)
-    assert error(tuned, dev) < 0.1 < 0.3 < error(frozen, dev)
+    assert error(tuned, dev) < 0.05 < 0.2 < error(frozen, dev)
     assert unfrozen == 2
     assert {name[0] for name in tuned.learners[0].shifts} == {"1", "2"}
     assert not frozen.learners[0].shifts
@@ -114,7 +116,7 @@ def test_training_sees_the_frozen_embeddings_and_runs_the_lower_layers_once(smal
     )
     body, calls = fine_tune._body(small, 0, True), []
     body.layers[0].register_forward_hook(lambda *_: calls.append(1))
-    encode = tunable.Tunable(body, 2, fine_tune._decoder(features, "item", small), np.zeros(16, np.float32))
+    encode = tunable.Tunable(body, 2, fine_tune._decoder(features, "item", small), np.zeros(32, np.float32))
     gradients = []
     for body.budget in (1024, 1):  # the second is in so many groups that their activations are not held
         calls.clear()

@@ -23,6 +23,7 @@ from headway.systems.features.featuriser import Featuriser
 from headway.systems.features.scaling import Scaling
 from headway.systems.learners.base import Constant, Widened
 from headway.systems.learners.boosted import Boosted
+from headway.systems.learners.fine_tune import FineTuned
 from headway.systems.learners.forest import Forest
 from headway.systems.learners.kernel import Kernel
 from headway.systems.learners.linear import Linear
@@ -41,7 +42,7 @@ _PARTS: dict[str, Any] = {
     part.__name__: part
     for part in (
         *TASKS.values(), System, Member, Featuriser, Encoder, Vocabulary, Scaling,
-        Constant, Widened, Boosted, Linear, Forest, Kernel, Own, Alignment, Stretch, Pool, Decision,
+        Constant, Widened, Boosted, Linear, Forest, Kernel, Own, Alignment, Stretch, Pool, Decision, FineTuned,
         Calibrated, SupportVectors, Network, Layers, Training, History, Sense, Backbone, Affine,
     )
 }  # fmt: skip

@@ -8,7 +8,7 @@ import numpy as np
 
 from headway.data.arrays import Booleans
 from headway.data.errors import InputError, listing, shorten
-from headway.systems.learners import adversarial, boosted, forest, kernel, linear, mlp, own, svm
+from headway.systems.learners import adversarial, boosted, fine_tune, forest, kernel, linear, mlp, own, svm
 from headway.systems.learners.base import Effort, Model, Taught, constant, on_present_classes
 from headway.systems.learning import Lesson
 
@@ -21,12 +21,14 @@ MODELS = {
     "linear-svm": svm.LINEAR_MODEL,
     "mlp": mlp.MODEL,
     "dann": adversarial.MODEL,
+    "fine-tune": fine_tune.MODEL,
     "constant": Model("codes", lambda lesson, *_: constant(lesson), {}),
 }
 ALIASES = {
     "boosted": "trees", "boosted-trees": "trees", "boosting": "trees", "lightgbm": "trees", "gbm": "trees",
     "logistic": "linear", "ridge": "linear", "random-forest": "forest", "svc": "svm",
     "linear_svm": "linear-svm", "linearsvc": "linear-svm", "network": "mlp",
+    "finetune": "fine-tune", "fine_tune": "fine-tune",
 }  # fmt: skip
 
 
