@@ -42,8 +42,8 @@ _SETTINGS: dict[str, Rule] = {
     "weight_penalty": NOT_NEGATIVE,
     "output_penalty": NOT_NEGATIVE,
 }
-_RATE, _EPOCHS = 1e-4, 3
-_FEW = 1000  # rows, below which batches are smaller, and the held rows are worth training again for
+_RATE = 1e-4
+_FEW = 1000  # rows, below which training takes more steps, and the held rows are worth training again for
 _MOST_HELD = 300  # rows
 _TO_CHOOSE = 1000  # rows on which the depth is chosen
 _CPU_OPERATIONS = 1e13  # that "auto" may spend on training, without a GPU: a minute or two
@@ -115,7 +115,7 @@ def fit_fine_tuned(lessons: Sequence[Lesson], given: Mapping[str, Any], effort: 
     rows, most = len(target.known()) - len(held), given.get("unfreeze", "auto")
     plan = Plan(
         rate=given.get("learning_rate", _RATE),
-        epochs=given.get("epochs", _EPOCHS),
+        epochs=given.get("epochs", 4 if rows < _FEW else 3),
         batch_size=given.get("batch_size", 16 if rows < _FEW else 32),
         schedule="linear",
         warmup=0.1,
