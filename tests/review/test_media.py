@@ -97,6 +97,22 @@ def test_a_clip_plays_by_itself_and_again_on_a_key(folder, tmp_path, page):  # n
         expect(page.locator("audio")).to_have_attribute("data-again", "yes")
 
 
+def test_a_folder_for_each_class_is_reviewed_and_its_near_copies_are_called_out(folder, tmp_path, page):  # noqa: F811
+    rng = np.random.default_rng(0)
+    for number in range(40):
+        (place := folder / "ab"[number % 2]).mkdir(exist_ok=True)
+        saved(image := photo(0, rng), place / f"{number}.png")
+        saved(image.resize((40, 40)), place / f"{number}.jpg")
+    project = headway.Project(tmp_path)
+    diagnosis = project.fit(folder, backbone="none")
+    assert "copies_in_folds" in [caution.kind for caution in diagnosis.cautions]
+    pairs = [(one.inputs["file"], one.original.inputs["file"]) for one in diagnosis.examples["copies"]]
+    assert all(one != other and one[:-3] == other[:-3] for one, other in pairs)
+    with project.review() as review:
+        opened(page, review)
+        assert page.eval_on_selector("img", "async one => (await one.decode(), one.naturalWidth)") in (40, 48)
+
+
 def test_files_are_served_by_row_under_the_pages_guards(strays, folder, tmp_path):
     with added(strays, tmp_path).review() as review:
         client = make_app(review._desk, "secret", {"localhost"}).test_client()

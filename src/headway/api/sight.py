@@ -6,8 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from headway.data.errors import InputError, listing
-from headway.data.features import is_free_text
-from headway.data.media import is_media
+from headway.data.features import media_in
 from headway.data.predictions import Predictions
 from headway.data.splits import main_split
 from headway.diagnosis.content.sight import Sight
@@ -42,8 +41,7 @@ def _inputs(predictions: Predictions) -> pl.DataFrame:
 
 
 def _hint(features: pl.DataFrame, sight: Sight) -> list[str]:
-    unread = [cells for cells in features if cells.name not in sight.backbones]
-    if not (names := [cells.name for cells in unread if is_media(cells) or is_free_text(cells)]):
+    if not (names := [name for name in media_in(features) if name not in sight.backbones]):
         return []
     return [
         f"--backbone auto would read {listing(names, 2)} with a pretrained network, for a stronger challenger and "

@@ -45,6 +45,11 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
     overlap = copies = None
     if case.folded:
         report += skipping("leakage", "The folds keep groups and copies together.")
+        if content := case.sight.columns(case.all_of("dev").features):
+            from headway.diagnosis.leakage.remakes import remakes_in_folds  # it loads the readers of files
+
+            remade, copies = remakes_in_folds(case, content)
+            report += remade
     elif "train" not in case.splits or not held:
         report += skipping("leakage", "It needs train rows, and dev or train-dev rows.")
     elif not searchable[0].features.width and searchable[0].group is None and searchable[0].identity is None:

@@ -64,7 +64,7 @@ def _perceived(
     case: Case, cells: pl.Series, backbone: Backbone | None, unsealed: Integers
 ) -> tuple[pl.Series, dict[Item, str]]:
     medium, keep = medium_of(cells) or TEXT, case.sight.keep
-    case.progress(f"Reading {cells.count():,} {NOUNS[medium]}")
+    case.progress(f"Reading {cells.drop_nulls().n_unique():,} {NOUNS[medium]}")
     items = items_of(cells)
     measures, faults = leniently(lambda some: traits(medium, some, keep=keep), items)
     items = [None if item in faults else item for item in items]

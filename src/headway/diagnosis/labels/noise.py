@@ -10,6 +10,7 @@ from headway.data.tasks.base import Task
 from headway.diagnosis.case import Z_CLEAR, Case, Lead, Pair, Report, skipping
 from headway.diagnosis.labels.plateau import FEWEST, Plateau, find_plateau, level_stretch, surest_disputed, surest_first
 from headway.metrics.estimate import Estimate
+from headway.systems.perceived import is_perceived
 
 _WHERE = {
     None: ("labels", ("train", "train_dev", "dev")),
@@ -75,6 +76,11 @@ def _only_in_train(case: Case, train: Rows, held: Rows) -> Lead | None:
     ours, theirs = case.scorer.loss(train), case.scorer.loss(held)
     if not (ours - theirs.times(1.4)).exceeds(0, Z_CLEAR):
         return None
+    # With a few items a class, the fifth that a fold hides costs as much. But it leaves the surest answers right.
+    if any(map(is_perceived, train.features)):
+        disputed = surest_disputed(case.task, train) - surest_disputed(case.task, held)
+        if not disputed.exceeds(0, z=1.645):
+            return None
     evidence = (
         f"A challenger scores {case.score(ours.value)} on train rows that it never saw, "
         f"but {case.score(theirs.value)} on held-out rows with like inputs.",

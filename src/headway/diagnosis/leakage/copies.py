@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Array, Booleans, Integers
-from headway.data.features import as_numbers, is_free_text
+from headway.data.features import as_numbers, is_free_text, media_in
 from headway.data.media import is_media
 from headway.data.ordering import row_hashes
 from headway.data.rows import Rows
@@ -188,8 +188,7 @@ def copied_rows(train: Rows, held: Rows) -> Booleans:
     if train.identity is not None and held.identity is not None and _shared_ids(train, held):
         marked |= _among(train.identity, held.identity)
     if train.chain is None:
-        content = [cells.name for cells in train.features if is_media(cells) or is_free_text(cells)]
-        for _, rows in _remakes(train, held, content, Sight(keep=True, room=np.inf)):
+        for _, rows in _remakes(train, held, list(media_in(train.features)), Sight(keep=True, room=np.inf)):
             marked[rows] = True
     items = Items.of(train)
     return marked | items.spread(_with_copies(items.rows, Items.of(held).rows))
