@@ -80,7 +80,7 @@ def clips(data: Path, scratch: Path) -> Source:
 
     def trimmed(path: str) -> str:
         samples, rate = soundfile.read(path)
-        soundfile.write(out := f"{path}.ogg", samples[len(samples) // 40 : -len(samples) // 20], rate)
+        soundfile.write(out := f"{path}.mp3", samples[len(samples) // 40 : -len(samples) // 20], rate)
         return out
 
     def noisy(path: str) -> str:

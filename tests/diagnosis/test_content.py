@@ -15,10 +15,14 @@ from headway.data.media import media_column
 from headway.diagnosis.content import sight
 from headway.diagnosis.content.clusters import dense_losses
 from headway.diagnosis.content.twins import Archive
+from headway.diagnosis.humans.ladder import Humans
 from headway.diagnosis.leakage.copies import copied_rows
 from headway.diagnosis.mismatch.content_drift import gist_difference
 from headway.diagnosis.slices.finder import Losses
+from headway.diagnosis.verdict import diagnose_predictions
+from headway.metrics.catalogue import METRICS
 from headway.systems.perceived import perceived
+from headway.systems.senses.backbones import Backbone
 from tests.albums import album, altered, answered, clip, saved, written
 from tests.builders import DATA, causes, load
 
@@ -221,6 +225,13 @@ def test_the_command_imports_no_torch_and_writes_nothing(photos, folder, tmp_pat
     said = subprocess.check_output([sys.executable, "-c", code, "diagnose", file], cwd=tmp_path, text=True).split()
     assert "Variance" in said and not {"torch", "transformers", "huggingface_hub"} & set(said)
     assert not list(tmp_path.iterdir()) and set(folder.iterdir()) == before
+
+
+def test_a_backbone_that_has_gone_gives_way_to_plain_features(photos, folder):
+    predictions = load(written(answered(photos, 0.3), folder))
+    gone = sight.Sight({"input": Backbone("image", str(folder / "gone"), "1", 224)})
+    diagnosis = diagnose_predictions(predictions, METRICS["error"], Humans(None, None), sight=gone)
+    assert causes(diagnosis) == ["variance"] and "without its backbone" in diagnosis.notes[0]
 
 
 def test_a_backbone_needs_something_to_read():

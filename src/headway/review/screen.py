@@ -64,7 +64,8 @@ def _row(desk: Desk, queue: str, position: int, done: set[int]) -> dict[str, Any
     sure = answered.proba[0, answered.prediction[0]] if answered.proba is not None and desk.task.class_names else None
     return row | {
         "place": ", ".join(
-            value if isinstance(value, str) else f"{name} {value:,}" for name, value in one.places.row(0, named=True).items()
+            value if isinstance(value, str) else f"{name} {value:,}"
+            for name, value in one.places.row(0, named=True).items()
         ),
         "prediction": _cell(desk.task.written(answered.prediction)[0]),
         "confidence": None if sure is None else f"{sure:.0%} sure",

@@ -38,7 +38,7 @@ PLAIN_SIGHT = Sight()
 
 def affordable(cells: pl.Series, room: float) -> int:
     """How many of the first rows may be read."""
-    cells = cells.head(int(min(room * _ROWS[medium_of(cells) or TEXT], len(cells))))
+    cells = cells.head(int(room * _ROWS[medium_of(cells) or TEXT]))
     spent = 0
     for row, path in enumerate(paths_of(cells) if is_media(cells) else ()):
         with suppress(OSError):

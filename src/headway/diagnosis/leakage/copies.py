@@ -18,6 +18,7 @@ from headway.diagnosis.leakage.overlap import HIDDEN, Overlap, label_agreement, 
 from headway.systems.perceived import all_bare
 
 _RATIOS = (0.1, 0.2, 0.35, 0.5)
+_ROOM_TO_REMOVE = 5  # a sample shows a leak, but mending it takes more
 _DISTANCES = 250_000_000  # for the first look; twelve times as many once it finds something
 
 
@@ -188,7 +189,7 @@ def copied_rows(train: Rows, held: Rows) -> Booleans:
     if train.identity is not None and held.identity is not None and _shared_ids(train, held):
         marked |= _among(train.identity, held.identity)
     if train.chain is None:
-        for _, rows in _remakes(train, held, list(media_in(train.features)), Sight(keep=True, room=np.inf)):
+        for _, rows in _remakes(train, held, list(media_in(train.features)), Sight(keep=True, room=_ROOM_TO_REMOVE)):
             marked[rows] = True
     items = Items.of(train)
     return marked | items.spread(_with_copies(items.rows, Items.of(held).rows))

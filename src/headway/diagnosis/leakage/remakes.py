@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from headway.diagnosis.case import Case, Report
-from headway.diagnosis.result import Caution
-from headway.systems.perceived import bare
 from headway.data.arrays import Booleans, Integers
 from headway.data.media import contents, is_media
 from headway.data.rows import Rows
+from headway.diagnosis.case import Case, Report
 from headway.diagnosis.content.sight import Sight, affordable
 from headway.diagnosis.content.twins import Archive
 from headway.diagnosis.leakage.overlap import Overlap, label_agreement, near_overlap, surplus_of
+from headway.diagnosis.result import Caution
+from headway.systems.perceived import bare
 
 _FEWEST = 10  # train rows
 _ROOM = 5  # a fingerprint is cheap, so more of train gets one than gets an embedding
 _CLOSE = 0.5  # the remoteness that texts must be within, where nothing else shows a leak
+_PAIRS = 100_000_000  # of a held-out row and a train row
 _OWN = 1500  # train rows that show how common twins are by nature
 
 
@@ -25,20 +26,21 @@ def find_remakes(train: Rows, held: Rows, column: str, sight: Sight) -> tuple[Ov
     ours, theirs = train.features[column], held.features[column]
     is_files = is_media(ours)
     ours = ours.head(affordable(ours, _ROOM * sight.room if is_files else sight.room))
-    if ours.count() < _FEWEST or not theirs.count():
+    if ours.count() < _FEWEST:
         return None
-    archive = Archive(ours, sight.keep)
+    chosen = np.random.default_rng(0).permutation(len(held))[: int(sight.room * _PAIRS // len(ours))]
+    archive, theirs = Archive(ours, sight.keep), theirs.gather(chosen)
+    if not theirs.count():
+        return None
     found, usual = archive.twins_of(theirs), archive.own_twins(_OWN).remoteness[:, 0]
     surplus = surplus_of(found.remoteness[:, 0] < 1, usual < 1) > 4
     # Copies made before the split are as common within train. So are short texts that say the same by chance.
     twins = found.remoteness < (1 if surplus or is_files else _CLOSE)
     linked = twins[:, 0]
-    agreement = label_agreement(train, held.labels, np.where(linked, found.nearest[:, 0], -1))
+    agreement = label_agreement(train, held.labels[chosen], np.where(linked, found.nearest[:, 0], -1))
     if not surplus and not (_are_many(linked, is_files) and agreement >= 0.9):
         return None
-    overlap = near_overlap(
-        surplus and agreement > 0.9, (len(train), len(held)), np.arange(len(held)), found.nearest, twins
-    )
+    overlap = near_overlap(surplus and agreement > 0.9, (len(train), len(held)), chosen, found.nearest, twins)
     same = [
         contents(cells) if is_files else cells
         for cells in (ours.gather(found.nearest[linked, 0]), theirs.filter(linked))

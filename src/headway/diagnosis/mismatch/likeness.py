@@ -15,6 +15,7 @@ from headway.data.ordering import independent_units
 from headway.data.rows import Rows, join
 from headway.data.tasks.base import Target, Task
 from headway.diagnosis.case import Pair
+from headway.diagnosis.content.wording import outranking
 from headway.systems.quick import sketch, spread_over_folds
 
 _FOLDS = 3
@@ -31,9 +32,7 @@ class Likeness:
     @property
     def separation(self) -> float:
         """The ROC AUC of telling the two apart."""
-        ordered = np.sort(self.source)
-        below = np.searchsorted(ordered, self.target, "left") + np.searchsorted(ordered, self.target, "right")
-        return float(below.mean() / 2 / len(ordered))
+        return outranking(self.target, self.source)
 
     @property
     def unlike(self) -> np.ndarray:
