@@ -72,11 +72,11 @@ def class_means(rows: Floats, labels: Integers, classes: int) -> Floats:
     return means
 
 
-def shrunk_covariance(residuals: Floats) -> Floats:
-    """Return the covariance of these residuals, moved halfway to a sphere: few rows then still give a usable one."""
+def shrunk_covariance(residuals: Floats, trust: float = 0.5) -> Floats:
+    """Return the share `trust` of their covariance, and a sphere for the rest, so that few rows give a usable one."""
     covariance = residuals.T @ residuals / len(residuals)
     sphere = max(float(covariance.trace()) / len(covariance), 1e-12)
-    return (covariance + sphere * np.eye(len(covariance), dtype=covariance.dtype)) / 2
+    return trust * covariance + (1 - trust) * sphere * np.eye(len(covariance), dtype=covariance.dtype)
 
 
 def target_shares(rows: Floats, labels: Integers, target: Floats) -> Floats:

@@ -24,7 +24,7 @@ from headway.models.settings import NOT_NEGATIVE, SWITCH, Rule, all_or_nothing, 
 from headway.models.transfer.estimator import Featured
 from headway.models.transfer.lessons import checked
 from headway.models.transfer.reading import Reading, feeder
-from headway.models.transfer.rows import as_array, checked_rows, stacked
+from headway.models.transfer.rows import checked_classes, checked_rows, stacked
 from headway.models.transfer.targets import Classes, Target
 
 _STEPS, _RATE = 1000, 2e-3
@@ -73,8 +73,7 @@ class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
         return self
 
     def _source(self, X: Any, y: Any, weights: Floats) -> tuple[Any, Target]:
-        if y is not None:
-            check_classification_targets(y := column_or_1d(as_array(y), warn=True))
+        y = checked_classes(y, len(weights))
         reading = Reading.of(y, Classes.task)
         assert reading.classes is not None
         self.classes_ = reading.classes

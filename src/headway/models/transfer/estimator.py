@@ -79,7 +79,7 @@ class Network(BaseEstimator):  # type: ignore[misc]
         return outputs_of(lambda rows: flat(forward(feed(rows))).cpu(), torch.arange(X.shape[0]), CHUNK)
 
     def __sklearn_clone__(self) -> Self:
-        return cloned(self, "source", "module")
+        return cloned(self, "source", "module", "embed")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

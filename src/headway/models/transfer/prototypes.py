@@ -10,8 +10,11 @@ from scipy.special import log_softmax, softmax
 from headway.data.arrays import Floats, Integers
 from headway.models.transfer.alignment import class_means, shrunk_covariance
 
-_NAME_ROWS = 2.0  # a class's vector counts as this many examples
+_NAME_ROWS, _MOST_NAME_ROWS = 2.0, 30.0  # a class's vector counts as this many examples, unless they say otherwise
 _UNLABELLED_ROWS = 10.0  # and all the unlabelled rows that are given to it, as at most this many
+_SLOPE, _SLOPE_DOUBT = 0.3, 0.15  # how far classes' rows lie apart, as a share of how far their vectors do
+_DIRECTIONS = 100  # over which a row's noise is taken to be spread
+_COVARIANCE_ROWS, _MOST_TRUST = 300, 0.9  # with so many rows, the covariance within classes is half believed
 _STEPS = 5
 _MOST_UNLABELLED = 20_000
 _MOST_HELD_OUT = 5_000
@@ -73,28 +76,41 @@ def _classifier(vectors: Floats, rows: Floats, labels: Integers, pool: Floats) -
     """Return weights and biases whose scores have a spread of 1 across the classes."""
     counts = np.bincount(labels, minlength=len(vectors)).astype(np.float32)[:, None]
     means = class_means(rows, labels, len(vectors))
-    seen = counts[:, 0] > 0
-    mass = counts + _NAME_ROWS
-    total = counts * means + _NAME_ROWS * _expected(vectors, means, seen, pool)
-    covariance = shrunk_covariance(rows - means[labels]) if len(rows) >= seen.sum() + 2 else None
+    residuals, free = rows - means[labels], len(rows) - int(np.count_nonzero(counts))
+    expected, worth = _expected(vectors, means, counts[:, 0], float((residuals**2).sum()) / free if free else None)
+    total, mass = counts * means + worth * expected, counts + worth
+    covariance = shrunk_covariance(residuals, min(free / (free + _COVARIANCE_ROWS), _MOST_TRUST)) if free > 1 else None
     typical = next(some for some in (pool, rows, vectors) if len(some))[:1000]
     weights, bias = _nearest(total / mass, covariance, typical)
+    first = pool @ weights.T + bias  # keeps half of the vote, or the classes would drift to whatever clusters there are
     for _ in range(_STEPS if len(pool) else 0):
-        given = softmax(_STEP_SHARPNESS * (pool @ weights.T + bias), axis=1)
+        given = softmax(_STEP_SHARPNESS * (first + pool @ weights.T + bias) / 2, axis=1)
         given[given < 1e-6] = 0  # products of denormal numbers are slow
         given *= _UNLABELLED_ROWS / np.maximum(given.sum(axis=0), _UNLABELLED_ROWS)
         weights, bias = _nearest((total + given.T @ pool) / (mass + given.sum(axis=0)[:, None]), covariance, typical)
     return weights, bias
 
 
-def _expected(vectors: Floats, means: Floats, seen: np.ndarray, pool: Floats) -> Floats:
-    """Return where each class's vector says that its rows are, by regression over the classes with examples."""
-    if seen.sum() < 2:
-        return vectors
-    names, centre = vectors - vectors[seen].mean(axis=0), means[seen].mean(axis=0)
-    slope = (names[seen] * (means[seen] - centre)).sum() / max((names[seen] ** 2).sum(), 1e-12)
-    # A class without examples has only its vector to go by.
-    return centre + np.where(seen, max(slope, 0), max(slope, 0.1)).astype(np.float32)[:, None] * names
+def _expected(vectors: Floats, means: Floats, counts: Floats, within: float | None) -> tuple[Floats, float]:
+    """Return where each class's vector says that its rows are, and how many examples that is worth.
+
+    Both come from regressing the means on the vectors, over the classes with examples. `within` is a row's squared
+    distance from its class's mean, if any class has two rows.
+    """
+    seen = counts > 0
+    if (free := int(seen.sum()) - 1) < 1:
+        return vectors, _NAME_ROWS
+    centre = means[seen].mean(axis=0)
+    names, offsets = vectors - vectors[seen].mean(axis=0), means[seen] - centre
+    reach = float((names[seen] ** 2).sum())
+    noise = max(float((offsets**2).sum()) / free if within is None else within, 1e-12)
+    error = noise * float((1 / counts[seen]).mean())  # of a class's mean
+    prior = error / _DIRECTIONS / _SLOPE_DOUBT**2
+    slope = max((float((names[seen] * offsets).sum()) + prior * _SLOPE) / (reach + prior), 0)
+    # What the vectors leave unexplained. With one row a class it cannot be told from noise, and is taken to match.
+    left = (slope**2 * reach if within is None else float(((offsets - slope * names[seen]) ** 2).sum()) - free * error) / free
+    slopes = np.where(seen, slope, max(slope, 0.1)).astype(np.float32)  # a class without examples has only its vector
+    return centre + slopes[:, None] * names, noise / max(left, noise / _MOST_NAME_ROWS)
 
 
 def _nearest(places: Floats, covariance: Floats | None, typical: Floats) -> tuple[Floats, Floats]:

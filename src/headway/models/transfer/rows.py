@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 from sklearn.base import clone
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from headway.data.arrays import Array
 from headway.data.errors import InputError
 
 _LARGEST = 1e30
@@ -33,6 +36,19 @@ def checked_rows(estimator: Any, X: Any, name: str = "X", *, reset: bool = False
     if max(float(X.max()), -float(X.min())) > _LARGEST:
         raise InputError(f"{name} holds a number beyond {_LARGEST:g}, which is too large to compute with. Scale it.")
     return X
+
+
+def checked_classes(y: Any, rows: int) -> Array:
+    if y is None:
+        raise InputError("A classifier requires y to be passed, but the target y is None.")
+    try:
+        y = check_array(column_or_1d(as_array(y), warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_classification_targets(y)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y must have one class for each row. {error}") from error
+    if len(y) != rows:
+        raise InputError(f"X and y have inconsistent numbers of samples: {rows:,} and {len(y):,}.")
+    return y
 
 
 def stacked(*parts: Any) -> Any:
