@@ -1,5 +1,6 @@
-"""The data of these benchmarks."""
+"""The data of these benchmarks, and their command line."""
 
+from collections.abc import Callable, Mapping
 from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from PIL import Image
+
+from benchmarks.structured.shared import parser
 
 
 class Rows(NamedTuple):
@@ -55,3 +58,11 @@ def multilabel(data: Path, name: str) -> tuple[Rows, Rows]:
     table = pl.read_parquet(data / name / f"{name}.parquet")
     parts = (table.filter(pl.col("split") == part).drop("split") for part in ("train", "test"))
     return tuple(Rows(part.drop("^label_.*$").to_numpy(), part.select("^label_.*$").to_numpy()) for part in parts)
+
+
+def run(description: str | None, parts: Mapping[str, Callable[[Path], None]]) -> None:
+    options = parser(description)
+    options.add_argument("--part", choices=list(parts), action="append", help="by default, all of them")
+    given = options.parse_args()
+    for name in given.part or parts:
+        parts[name](given.data)

@@ -21,12 +21,15 @@ if TYPE_CHECKING:
     from headway.models.structured.structures.tree import DependencyTree
     from headway.models.svm.kernel.estimator import SVC
     from headway.models.svm.linear.estimator import LinearSVC
+    from headway.models.transfer.adapters import CORAL, DomainAdapter, SelfTraining
+    from headway.models.transfer.by_prototypes import PrototypeClassifier
     from headway.models.transfer.conservative import ConservativeTuner
     from headway.models.transfer.dann import DANN
     from headway.models.transfer.fine_tuner import FineTuner
     from headway.models.transfer.layer_transfer import LayerTransfer
     from headway.models.transfer.multitask import MultiTaskNetwork
     from headway.models.transfer.progressive import ProgressiveNetwork
+    from headway.models.transfer.zero_shot import ZeroShotNetwork
 
 # Imported on first use, so that one model loads no other.
 _HOMES = {
@@ -52,9 +55,15 @@ _HOMES = {
     "LayerTransfer": "transfer.layer_transfer",
     "MultiTaskNetwork": "transfer.multitask",
     "ProgressiveNetwork": "transfer.progressive",
+    "CORAL": "transfer.adapters",
+    "SelfTraining": "transfer.adapters",
+    "DomainAdapter": "transfer.adapters",
+    "PrototypeClassifier": "transfer.by_prototypes",
+    "ZeroShotNetwork": "transfer.zero_shot",
     "token_features": "structured.features.templates",
 }
 __all__ = [
+    "CORAL",
     "CRF",
     "DANN",
     "SVC",
@@ -63,6 +72,7 @@ __all__ = [
     "Chain",
     "ConservativeTuner",
     "DependencyTree",
+    "DomainAdapter",
     "FineTuner",
     "GaussianHMM",
     "HMMTagger",
@@ -74,12 +84,17 @@ __all__ = [
     "MultiTaskNetwork",
     "NeuralTagger",
     "ProgressiveNetwork",
+    "PrototypeClassifier",
+    "SelfTraining",
     "Structure",
     "StructuredPerceptron",
     "StructuredSVM",
+    "ZeroShotNetwork",
     "token_features",
 ]
-_ABSENT = [] if has_torch() else [name for name, home in _HOMES.items() if home.startswith(("neural.", "transfer."))]
+_IN_NUMPY = ("transfer.adapters", "transfer.by_prototypes")
+_DEEP = [name for name, home in _HOMES.items() if home.startswith(("neural.", "transfer.")) and home not in _IN_NUMPY]
+_ABSENT = [] if has_torch() else _DEEP
 for _name in _ABSENT:  # so that `import *` and `help` work without the extra
     __all__.remove(_name)
 

@@ -40,8 +40,9 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 )
             pools = [rows] if y is None and X is not None else []
             pools += [] if X_target is None else [self._rows(X_target, "X_target")]
-            known = (None, None) if y is None else (rows, places_in(self.classes_, checked_classes(y, len(rows))))
-            self.prototypes_ = fit_prototypes(vectors, *known, np.vstack(pools) if pools else None)
+            labels = None if y is None else places_in(self.classes_, checked_classes(y, len(rows)))
+            pool = np.vstack(pools) if pools else None
+            self.prototypes_ = fit_prototypes(vectors, None if y is None else rows, labels, pool)
         return self
 
     def _rows(self, X: Any, name: str = "X", reset: bool = False) -> Floats:

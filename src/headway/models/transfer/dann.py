@@ -1,6 +1,5 @@
 """Domain-adversarial training (Ganin and Lempitsky, 2015)."""
 
-import math
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -9,8 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 from sklearn.base import ClassifierMixin
-from sklearn.utils import column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 from torch.nn import functional
@@ -41,14 +38,14 @@ def reverse_gradient(features: Tensor, strength: float) -> Tensor:
 class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
     """A classifier whose features are trained so that a second classifier cannot tell the two domains apart by them.
 
-    The reversed gradient rises from 0 to `strength` early in training; 0 is no adaptation. With `conditional`, the
+    The reversed gradient rises from 0 to `strength` over the training; 0 is no adaptation. With `conditional`, the
     domain classifier has an output for each class, weighted by the row's predicted probabilities, so that like is
     matched with like. `module_` is a Sequential from X to the classes' logits.
     """
 
     hidden_layer_sizes: int | Sequence[int] = (128, 64)
     _: KW_ONLY
-    strength: float = 0.3
+    strength: float = 1.0
     conditional: bool = True
     _rules: ClassVar[Mapping[str, Rule]] = {**Featured._rules, "strength": NOT_NEGATIVE, "conditional": SWITCH}
 
@@ -97,7 +94,7 @@ class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
             count = len(batch)
             features = body(feed(torch.cat([batch, torch.randint(rows, both.shape[0], (count,))])))
             logits = head(features)
-            votes = critic(reverse_gradient(features, self.strength * math.tanh(5 * progress)))
+            votes = critic(reverse_gradient(features, self.strength * progress))
             ours = functional.softplus(votes[:count]) * target.weights[batch].to(votes.device)
             errors = torch.cat([ours, functional.softplus(-votes[count:])])  # (rows, classes)
             shares = logits.detach().softmax(dim=1) if self.conditional else 1.0

@@ -108,7 +108,9 @@ def _expected(vectors: Floats, means: Floats, counts: Floats, within: float | No
     prior = error / _DIRECTIONS / _SLOPE_DOUBT**2
     slope = max((float((names[seen] * offsets).sum()) + prior * _SLOPE) / (reach + prior), 0)
     # What the vectors leave unexplained. With one row a class it cannot be told from noise, and is taken to match.
-    left = (slope**2 * reach if within is None else float(((offsets - slope * names[seen]) ** 2).sum()) - free * error) / free
+    left = (
+        slope**2 * reach if within is None else float(((offsets - slope * names[seen]) ** 2).sum()) - free * error
+    ) / free
     slopes = np.where(seen, slope, max(slope, 0.1)).astype(np.float32)  # a class without examples has only its vector
     return centre + slopes[:, None] * names, noise / max(left, noise / _MOST_NAME_ROWS)
 

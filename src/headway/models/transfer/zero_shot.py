@@ -15,7 +15,7 @@ from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError
 from headway.models.neural.loop import Group, seeded, train
 from headway.models.neural.network import Standardise, linear, outputs_of
-from headway.models.settings import NONE, POSITIVE, SWITCH, Rule, all_or_nothing, sample_weights, whole
+from headway.models.settings import NONE, POSITIVE, SWITCH, Rule, all_or_nothing, sample_weights
 from headway.models.transfer.estimator import AUTO, Featured
 from headway.models.transfer.lessons import CHUNK, checked
 from headway.models.transfer.meanings import EMBED, Embed, class_vectors, embedded, places_in
@@ -23,6 +23,7 @@ from headway.models.transfer.reading import through
 from headway.models.transfer.rows import checked_classes
 
 _STEPS, _RATE, _SAME_SPACE_RATE = 1000, 1e-3, 2e-4
+_CLASS_PACE = 10.0  # for the classes' own map, whose inputs are small
 
 
 def margin_loss(scores: Tensor, labels: Tensor, margin: float | None) -> Tensor:
@@ -56,7 +57,12 @@ class ZeroShotNetwork(ClassifierMixin, Featured):  # type: ignore[misc]
     embed: Embed | None = None
     margin: float | None = 0.4
     same_space: bool | str = "auto"
-    _rules: ClassVar[Mapping[str, Rule]] = {**Featured._rules, "embed": EMBED, "margin": POSITIVE | NONE, "same_space": SWITCH | AUTO}
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **Featured._rules,
+        "embed": EMBED,
+        "margin": POSITIVE | NONE,
+        "same_space": SWITCH | AUTO,
+    }
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with all_or_nothing(self):
@@ -84,7 +90,8 @@ class ZeroShotNetwork(ClassifierMixin, Featured):  # type: ignore[misc]
 
             rate = _SAME_SPACE_RATE if self.same_space_ else _RATE
             plan = replace(self._plan(len(rows), seed, _STEPS, rate, sides), schedule="cosine", patience=None)
-            self.history_ = checked(train(sides, len(rows), batch_loss, plan))
+            groups = [Group(class_side.parameters(), _CLASS_PACE), Group(row_side.parameters())]
+            self.history_ = checked(train(sides, len(rows), batch_loss, plan, groups=groups))
             self.module_, self.class_module_, self.vectors_ = row_side, class_side, vectors
             self.seen_ = self.classes_[seen]
             some = outputs_of(place, torch.arange(0, len(rows), len(rows) // 2000 + 1), CHUNK)
@@ -99,9 +106,13 @@ class ZeroShotNetwork(ClassifierMixin, Featured):  # type: ignore[misc]
             body, features = self._body(X)
             kind = next(body.parameters()).dtype
             rows = nn.Sequential(body, linear(features, width), Direction())
-            return rows.to(kind), nn.Sequential(Standardise(centre, torch.tensor(spread)), _identity(width), Direction()).to(kind)
+            return rows.to(kind), nn.Sequential(
+                Standardise(centre, torch.tensor(spread)), _identity(width), Direction()
+            ).to(kind)
         if self.module is not None or X.shape[1:] != (width,):
-            raise InputError(f"With same_space, each row of X must be {width:,} numbers as the classes are, and no module.")
+            raise InputError(
+                f"With same_space, each row of X must be {width:,} numbers as the classes are, and no module."
+            )
         both = nn.Sequential(Direction(), _identity(width), Direction())
         return both, nn.Sequential(*both)
 
@@ -119,10 +130,14 @@ class ZeroShotNetwork(ClassifierMixin, Featured):  # type: ignore[misc]
         classes, vectors = self.classes_, self.vectors_
         if among is not None:
             known = dict(zip(classes.tolist(), vectors, strict=True))
-            is_known = isinstance(among, list | tuple | set | range | np.ndarray) and all(name in known for name in among)
+            is_known = isinstance(among, list | tuple | set | range | np.ndarray) and all(
+                name in known for name in among
+            )
             classes, vectors = class_vectors({name: known[name] for name in among} if is_known else among, self.embed)
             if vectors.shape[1] != self.vectors_.shape[1]:
-                raise InputError(f"The classes in among must have {self.vectors_.shape[1]:,} attributes, as the others do.")
+                raise InputError(
+                    f"The classes in among must have {self.vectors_.shape[1]:,} attributes, as the others do."
+                )
         places = outputs_of(self.class_module_, torch.from_numpy(vectors).to(next(self.class_module_.parameters())))
         return classes, (self._outputs(embedded(X, self.embed)) @ places.cpu().T).double().numpy()
 
