@@ -35,7 +35,7 @@ def test_the_gradient_is_reversed_and_the_values_are_not():
 def test_dann_brings_the_domains_together_and_gains_on_the_target_in_any_units():
     units = 10.0 ** np.random.default_rng(0).integers(-3, 6, 64)
     source, target = X[SOURCE] * units, FOGGED[TARGET] * units
-    plain, adapted = (DANN(epochs=40, strength=s).fit(source, y[SOURCE], X_target=target) for s in (0, 1))
+    plain, adapted = (DANN(epochs=40, strength=s).fit(source, y[SOURCE], X_target=target) for s in (0, 0.4))
     assert adapted.score(target, y[TARGET]) > plain.score(target, y[TARGET]) + 0.1
 
     def distance(model):
@@ -58,7 +58,7 @@ def test_dann_adapts_a_copy_of_a_users_module(conditional):
         DANN(module=module, epochs=20, strength=s, conditional=conditional).fit(
             IMAGES[SOURCE], y[SOURCE], X_target=fogged
         )
-        for s in (0, 1)
+        for s in (0, 0.4)
     )
     assert adapted.score(fogged, y[TARGET]) > plain.score(fogged, y[TARGET]) + 0.05
     assert torch.equal(module[0].weight, before)

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -74,7 +75,8 @@ class _Adapter(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         options = {name: weights} if name and (weights != 1).any() else {}
         if options and self.estimator is None:
             options["standardscaler__sample_weight"] = weights
-        return model.fit(self._shaped(rows), codes, **options)
+        with config_context(enable_metadata_routing=False):  # under it, a pipeline would refuse these names
+            return model.fit(self._shaped(rows), codes, **options)
 
     def _moved(self, X: Any) -> Floats:
         check_is_fitted(self, "estimator_")

@@ -25,6 +25,7 @@ from headway.models.transfer.rows import checked_classes, checked_rows, stacked
 from headway.models.transfer.targets import Classes, Target
 
 _STEPS, _RATE = 1000, 2e-3
+_RISE = 0.4  # the share of the steps over which the reversed gradient grows: the classes should be learnt first
 _CRITIC = (64,)  # the hidden layers of the domain classifier
 _MOMENTUM = 0.5  # with Adam's usual 0.9 the two players overshoot each other, and a fit may end anywhere
 
@@ -38,14 +39,14 @@ def reverse_gradient(features: Tensor, strength: float) -> Tensor:
 class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
     """A classifier whose features are trained so that a second classifier cannot tell the two domains apart by them.
 
-    The reversed gradient rises from 0 to `strength` over the training; 0 is no adaptation. With `conditional`, the
+    The reversed gradient rises from 0 to `strength` early in training; 0 is no adaptation. With `conditional`, the
     domain classifier has an output for each class, weighted by the row's predicted probabilities, so that like is
     matched with like. `module_` is a Sequential from X to the classes' logits.
     """
 
     hidden_layer_sizes: int | Sequence[int] = (128, 64)
     _: KW_ONLY
-    strength: float = 1.0
+    strength: float = 0.4
     conditional: bool = True
     _rules: ClassVar[Mapping[str, Rule]] = {**Featured._rules, "strength": NOT_NEGATIVE, "conditional": SWITCH}
 
@@ -94,7 +95,7 @@ class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
             count = len(batch)
             features = body(feed(torch.cat([batch, torch.randint(rows, both.shape[0], (count,))])))
             logits = head(features)
-            votes = critic(reverse_gradient(features, self.strength * progress))
+            votes = critic(reverse_gradient(features, self.strength * min(progress / _RISE, 1)))
             ours = functional.softplus(votes[:count]) * target.weights[batch].to(votes.device)
             errors = torch.cat([ours, functional.softplus(-votes[count:])])  # (rows, classes)
             shares = logits.detach().softmax(dim=1) if self.conditional else 1.0
