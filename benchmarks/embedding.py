@@ -82,7 +82,7 @@ def race(name: str, kind: str, table: pl.DataFrame, stock: Callable[..., np.ndar
     """Each way is timed from its files to its vectors, loading included. The peer gets its best size of batch."""
     items, folder = table["text" if kind == "text" else "file"].to_list(), folder_of(find_backbone(kind))
     ours(items[:8], kind, "auto"), timed(partial(stock, folder, items[:2], 1))  # so that nothing is left to import
-    batches, some = ((8, 32, 128), items[:256]) if kind == "text" else ((1, 4, 16), items[:16])
+    batches, some = ((8, 32, 128), items[:256]) if kind == "text" else ((1, 4, 12), items[:12])
     batch = min(batches, key=lambda batch: timed(partial(stock, folder, some, batch))[0])
     ways = [partial(stock, folder, items, batch), *(partial(ours, items, kind, way) for way in ("auto", "float32"))]
     runs = [timed(way) for way in ways]
@@ -107,7 +107,7 @@ def image(data: Path, scratch: Path) -> None:
 
 
 def sound(data: Path, scratch: Path) -> None:
-    race("fsdd", "sound", _even(unpacked(data, "fsdd", scratch), 25), stock_sounds)
+    race("fsdd", "sound", _even(unpacked(data, "fsdd", scratch), 15), stock_sounds)
 
 
 PARTS = {part.__name__: part for part in (text, image, sound)}

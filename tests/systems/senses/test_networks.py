@@ -70,11 +70,11 @@ def test_the_default_for_images_is_that_of_transformers_at_each_depth(picture, s
 
 
 def test_the_default_for_sound_is_that_of_transformers_where_a_clip_and_its_margins_fill_thirty_seconds(saved, tone):
-    backbone, file = find_backbone(SOUND), saved(tone(seconds=27.5), "a.wav")
+    backbone, file = find_backbone(SOUND), saved(tone(seconds=26), "a.wav")
     extractor = transformers.AutoFeatureExtractor.from_pretrained(folder_of(backbone))
-    spectra = extractor(np.pad(read_sound(file).samples, (8000, 0)), sampling_rate=16_000, return_tensors="pt")
+    spectra = extractor(np.pad(read_sound(file).samples, (16_000, 0)), sampling_rate=16_000, return_tensors="pt")
     frames = transformers.AutoModel.from_pretrained(folder_of(backbone)).encoder(**spectra)[0]
-    assert error(embed(backbone, [file])[0], frames[:, 25:1400].mean(1)) < 1e-3
+    assert error(embed(backbone, [file])[0], frames[:, 50:1350].mean(1)) < 1e-3
 
 
 @pytest.mark.parametrize("precision", ["float32", "auto"])

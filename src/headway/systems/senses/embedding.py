@@ -10,7 +10,7 @@ from headway.systems.senses import plain
 from headway.systems.senses.backbones import PLAIN, Backbone, folder_of, is_exact, settings_of
 from headway.systems.senses.cache import user_cache
 from headway.systems.senses.items import Item, Say, digest, unsaid
-from headway.systems.senses.measuring import VERSION, Gauge, measured, stacked
+from headway.systems.senses.measuring import VERSIONS, Gauge, measured, stacked
 from headway.systems.senses.synthesis import Changes
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def gauge_of(backbone: Backbone, say: Say = unsaid, network: "Network | None" = 
 def _widths(backbone: Backbone, say: Say, keep: bool) -> list[int]:
     if backbone.name == PLAIN:
         return [plain.WIDTHS[backbone.medium]]
-    cache, key = user_cache(keep), digest(f"widths {VERSION} {settings_of(backbone)}")
+    cache, key = user_cache(keep), digest(f"widths {VERSIONS[backbone.medium]} {settings_of(backbone)}")
     if (widths := cache.get([key]).get(key)) is None:
         cache.put({key: (widths := np.array(network_of(backbone, say).widths, np.float32))})
     return [int(width) for width in widths]

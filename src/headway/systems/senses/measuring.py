@@ -16,7 +16,7 @@ from headway.systems.senses.cache import user_cache
 from headway.systems.senses.items import Item, Say, digest, identity
 from headway.systems.senses.synthesis import Changes, changer, signature
 
-VERSION = 3  # of the arithmetic in this package: rows cached under another are not used
+VERSIONS = {TEXT: 3, IMAGE: 3, SOUND: 4}  # of the arithmetic in this package: rows cached under another are not used
 _NOUNS = {TEXT: "texts", IMAGE: "images", SOUND: "sounds"}
 _BATCH = {TEXT: 512, IMAGE: 32, SOUND: 128}  # items between writes to the cache
 _BATCH_NUMBERS = 2_000_000  # a batch also ends when it holds this many
@@ -41,7 +41,7 @@ def measured(
     keep: bool,
 ) -> list[Floats | None]:
     """Return each item's row. `settings` is all that the gauge depends on, and it is made only if there is work."""
-    prefix = digest(json.dumps([VERSION, medium, settings, signature(change, medium)]))
+    prefix = digest(json.dumps([VERSIONS[medium], medium, settings, signature(change, medium)]))
     keys, faults = dict[str | Path, bytes](), list[str]()
     for item in dict.fromkeys(items):
         if item is None:

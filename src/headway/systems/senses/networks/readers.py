@@ -12,7 +12,7 @@ from headway.systems.senses.images import square
 from headway.systems.senses.sounds import HOP, RATE, Sound, at_rate, mel_power
 
 MOST_WINDOWS = 8  # of a text; the rest is not read
-MARGINS = (50, 200)  # frames of silence before and after a clip
+MARGINS = (100, 300)  # frames of silence before and after a clip
 _LETTERS = 20  # more than a token has on average, in any language
 _WINDOW = 10  # seconds, where the backbone does not say
 _SHORTEST = 0.1  # seconds; a shorter clip is followed by silence
