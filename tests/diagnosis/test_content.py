@@ -227,6 +227,12 @@ def test_the_command_imports_no_torch_and_writes_nothing(photos, folder, tmp_pat
     assert not list(tmp_path.iterdir()) and set(folder.iterdir()) == before
 
 
+def test_a_table_without_files_loads_none_of_their_readers():
+    code = "import sys, headway; headway.diagnose; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "headway.diagnosis.checks" in loaded and not {"PIL", "soundfile"} & loaded
+
+
 def test_a_backbone_that_has_gone_gives_way_to_plain_features(photos, folder):
     predictions = load(written(answered(photos, 0.3), folder))
     gone = sight.Sight({"input": Backbone("image", str(folder / "gone"), "1", 224)})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,9 @@ from headway.data.arrays import Floats, Integers, all_classes
 from headway.data.tasks.base import Target
 from headway.models.settings import Rule
 from headway.systems.learning import Lesson
-from headway.systems.senses.backbones import Backbone
+
+if TYPE_CHECKING:  # it loads the readers of images and sounds, which a table's diagnosis does not need
+    from headway.systems.senses.backbones import Backbone
 
 
 class Learner(Protocol):
@@ -31,7 +33,7 @@ class Effort:
     seed: int
     threads: int
     factory: Callable[..., Any] | None = None  # of a user's own estimator
-    backbones: Mapping[str, Backbone] = field(default_factory=dict)  # by column
+    backbones: Mapping[str, "Backbone"] = field(default_factory=dict)  # by column
     unlabelled: pl.DataFrame | None = None  # the features of rows like the target's
 
 
