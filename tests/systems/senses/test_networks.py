@@ -160,3 +160,12 @@ def test_weights_that_are_damaged_or_missing_are_never_made_up(tmp_path, activat
         (tmp_path / "config.json").write_text(json.dumps(config | {"num_hidden_layers": 5}))
     with pytest.raises(InputError, match="cannot be used as a backbone"):
         embed(find_backbone(TEXT, str(tmp_path)), ["a"])
+
+
+def test_a_text_is_pooled_as_its_backbone_says(tmp_path):
+    model = text_model(tmp_path, "bert", **SMALL)
+    (tmp_path / "1_Pooling").mkdir()
+    (tmp_path / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    first = model(**tokenizer(TEXTS, padding=True, return_tensors="pt"))[0][:, 0]
+    assert error(embed(find_backbone(TEXT, str(tmp_path)), TEXTS)[0], first) < 1e-4

@@ -18,7 +18,7 @@ from headway.systems.senses.items import Say, digest
 
 WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _WANTED = re.compile(
-    r"(config|preprocessor_config|processor_config|modules|sentence_bert_config|1_Pooling/config|vocab|added_tokens"
+    r"(config|preprocessor_config|processor_config|sentence_bert_config|1_Pooling/config|vocab|added_tokens"
     r"|tokenizer|tokenizer_config|special_tokens_map|model\.safetensors\.index)\.json|(vocab|merges)\.txt"
     r"|[\w.]+\.model|model(-\d+-of-\d+)?\.safetensors"
 )
