@@ -86,7 +86,10 @@ def test_it_learns_what_a_frozen_backbone_cannot_and_stores_only_what_moved(smal
 def test_layers_that_do_not_help_are_put_back(small):
     codes, texts = sentences(300)
     rows = rows_of(texts, (codes == 0).any(axis=1).astype(np.int64))
-    (spoilt, unfrozen), (frozen, _) = member(small, rows, learning_rate=5.0), member(small, rows, unfreeze=0)
+    (spoilt, unfrozen), (frozen, _) = (
+        member(small, rows, learning_rate=5.0, hidden_layer_sizes=[]),
+        member(small, rows, unfreeze=0),
+    )
     assert (unfrozen, spoilt.learners[0].shifts) == (0, {})
     assert np.array_equal(spoilt.scores(rows.features, 300), frozen.scores(rows.features, 300))
 
