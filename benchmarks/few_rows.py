@@ -1,4 +1,4 @@
-"""`headway fit` on few labelled rows, beside training from scratch; and banking77 with five examples a class, or none."""
+"""`headway fit` on few labelled rows, beside training from scratch; and banking77 with five a class, or none."""
 
 import argparse
 import tempfile
