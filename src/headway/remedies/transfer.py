@@ -23,7 +23,7 @@ _MOST_COPIES = 9
 _E5 = "intfloat/e5-small-v2"  # better at tone and opinion, and worse at topics
 # Each with its time, as a multiple of the default's.
 _RIVALS = {STRONGER_TEXT: {_E5: 0.4}, DEFAULTS[TEXT]: {_E5: 2.0}, DEFAULTS[SOUND]: {"openai/whisper-base": 2.7}}
-_COPYING, _LOADING = 6.0, 4.0  # seconds
+_COPYING, _LOADING = 12.0, 4.0  # seconds
 _PASSES = 8  # that fine-tuning costs
 _HARMLESS = {
     IMAGE: ("mirrored and cropped", [["flip", 0.5], ["crop", 0.2]]),
@@ -186,6 +186,6 @@ def other_backbones(situation: Situation) -> Iterator[Knob]:
 
 def fine_tuning(situation: Situation) -> Iterator[Knob]:
     backbones = [one for one in backbones_of(situation.recipe).values() if one.name != PLAIN]
-    if len(backbones) == 1 and "fine-tune" in MODELS:
+    if len(backbones) == 1:
         knobs = _from_scratch(situation, "fine-tune the backbone", "fine-tune", 1)
         yield from _embedding(knobs, _LOADING + _PASSES * _one_pass(situation, backbones[0]))

@@ -26,7 +26,7 @@ from headway.systems.learners.tagger import TAGGERS, USUAL_TAGGER, fit_tagger, m
 from headway.systems.learning import Lesson
 from headway.systems.quick import FOLDS, spread_over_folds
 from headway.systems.recipe import Recipe
-from headway.systems.steps.adaptation import adapts, moved, self_taught, transport_of
+from headway.systems.steps.adaptation import adapted, adapts, moves_source, self_taught
 from headway.systems.system import IS_TARGET, Member
 
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 500, 20_000  # training rows that a model chooses its own settings on
@@ -104,32 +104,15 @@ def _fit(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
     lessons = [Lesson(matrix, sizes, target, rows.weight, fold) for target in task.targets(rows.labels)]
     transport, shares = None, None
     if adapts(recipe):
-        lessons, transport, shares = _adapted(lessons, featuriser, rows, recipe, effort.unlabelled)
+        lessons, transport, shares = adapted(lessons, featuriser, rows, recipe, effort.unlabelled)
     if "self_train" in recipe.steps:
         taught = [self_taught(model, lesson, settings, effort, shares) for lesson in lessons]
     else:
         taught = teach_all(model, lessons, settings, effort)
     losses = [one.loss for one in taught if np.isfinite(one.loss)]
     chosen = {"model": recipe.model, **typical([one.chosen for one in taught])}
-    member = Member(featuriser, [one.learner for one in taught], transport=transport)
+    member = Member(featuriser, [one.learner for one in taught], transport=transport, moves_source=moves_source(recipe))
     return Fitted(member, chosen, sum(losses) if losses else float("inf"))
-
-
-def _adapted(
-    lessons: list[Lesson], featuriser: Featuriser, rows: Rows, recipe: Recipe, unlabelled: pl.DataFrame | None
-) -> tuple[list[Lesson], Affine | None, Floats | None]:
-    """Return lessons that have the target's unlabelled rows, with all of its rows mapped if the recipe says so."""
-    matrix, transport, shares = lessons[0].matrix, None, None
-    is_target = rows.features[IS_TARGET].to_numpy() == 1 if IS_TARGET in rows.features else np.zeros(len(rows), bool)
-    extra = matrix[is_target]
-    if unlabelled is not None and unlabelled.height:
-        extra = featuriser.matrix(unlabelled.with_columns(pl.lit(1.0).alias(IS_TARGET)), unlabelled.height)
-    elif "self_train" in recipe.steps or not is_target.any():
-        raise InputError(f"{recipe.model} is to learn from rows with no labels here. Give some: --unlabelled FILE.")
-    if way := recipe.steps.get("transport"):
-        transport, shares = transport_of(way, lessons[0].take(np.flatnonzero(~is_target)), extra)
-    matrix, extra = moved(matrix, transport, is_target), moved(extra, transport)
-    return [replace(lesson, matrix=matrix, unlabelled=extra) for lesson in lessons], transport, shares
 
 
 def _described(recipe: Recipe) -> Mapping[str, str]:

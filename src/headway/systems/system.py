@@ -35,6 +35,7 @@ class Member:
     corrector: "Member | None" = None  # learnt from the target's rows, given this member's scores for them
     adds: bool = False  # the corrector gives what to add, and not the scores themselves
     transport: Affine | None = None  # maps the target's matrix onto train's
+    moves_source: bool = False  # it maps the other way
 
     @property
     def is_graded(self) -> bool:
@@ -75,7 +76,7 @@ class Member:
         if IS_TARGET in self.featuriser.columns:
             inputs = inputs.with_columns(pl.Series(IS_TARGET, np.full(rows, 1.0 - source)))
         matrix = self.featuriser.matrix(inputs, rows)
-        if self.transport is not None and not source:
+        if self.transport is not None and source == self.moves_source:
             matrix = self.transport(matrix).astype(np.float32)
         scores = np.hstack([learner.scores(matrix) for learner in self.learners])
         if source or self.corrector is None:

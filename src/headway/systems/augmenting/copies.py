@@ -16,7 +16,8 @@ from headway.systems.senses.traits import traits
 
 Way = Sequence[Change]  # made in turn
 _IMAGES = 300
-_AMOUNTS = {TEXT: ("length", 400_000), SOUND: ("duration", 1200)}  # characters and seconds
+# Characters and seconds: in all, and what each item costs beside its own.
+_AMOUNTS = {TEXT: ("length", 150_000, 15), SOUND: ("duration", 1200, 1)}
 _FEWEST, _MOST = 100, 6000
 _COPIES = 3  # of a row
 _HEAVIEST = 5.0
@@ -26,9 +27,9 @@ def affordable(cells: pl.Series) -> int:
     """How many such items a backbone embeds in about ten seconds on one core."""
     if (medium := medium_of(cells) or TEXT) == IMAGE:
         return _IMAGES
-    trait, amount = _AMOUNTS[medium]
+    trait, amount, each = _AMOUNTS[medium]
     sizes = traits(medium, items_of(cells.drop_nulls().head(40)))[trait].to_numpy()
-    return int(np.clip(amount * len(sizes) / max(sizes.sum(), 1), _FEWEST, _MOST))
+    return int(np.clip(amount * len(sizes) / max((sizes + each).sum(), 1), _FEWEST, _MOST))
 
 
 def altered_copies(rows: Rows, column: str, ways: Sequence[Way], amount: int, seed: int) -> tuple[Rows, Integers]:

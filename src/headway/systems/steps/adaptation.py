@@ -5,15 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from headway.data.arrays import Booleans, Floats, Integers, all_classes
+from headway.data.errors import InputError
+from headway.data.rows import Rows
 from headway.data.tasks.base import Target
 from headway.models.transfer.alignment import Affine, align, coral, match_moments
 from headway.models.transfer.self_training import self_train
+from headway.systems.features.featuriser import Featuriser
 from headway.systems.learners.base import Effort, Model, Taught
 from headway.systems.learners.catalogue import teach
 from headway.systems.learning import Lesson
 from headway.systems.recipe import Recipe
+from headway.systems.system import IS_TARGET
 
 ADVERSARIAL = "dann"
 _SAMPLE = 20_000
@@ -23,23 +28,39 @@ def adapts(recipe: Recipe) -> bool:
     return recipe.model == ADVERSARIAL or bool(recipe.steps.keys() & {"transport", "self_train"})
 
 
-def transport_of(way: str, source: Lesson, target: Floats) -> tuple[Affine, Floats | None]:
-    """Return the map from the target's rows onto the source's, and the target's class shares if it found them."""
+def moves_source(recipe: Recipe) -> bool:
+    """CORAL does better when the model learns in the target's space than when the target is brought to the model."""
+    return recipe.steps.get("transport") == "coral"
+
+
+def _transport_of(recipe: Recipe, source: Lesson, target: Floats) -> tuple[Affine, Floats | None]:
+    """Return the map between the source's rows and the target's, and the target's class shares if it found them."""
     rows, labels = source.matrix[:_SAMPLE].astype(float), source.target.values[:_SAMPLE]
     target = target[:_SAMPLE].astype(float)
-    if way == "coral":
-        return coral(target, rows), None
+    if moves_source(recipe):
+        return coral(rows, target), None
     if not source.target.classes or np.isnan(labels).any() or len(np.unique(labels)) < source.target.classes:
         return match_moments(target, rows), None
     return align(rows, labels.astype(int), target)
 
 
-def moved(matrix: Floats, transport: Affine | None, where: Booleans | slice = slice(None)) -> Floats:
-    if transport is None:
-        return matrix
-    matrix = matrix.copy()
-    matrix[where] = transport(matrix[where])
-    return matrix
+def adapted(
+    lessons: list[Lesson], featuriser: Featuriser, rows: Rows, recipe: Recipe, unlabelled: pl.DataFrame | None
+) -> tuple[list[Lesson], Affine | None, Floats | None]:
+    """Return lessons that have the target's unlabelled rows, in one space with train's if the recipe says so."""
+    matrix, transport, shares = lessons[0].matrix, None, None
+    is_target = rows.features[IS_TARGET].to_numpy() == 1 if IS_TARGET in rows.features else np.zeros(len(rows), bool)
+    extra = matrix[is_target]
+    if unlabelled is not None and unlabelled.height:
+        extra = featuriser.matrix(unlabelled.with_columns(pl.lit(1.0).alias(IS_TARGET)), unlabelled.height)
+    elif "self_train" in recipe.steps or not is_target.any():
+        raise InputError(f"{recipe.model} is to learn from rows with no labels here. Give some: --unlabelled FILE.")
+    if "transport" in recipe.steps:
+        transport, shares = _transport_of(recipe, lessons[0].take(np.flatnonzero(~is_target)), extra)
+        matrix, moving = matrix.copy(), is_target != moves_source(recipe)
+        matrix[moving] = transport(matrix[moving])
+        extra = extra if moves_source(recipe) else transport(extra).astype(np.float32)
+    return [replace(lesson, matrix=matrix, unlabelled=extra) for lesson in lessons], transport, shares
 
 
 def self_taught(
