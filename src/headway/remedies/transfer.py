@@ -12,7 +12,6 @@ from headway.remedies.families import other_model
 from headway.remedies.situation import Knob, Situation
 from headway.systems.features.embedded import STRONGER_TEXT, backbones_of
 from headway.systems.learners.by_names import FEW_SHOT, ZERO_SHOT, are_words, phrases
-from headway.systems.learners.catalogue import MODELS
 from headway.systems.senses.backbones import DEFAULTS, PLAIN, Backbone, cost_of
 from headway.systems.steps.adaptation import ADVERSARIAL
 
@@ -91,7 +90,7 @@ def more_copies(situation: Situation) -> Iterator[Knob]:
     steps = situation.recipe.steps
     if steps.keys() & {"synthesis", "augment"} and (copies := 3 * steps.get("copies", 1)) <= _MOST_COPIES:
         knobs = situation.stepped("more copies", "three times as many altered copies", 3, copies=copies)
-        yield from _embedding(knobs, copies * _COPYING)
+        yield from _embedding(knobs, (copies - steps.get("copies", 1)) * _COPYING)
 
 
 def augmentation(situation: Situation) -> Iterator[Knob]:

@@ -6,16 +6,14 @@ from statistics import median_low
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Integers
 from headway.data.errors import InputError
 from headway.data.media import TEXT
 from headway.data.ordering import independent_units
 from headway.data.rows import Rows
 from headway.data.sentences import CHAIN, WORD
 from headway.data.tasks.base import Task
-from headway.models.transfer.alignment import Affine
 from headway.systems.encoding import Encoder
 from headway.systems.features.featuriser import Featuriser, fit_featuriser
 from headway.systems.learners.base import Effort
@@ -27,7 +25,7 @@ from headway.systems.learning import Lesson
 from headway.systems.quick import FOLDS, spread_over_folds
 from headway.systems.recipe import Recipe
 from headway.systems.steps.adaptation import adapted, adapts, moves_source, self_taught
-from headway.systems.system import IS_TARGET, Member
+from headway.systems.system import Member
 
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 500, 20_000  # training rows that a model chooses its own settings on
 _PROBE = 20_000  # rows on which `auto` tries a linear model

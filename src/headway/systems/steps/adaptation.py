@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Booleans, Floats, Integers, all_classes
+from headway.data.arrays import Floats, Integers, all_classes
 from headway.data.errors import InputError
 from headway.data.rows import Rows
 from headway.data.tasks.base import Target
