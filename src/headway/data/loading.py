@@ -143,7 +143,7 @@ def _check_complete(read: Sources, roles: Roles) -> None:
 def _places(table: Table, id_column: str | None) -> pl.DataFrame:
     files = pl.Series(table.sources).gather(table.source)
     places = {"file": files} if len(table.sources) > 1 else {}
-    places[table.units[0]] = pl.Series(table.position)
+    places["number" if table.is_folder else table.units[0]] = pl.Series(table.position)
     return pl.DataFrame(({"id": as_text(table.frame[id_column])} if id_column else {}) | places)
 
 

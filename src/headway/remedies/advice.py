@@ -5,6 +5,7 @@ from math import ceil
 
 import numpy as np
 
+from headway.data.media import is_media
 from headway.diagnosis.slices.conditions import all_met
 from headway.metrics.estimate import Estimate
 from headway.metrics.units import show_gap, show_range
@@ -16,6 +17,7 @@ from headway.systems.course import Course
 
 _NEXT_DOUBLING = 0.7  # of what the last doubling of the rows gained: a loss that falls with their square root
 _AUDIT = 100
+_FILES = 300  # that are opened to count a slice
 
 
 def advise(
@@ -60,11 +62,12 @@ def advise(
             )
             yield Advice("rows", summary, rows, more.value)
 
-    traits = course.task.traits(course.train, None) if latest.slices and len(course.train) else None
+    some = course.train.head(_FILES if any(map(is_media, course.train.features)) else len(course.train))
+    traits = course.task.traits(some, None) if latest.slices and len(course.train) else None
     for found in latest.slices if latest.loss < 1.15 * loss else ():
         if traits is None or any(condition.column not in traits for condition in found.conditions):
             continue  # rows cannot be sought out by their labels, or by what train lacks
-        have, share = int(all_met(found.conditions, traits).sum()), found.size / len(course.dev)
+        have, share = round(all_met(found.conditions, traits).mean() * len(course.train)), found.size / len(course.dev)
         if (found.kind == "broken" or have < 0.5 * share * rows) and found.gain > loss / 10:
             wanted = max(have, ceil(share * rows) - have, 50)
             summary = (

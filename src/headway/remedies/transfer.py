@@ -12,6 +12,7 @@ from headway.remedies.families import other_model
 from headway.remedies.situation import Knob, Situation
 from headway.systems.features.embedded import STRONGER_TEXT, backbones_of
 from headway.systems.learners.by_names import FEW_SHOT, ZERO_SHOT, are_words, phrases
+from headway.systems.pieces import count_pieces
 from headway.systems.senses.backbones import DEFAULTS, PLAIN, Backbone, cost_of
 from headway.systems.steps.adaptation import ADVERSARIAL
 
@@ -187,4 +188,7 @@ def fine_tuning(situation: Situation) -> Iterator[Knob]:
     backbones = [one for one in backbones_of(situation.recipe).values() if one.name != PLAIN]
     if len(backbones) == 1:
         knobs = _from_scratch(situation, "fine-tune the backbone", "fine-tune", 1)
-        yield from _embedding(knobs, _LOADING + _PASSES * _one_pass(situation, backbones[0]))
+        yield from _embedding(
+            knobs,
+            _LOADING + _PASSES * count_pieces(situation.course, situation.recipe) * _one_pass(situation, backbones[0]),
+        )

@@ -68,6 +68,12 @@ def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted
         return _fit_tagger(task, rows, recipe, effort)
     if recipe.model in (ZERO_SHOT, FEW_SHOT):
         return _fit_by_names(task, rows, recipe, effort)
+    if recipe.model == "fine-tune" and not recipe.settings.keys() & {"unfreeze", "hidden_layer_sizes"}:
+        tuned = _fit(task, rows, recipe, effort)
+        if tuned.chosen.get("unfreeze"):
+            return tuned
+        # With every layer frozen, the linear model is the same but for having the words and the other columns too.
+        return replace(tuned, member=_fit(task, rows, replace(recipe, model="linear", settings={}), effort).member)
     if recipe.model != "auto":
         return _fit(task, rows, suited(recipe, rows.features), effort)
     trees, linear = (Recipe(model, {}, recipe.steps, recipe.seed) for model in ("trees", "linear"))
