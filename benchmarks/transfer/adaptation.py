@@ -92,7 +92,8 @@ def skada_dann(source: Rows, target: Rows, epochs: int, seed: int):
         optimizer=torch.optim.Adam, optimizer__betas=(0.5, 0.999), lr=2e-3,
     )  # fmt: skip
     labels = np.r_[source.y, np.full(len(target.X), -1)]
-    return model.fit(np.r_[source.X, target.X], labels, sample_domain=domains(source, target))
+    model.fit(np.r_[source.X, target.X], labels, sample_domain=domains(source, target))
+    return lambda X: model.predict(X, sample_domain=-np.ones(len(X), int))
 
 
 def speed(data: Path) -> None:
@@ -101,17 +102,17 @@ def speed(data: Path) -> None:
     centre, spread = source.X.mean(axis=0), source.X.std()
     source, target, test = (Rows((rows.X - centre) / spread, rows.y) for rows in (source, target, test))
 
-    def ours(epochs: int, seed: int) -> DANN:
-        return DANN(epochs=epochs, random_state=seed).fit(*source, X_target=target.X)
+    def ours(epochs: int, seed: int):
+        return DANN(epochs=epochs, random_state=seed).fit(*source, X_target=target.X).predict
 
     results = {}
     for name, fit in {"Headway": ours, "skada": partial(skada_dann, source, target)}.items():
-        fit(1, 0)
+        fit(1, 0)(test.X)
         results[name] = []
         for epochs in (1, 2, 3, 5, 10):
             runs = [timed(partial(fit, epochs), partial(int, seed), 1) for seed in SEEDS]
             seconds = np.mean([took for took, _ in runs])
-            accuracy = 100 * np.mean([model.predict(test.X) == test.y for _, model in runs])
+            accuracy = 100 * np.mean([predict(test.X) == test.y for _, predict in runs])
             results[name].append((seconds, accuracy))
             print(f"{name}, {epochs} epochs: {accuracy:.1f} in {seconds:.2f} s", flush=True)
     goal = min(max(accuracy for _, accuracy in runs) for runs in results.values()) - 0.5

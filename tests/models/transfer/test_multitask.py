@@ -68,6 +68,7 @@ def test_dev_rows_stop_the_training_and_a_fitted_network_can_be_the_body():
         ({}, y, "a column for each task"),
         ({}, {"a": y, "b": y[:5]}, r"X and y\['b'\] have inconsistent"),
         ({}, {"a": y, "b": [None] * len(y)}, r"y\['b'\] has no answers"),
+        ({}, {"ink": X.sum(axis=1)}, "may be classes or amounts"),
         ({"tasks": {"c": "regression"}}, {"a": y}, "no task 'c'"),
         ({"tasks": {"parity": "regression"}}, TASKS, "must hold numbers"),
     ],

@@ -61,7 +61,7 @@ class Reading:
         if not known.any():
             raise InputError(f"{name} has no answers: every one is missing.")
         present = _plain(cells[known], name)
-        task = _task_of(cells, present) if task == "auto" else task
+        task = _task_of(cells, present, name) if task == "auto" else task
         if task != Classes.task:
             return Reading(task, None, cells.shape[1:])
         if cells.ndim > 1:
@@ -153,17 +153,24 @@ def _plain(present: Array, name: str) -> Array:
     return np.array(present.tolist())
 
 
-def _task_of(cells: Array, present: Array) -> str:
+def _task_of(cells: Array, present: Array, name: str) -> str:
     if present.dtype.kind not in "biuf":
         return Classes.task
     if cells.ndim == 2:
         return Labels.task if np.isin(present, (0, 1)).all() else Values.task
     distinct = np.unique(present).astype(float)
-    # Many whole numbers are classes only if they are numbered without gaps, from 0 or 1.
-    is_numbered = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
-    is_whole = (distinct == np.round(distinct)).all()
-    is_few = len(distinct) <= min(_FEW_CLASSES, len(present) / 2)
-    return Classes.task if is_whole and (is_numbered or is_few) else Values.task
+    if (distinct != np.round(distinct)).any() or not np.isfinite(distinct).all():
+        return Values.task
+    span, is_repeated = distinct[-1] - distinct[0], len(distinct) <= len(present) / 2
+    is_numbered = distinct[0] in (0, 1) and span == len(distinct) - 1
+    if is_numbered or (len(distinct) <= _FEW_CLASSES and (is_repeated or span < _FEW_CLASSES)):
+        return Classes.task
+    if is_repeated:
+        raise InputError(
+            f"{name} holds {len(distinct):,} different whole numbers, which may be classes or amounts. "
+            "Say that the task is 'classification' or 'regression'."
+        )
+    return Values.task
 
 
 def _is_true(outcome: Any) -> bool:
