@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -76,20 +77,20 @@ class Peer(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.features, self.output = multilayer(256, (128, 64), None, dropout=0.2), nn.Linear(64, 10)
+        self.features, self.output = multilayer(256, (128, 64), None, dropout=0.1), nn.Linear(64, 10)
 
     def forward(self, x, sample_weight=None):
         return self.output(self.features(x))
 
 
-def skada_dann(source: Rows, target: Rows, epochs: int, seed: int):
+def skada_dann(source: Rows, target: Rows, rate: float, strength: float, epochs: int, seed: int):
     """Its default domain classifier ends in a softmax of one output, which has no gradient: this one has a sigmoid."""
     torch.manual_seed(seed)
-    critic = skada.deep.modules.DomainClassifier(64, alpha=0.3)
+    critic = skada.deep.modules.DomainClassifier(64, alpha=strength)
     critic.classifier[-1] = nn.Sigmoid()
     model = skada.deep.DANN(
         Peer(), "features", domain_classifier=critic, batch_size=64, max_epochs=epochs, train_split=None, verbose=0,
-        optimizer=torch.optim.Adam, optimizer__betas=(0.5, 0.999), lr=2e-3,
+        optimizer=torch.optim.Adam, optimizer__betas=(0.5, 0.999), lr=rate,
     )  # fmt: skip
     labels = np.r_[source.y, np.full(len(target.X), -1)]
     model.fit(np.r_[source.X, target.X], labels, sample_domain=domains(source, target))
@@ -97,27 +98,32 @@ def skada_dann(source: Rows, target: Rows, epochs: int, seed: int):
 
 
 def speed(data: Path) -> None:
-    """Each side takes the fewest epochs that reach the lower of their best accuracies, less half a point."""
+    """For each accuracy that skada reaches sooner than any higher one, the least time in which each side does."""
     (source, _), (target, test) = usps(data), mnist(data)
     centre, spread = source.X.mean(axis=0), source.X.std()
     source, target, test = (Rows((rows.X - centre) / spread, rows.y) for rows in (source, target, test))
 
-    def ours(epochs: int, seed: int):
-        return DANN(epochs=epochs, random_state=seed).fit(*source, X_target=target.X).predict
+    def ours(strength: float, epochs: int, seed: int):
+        return DANN(strength=strength, epochs=epochs, random_state=seed).fit(*source, X_target=target.X).predict
 
-    results = {}
-    for name, fit in {"Headway": ours, "skada": partial(skada_dann, source, target)}.items():
-        fit(1, 0)(test.X)
-        results[name] = []
-        for epochs in (1, 2, 3, 5, 10):
+    def trials(fits: list) -> list[tuple[float, float]]:
+        """Return the mean seconds and accuracy of each setting, the fastest first."""
+        fits[0](1, 0)(test.X)
+        results = []
+        for fit, epochs in product(fits, (1, 2, 3, 5, 10)):
             runs = [timed(partial(fit, epochs), partial(int, seed), 1) for seed in SEEDS]
-            seconds = np.mean([took for took, _ in runs])
             accuracy = 100 * np.mean([predict(test.X) == test.y for _, predict in runs])
-            results[name].append((seconds, accuracy))
-            print(f"{name}, {epochs} epochs: {accuracy:.1f} in {seconds:.2f} s", flush=True)
-    goal = min(max(accuracy for _, accuracy in runs) for runs in results.values()) - 0.5
-    mine, theirs = (next(seconds for seconds, accuracy in runs if accuracy >= goal) for runs in results.values())
-    print(f"To reach {goal:.1f}: {mine:.2f} s against {theirs:.2f} s, {theirs / mine:.1f} times as fast")
+            results.append((np.mean([took for took, _ in runs]), accuracy))
+        return sorted(results)
+
+    mine = trials([partial(ours, strength) for strength in (0.6, 1.0)])
+    theirs = trials([partial(skada_dann, source, target, *each) for each in ((2e-3, 0.3), (2e-3, 1.0), (5e-3, 0.3))])
+    best = 0.0
+    for seconds, accuracy in theirs:
+        if accuracy > best:
+            best, ours_took = accuracy, next((took for took, reached in mine if reached >= accuracy), np.nan)
+            print(f"{accuracy:.1f}: skada {seconds:.2f} s, Headway {ours_took:.2f} s, {seconds / ours_took:.1f} times")
+    print(f"Headway's best: {max(accuracy for _, accuracy in mine):.1f}")
 
 
 if __name__ == "__main__":

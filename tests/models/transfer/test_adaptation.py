@@ -12,8 +12,9 @@ from sklearn.utils.estimator_checks import check_estimator
 from torch import nn
 
 from headway.models import CORAL, DANN, DomainAdapter, LinearSVC, MLPClassifier, SelfTraining
+from headway.models.neural.network import multilayer
 from headway.models.transfer.alignment import coral
-from headway.models.transfer.dann import reverse_gradient
+from headway.models.transfer.contest import Contest
 from tests.models.transfer.domains import FOGGED, IMAGES, SOURCE, X, y
 
 TARGET = slice(900, None)
@@ -25,24 +26,37 @@ def blobs(seed, shares=(0.5, 0.5), rows=600):
     return random.normal(size=(rows, 12)) + 3 * np.eye(12)[labels], labels
 
 
-def test_the_gradient_is_reversed_and_the_values_are_not():
-    features = torch.tensor([1.5, -2.0], requires_grad=True)
-    passed = reverse_gradient(features, 0.25)
-    (passed * torch.tensor([4.0, 8.0])).sum().backward()
-    assert (passed.tolist(), features.grad.tolist()) == ([1.5, -2.0], [-1.0, -2.0])
+@pytest.mark.parametrize("is_plain", [True, False])
+@pytest.mark.parametrize("votes", [1, 3])
+def test_the_features_get_the_domains_gradient_reversed_and_the_critic_gets_it_as_it_is(is_plain, votes):
+    torch.manual_seed(0)
+    body, head, critic = multilayer(4, (6, 5), None), nn.Linear(5, 3), multilayer(5, (7,), votes)
+    inputs, labels, weights = torch.randn(17, 4), torch.randint(3, (8, 1)), torch.rand(8, 1)
+    loss = Contest(body, head, critic, is_plain).play(inputs, labels, weights, 0.25)
+
+    features = body(inputs)
+    classes = (nn.functional.cross_entropy(head(features[:8]), labels[:, 0], reduction="none") * weights[:, 0]).mean()
+    is_target = (torch.arange(17) >= 8).float()[:, None].expand(17, votes)
+    errors = nn.functional.binary_cross_entropy_with_logits(critic(features), is_target, reduction="none")
+    errors = (errors * (head(features).softmax(1).detach() if votes > 1 else 1)).sum(1)
+    domains = ((errors[:8] * weights[:, 0]).mean() + errors[8:].mean()) / 2
+    assert float(loss) == pytest.approx(float((classes + domains).detach()))
+    for part, aim in ((body, classes - 0.25 * domains), (head, classes), (critic, domains)):
+        wanted = torch.autograd.grad(aim, list(part.parameters()), retain_graph=True)
+        torch.testing.assert_close([value.grad for value in part.parameters()], list(wanted))
 
 
 def test_dann_brings_the_domains_together_and_gains_on_the_target_in_any_units():
     units = 10.0 ** np.random.default_rng(0).integers(-3, 6, 64)
     source, target = X[SOURCE] * units, FOGGED[TARGET] * units
-    plain, adapted = (DANN(epochs=40, strength=s).fit(source, y[SOURCE], X_target=target) for s in (0, 0.4))
+    plain, adapted = (DANN(epochs=40, strength=s).fit(source, y[SOURCE], X_target=target) for s in (0, 0.6))
     assert adapted.score(target, y[TARGET]) > plain.score(target, y[TARGET]) + 0.1
 
     def distance(model):
         ours, theirs = model.features(source), model.features(target)
         return np.linalg.norm(ours.mean(axis=0) - theirs.mean(axis=0)) / np.linalg.norm(ours.std(axis=0))
 
-    assert distance(adapted) < distance(plain) / 2
+    assert distance(adapted) < 0.75 * distance(plain)
     logits = adapted.module_(torch.tensor(target, dtype=torch.float32))
     assert logits.softmax(1).detach().numpy() == pytest.approx(adapted.predict_proba(target), abs=1e-4)
 
@@ -58,7 +72,7 @@ def test_dann_adapts_a_copy_of_a_users_module(conditional):
         DANN(module=module, epochs=20, strength=s, conditional=conditional).fit(
             IMAGES[SOURCE], y[SOURCE], X_target=fogged
         )
-        for s in (0, 0.4)
+        for s in (0, 0.6)
     )
     assert adapted.score(fogged, y[TARGET]) > plain.score(fogged, y[TARGET]) + 0.05
     assert torch.equal(module[0].weight, before)

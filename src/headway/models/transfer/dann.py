@@ -10,7 +10,6 @@ import torch
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
-from torch.nn import functional
 
 from headway.data.arrays import Array, Floats
 from headway.models.neural.examples import Examples
@@ -18,21 +17,17 @@ from headway.models.neural.layers import layers_of
 from headway.models.neural.loop import History, seeded, train
 from headway.models.neural.network import linear, multilayer
 from headway.models.settings import NOT_NEGATIVE, SWITCH, Rule, all_or_nothing, sample_weights
+from headway.models.transfer.contest import Contest
 from headway.models.transfer.estimator import Featured
 from headway.models.transfer.lessons import checked
 from headway.models.transfer.reading import Reading, feeder
 from headway.models.transfer.rows import checked_classes, checked_rows, stacked
 from headway.models.transfer.targets import Classes, Target
 
-_STEPS, _RATE = 1000, 2e-3
-_RISE = 0.4  # the share of the steps over which the reversed gradient grows: the classes should be learnt first
+_STEPS, _RATE = 1000, 5e-3
+_RISE = 0.3  # the share of the steps over which the reversed gradient grows: the classes should be learnt first
 _CRITIC = (64,)  # the hidden layers of the domain classifier
 _MOMENTUM = 0.5  # with Adam's usual 0.9 the two players overshoot each other, and a fit may end anywhere
-
-
-def reverse_gradient(features: Tensor, strength: float) -> Tensor:
-    """The same values, through which the gradient goes back multiplied by `-strength`."""
-    return features.detach() - strength * (features - features.detach())
 
 
 @dataclass(eq=False, repr=False)
@@ -46,7 +41,8 @@ class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
 
     hidden_layer_sizes: int | Sequence[int] = (128, 64)
     _: KW_ONLY
-    strength: float = 0.4
+    dropout: float = 0.1
+    strength: float = 0.6
     conditional: bool = True
     _rules: ClassVar[Mapping[str, Rule]] = {**Featured._rules, "strength": NOT_NEGATIVE, "conditional": SWITCH}
 
@@ -60,10 +56,8 @@ class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
             weights = np.r_[target.weights[:, 0].numpy() / rows, np.full(others, 1 / max(others, 1))]
             with seeded(seed):
                 body, width = self._body(both, weights)
-                head, critic = (
-                    linear(width, target.width),
-                    multilayer(width, _CRITIC, target.width if self.conditional else 1),
-                )
+                head = linear(width, target.width)
+                critic = multilayer(width, _CRITIC, target.width if self.conditional else 1)
             self.history_ = self._trained(body, head, critic, both, target, seed)
             self.module_: nn.Module = nn.Sequential(OrderedDict([*body.named_children(), ("output", head)])).eval()
             if self.module is None:
@@ -86,20 +80,15 @@ class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
         self, body: nn.Module, head: nn.Module, critic: nn.Module, both: Any, target: Target, seed: int
     ) -> History:
         players = self._placed(nn.ModuleDict({"features": body, "output": head, "domain": critic}))
-        feed, rows = feeder(both, players.to(next(body.parameters()).dtype)), len(target)
+        feed, rows, device = feeder(both, players.float()), len(target), next(players.parameters()).device
+        contest = Contest(body, head, critic, is_plain=self.module is None)
+        answers = target.values.to(device), target.weights.to(device)
+        is_contested = both.shape[0] > rows and self.strength > 0
 
         def batch_loss(batch: Tensor, progress: float) -> Tensor:
-            if both.shape[0] == rows or not self.strength:
-                return target.loss(head(body(feed(batch))), batch)
-            # One pass for both domains: batch norm would otherwise align them in training, and not afterwards.
-            count = len(batch)
-            features = body(feed(torch.cat([batch, torch.randint(rows, both.shape[0], (count,))])))
-            logits = head(features)
-            votes = critic(reverse_gradient(features, self.strength * min(progress / _RISE, 1)))
-            ours = functional.softplus(votes[:count]) * target.weights[batch].to(votes.device)
-            errors = torch.cat([ours, functional.softplus(-votes[count:])])  # (rows, classes)
-            shares = logits.detach().softmax(dim=1) if self.conditional else 1.0
-            return target.loss(logits[:count], batch) + (errors * shares).sum(dim=1).mean()
+            places = torch.cat([batch, torch.randint(rows, both.shape[0], batch.shape)]) if is_contested else batch
+            labels, weights = (each[batch] for each in answers)
+            return contest.play(feed(places), labels, weights, self.strength * min(progress / _RISE, 1))
 
         plan = replace(self._plan(rows, seed, _STEPS, _RATE, body), schedule="cosine", beta_1=_MOMENTUM, patience=None)
         return checked(train(players, rows, batch_loss, plan))
