@@ -84,14 +84,21 @@ def test_it_learns_what_a_frozen_backbone_cannot_and_stores_only_what_moved(smal
 
 
 def test_layers_that_do_not_help_are_put_back(small):
-    codes, texts = sentences(300)
-    rows = rows_of(texts, (codes == 0).any(axis=1).astype(np.int64))
-    (spoilt, unfrozen), (frozen, _) = (
-        member(small, rows, learning_rate=5.0, hidden_layer_sizes=[]),
-        member(small, rows, unfreeze=0),
-    )
+    rows = exclusive(200, 0)
+    spoilt, unfrozen = member(small, rows, learning_rate=50.0, hidden_layer_sizes=[])
     assert (unfrozen, spoilt.learners[0].shifts) == (0, {})
-    assert np.array_equal(spoilt.scores(rows.features, 300), frozen.scores(rows.features, 300))
+    assert np.array_equal(
+        spoilt.scores(rows.features, 200), member(small, rows, unfreeze=0)[0].scores(rows.features, 200)
+    )
+
+
+def test_where_the_frozen_backbone_makes_no_mistakes_the_run_is_the_linear_model(small):
+    rows = exclusive(100, 0)
+    rows = replace(rows, labels=rows.features["item"].str.starts_with("red").cast(int).to_numpy())
+    kept, unfrozen = member(small, rows, **QUICK)
+    linear = fit_member(YES_OR_NO, rows, Recipe("linear"), Effort(0, 1, backbones={"item": small})).member
+    assert unfrozen == 0
+    assert np.array_equal(kept.scores(rows.features, 100), linear.scores(rows.features, 100))
 
 
 def test_numbers_and_several_labels_are_learnt_and_an_empty_cell_gets_an_answer(small):

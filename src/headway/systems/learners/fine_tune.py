@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Array, Floats, Integers
+from headway.data.arrays import Array, Floats, Integers, all_classes
 from headway.data.errors import InputError, listing, shorten
 from headway.models.neural.design import RULES
 from headway.models.neural.extra import needs_torch
@@ -46,6 +46,7 @@ _RATE = 1e-4
 _FEW = 1000  # rows, below which training takes more steps, and the held rows are worth training again for
 _MOST_HELD = 300  # rows
 _TO_CHOOSE = 1000  # rows on which the depth is chosen
+_SOLVED = 0.01  # an error so small that the held rows could show only that the answers had grown surer
 _CPU_OPERATIONS = 1e13  # that "auto" may spend on training, without a GPU: a minute or two
 
 
@@ -106,7 +107,7 @@ def fit_fine_tuned(lessons: Sequence[Lesson], given: Mapping[str, Any], effort: 
     depths = embedded(backbone, features, column)
     if not len(filled := np.flatnonzero(~np.isnan(depths[0][:, 0]))):
         raise InputError(f"{shorten(column)} is empty in every train row, so there is nothing to fine-tune on.")
-    depth = _best_depth([vectors[filled] for vectors in depths], lessons[0].take(filled))
+    depth, is_solved = _probed([vectors[filled] for vectors in depths], lessons[0].take(filled))
     blank = depths[depth][filled].mean(axis=0)
     frozen = torch.from_numpy(np.where(np.isnan(depths[depth]), blank, depths[depth]))
 
@@ -123,8 +124,8 @@ def fit_fine_tuned(lessons: Sequence[Lesson], given: Mapping[str, Any], effort: 
         seed=effort.seed,
     )
     if most == "auto":
-        most = most_unfrozen(rows, len(layers))
-        if body.device.type == "cpu":  # a step backwards costs twice the step forwards
+        most = 0 if is_solved and len(lessons) == 1 else most_unfrozen(rows, len(layers))
+        if most and body.device.type == "cpu":  # a step backwards costs twice the step forwards
             each = 3 * operations(body, [item(row) for row in filled[:8]]) * rows * plan.epochs
             most = min(most, max(int(_CPU_OPERATIONS / each), 1))
     tuning = Tuning(
@@ -175,16 +176,19 @@ def _held(fold: Integers, known: Integers) -> Integers:
     return held if len(held) < len(known) else held[:0]
 
 
-def _best_depth(depths: Sequence[Floats], lesson: Lesson) -> int:
-    """By a linear head on each. The layers above it are left off."""
-    if len(depths) == 1 or not (lesson.fold[:_TO_CHOOSE] >= 0).any():
-        return 0
-    losses = []
-    for vectors in depths:
-        centred = vectors - vectors.mean(axis=0)
-        scaled = centred * np.float32(LENGTH / (np.sqrt(centred.var(axis=0).sum()) or 1))
-        losses.append(choose_penalty(replace(lesson, matrix=scaled).take(np.arange(len(scaled))[:_TO_CHOOSE]))[1])
-    return int(np.argmin(losses))
+def _probed(depths: Sequence[Floats], lesson: Lesson) -> tuple[int, bool]:
+    """Return the depth at which a linear head does best, and whether that leaves next to no class wrong."""
+    lesson, tried = lesson.take(np.arange(len(lesson.fold))[:_TO_CHOOSE]), []
+    if lesson.fold.max() < 0:
+        return 0, False
+    for depth, vectors in enumerate(depths):
+        centred = vectors[:_TO_CHOOSE] - vectors.mean(axis=0)
+        own = replace(lesson, matrix=centred * np.float32(LENGTH / (np.sqrt(centred.var(axis=0).sum()) or 1)))
+        _, loss, models = choose_penalty(own)
+        tried.append((loss, depth, own.held_out([model.scores for model in models])))
+    _, depth, scores = min(tried)
+    is_wrong = all_classes(scores).argmax(axis=1) != lesson.target.values[lesson.fold >= 0]
+    return depth, bool(lesson.target.classes and is_wrong.mean() <= _SOLVED)
 
 
 def _decoder(features: pl.DataFrame, column: str, backbone: Backbone) -> Callable[[int], Decoded | None]:
