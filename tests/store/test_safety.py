@@ -160,11 +160,16 @@ def test_a_project_in_format_1_opens_whole_and_knows_its_rows_again(first_format
 
 
 @pytest.mark.parametrize(
-    ("folder", "names"),
-    [("taggers", {"crf", "columns", "perceptron", "structured-svm", "hmm"}), ("svms", {"svm", "poly", "linear-svm"})],
+    ("fixture", "folder", "names"),
+    [
+        ("models", "taggers", {"crf", "columns", "perceptron", "structured-svm", "hmm"}),
+        ("models", "svms", {"svm", "poly", "linear-svm"}),
+        ("deep", "sounds", {"linear", "mlp", "adapted"}),
+        ("deep", "images", {"linear"}),
+    ],
 )
-def test_stored_taggers_and_svms_answer_as_they_did(tmp_path, folder, names):
-    with zipfile.ZipFile(Path(__file__).with_name("fixtures") / "format-1-models.zip") as stored:
+def test_stored_models_answer_as_they_did(tmp_path, fixture, folder, names):
+    with zipfile.ZipFile(Path(__file__).with_name("fixtures") / f"format-1-{fixture}.zip") as stored:
         stored.extractall(tmp_path)
     project = Project(tmp_path / folder)
     runs = project.runs().runs
