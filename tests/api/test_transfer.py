@@ -53,9 +53,9 @@ def test_classes_whose_names_say_nothing_are_described_in_a_file(tmp_path):
     project, options = Project(tmp_path), {"model": "zero-shot", "backbone": SMALL_TEXT}
     with pytest.raises(InputError, match="--classes"):
         project.fit(data, "label", **options)
-    for header in ("", "class,meaning\n"):
+    for header, mark in (("", ","), ("class;meaning\n", ";")):
         (tmp_path / "classes.csv").write_text(
-            header + "".join(f"{code},about {name}\n" for name, code in codes.items())
+            header + "".join(f"{code}{mark}about {name}{', mostly' * bool(header)}\n" for name, code in codes.items())
         )
         assert dev(project.fit(data, "label", classes=tmp_path / "classes.csv", **options)) < 0.1
     with pytest.raises(InputError, match='"D4" has a description'):

@@ -112,16 +112,28 @@ def descriptions(work: Workspace) -> dict[str, str]:
     """Of those classes that have one."""
     if (given := work.settings.data.get("classes")) is None:
         return {}
-    names, pairs = work.task.class_names, list(given.items()) if isinstance(given, Mapping) else None
-    if pairs is None:
-        table = read_table(_source(work, "classes", given), lambda cell: False, name="the table of classes")
-        if table.frame.width != 2:
-            raise InputError(f"{table.name} must have two columns: each class, and its description.")
-        header = [tuple(table.frame.columns)] * (find_class(table.frame.columns[0], names) is not None)
-        pairs = [*header, *pl.DataFrame(list(map(as_text, table.written()))).drop_nulls().rows()]
+    if not (names := work.task.class_names):
+        raise InputError(f"--classes describes classes, but this data is read as {work.task.name}.")
     found = {}
+    pairs = given.items() if isinstance(given, Mapping) else _described_in(_source(work, "classes", given), names)
     for name, text in pairs:
         if (code := find_class(str(name), names)) is None:
-            raise InputError(f'"{shorten(name)}" has a description, but the classes are {listing(names, 8) or "none"}.')
-        found[names[code]] = str(text)
+            raise InputError(f'"{shorten(name)}" has a description, but the classes are {listing(names, 8)}.')
+        found[names[code]] = " ".join(str(text).split())
     return found
+
+
+def _described_in(source: Any, names: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """The file needs no header: its first row that holds a class is read as one. The longest texts describe."""
+
+    def is_class(cell: str | None) -> bool:
+        return cell is not None and find_class(cell.strip(), names) is not None
+
+    table = read_table(source, is_class, name="the table of classes")
+    columns = [[cells.name, *as_text(cells)] for cells in table.written()]
+    classes = max(columns, key=lambda cells: sum(map(is_class, cells)))
+    others = [cells for cells in columns if cells is not classes and any(cells[1:])]
+    if not others or not any(map(is_class, classes)):
+        raise InputError(f"{table.name} must have a column of classes, such as {names[0]}, and one of descriptions.")
+    texts = max(others, key=lambda cells: sum(len(cell or "") for cell in cells[1:]))
+    return [pair for pair in list(zip(classes, texts, strict=True))[not is_class(classes[0]) :] if all(pair)]
