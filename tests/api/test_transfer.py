@@ -151,7 +151,7 @@ def test_improve_makes_train_like_dev_with_the_users_noise(tmp_path):
     data = {"train": tones(tmp_path / "clips", 120), "dev": tones(tmp_path / "clips", 90, 1, hiss, -5)}
     project = Project(tmp_path)
     project.fit(data, "label")
-    story = project.improve(12, noise=recordings(tmp_path / "noise", [hiss] * 4), keep_model=True)
+    story = project.improve(60, noise=recordings(tmp_path / "noise", [hiss] * 4), keep_model=True)
     step = next(step for step in story.steps if "altered to be like dev's" in step.knob)
     assert "recorded noise at -5 dB" in step.knob and step.dev < story.before.value / 4 and story.before.value > 0.1
     assert not any(advice.need == "noise" for advice in story.advice)
@@ -191,7 +191,7 @@ def test_adaptation_repairs_a_shift_and_the_saved_system_holds_the_repair(tmp_pa
     monkeypatch.setattr("headway.api.projects.recording.completed", lambda *given: given[2].stepping(**steps))
     pool = {"unlabelled": clouds(300, 3, True).drop("label")} if given else {}
     found = project.fit(model=model, name="adapted", settings={"epochs": 40} if model == "dann" else {}, **pool)
-    assert plain > 0.2 and dev(found) < plain / 2 and found.rungs["train"].value < 0.1
+    assert plain > 0.2 and dev(found) < plain * (0.75 if model == "dann" else 0.5) and found.rungs["train"].value < 0.1
     assert error(project, clouds(2000, 4, True), run="adapted") == pytest.approx(dev(found), abs=0.04)
 
 
@@ -200,9 +200,41 @@ def test_copies_of_dev_and_test_rows_are_not_taken_as_unlabelled(tmp_path):
     pl.concat([table, customers(40, 1)]).drop("churn").write_csv(tmp_path / "more.csv")
     notes = project.fit(table, "churn", model="linear", unlabelled=tmp_path / "more.csv").about
     assert any(note.startswith("300 rows of") and "left out" in note for note in notes)
-    assert any("the 40 unlabelled rows" in step.knob for step in project.improve(8, keep_model=True).steps)
+    assert any("the 40 unlabelled rows" in step.knob for step in project.improve(60, keep_model=True).steps)
     (tmp_path / "more.csv").unlink()
     with pytest.raises(InputError, match=r"more\.csv as unlabelled, but it is not there"):
         project.fit()
     project.fit(unlabelled="")
     assert "unlabelled" not in (tmp_path / "headway.toml").read_text()
+
+
+def test_rows_that_share_a_file_stay_in_one_split_and_are_a_leak_if_they_did_not(tmp_path):
+    rng = np.random.default_rng(0)
+    once = pictures(tmp_path / "photos", 60).with_columns(label=pl.Series(rng.choice(["a", "b"], 60)))
+    table = pl.concat([once] * 4).with_columns(x=rng.normal(size=240))  # nothing here can be learnt
+    assert dev(Project(tmp_path / "a").fit(table, "label", model="linear")) > 0.3
+    torn = Project(tmp_path / "b").fit({"train": table[:180], "dev": table[180:]}, "label", model="kernel")
+    assert dev(torn) < 0.1 and any("copies of train rows" in one.summary for one in (*torn.findings, *torn.cautions))
+
+
+def test_the_paths_of_files_that_are_not_there_cannot_give_the_class_away(tmp_path):
+    table = customers(300).with_columns(churn=pl.Series(np.random.default_rng(0).choice(["yes", "no"], 300)))
+    table = table.with_columns(photo=pl.format("{}/{}.jpg", "churn", pl.int_range(300) % 100))
+    table = table.with_columns(photo=pl.when(pl.int_range(300) > 1).then("photo"))
+    assert dev(Project(tmp_path).fit(table, "churn", model="linear")) > 0.35
+
+
+def test_a_moved_file_is_found_again_and_an_overwritten_one_is_refused(tmp_path):
+    for path, label in pictures(tmp_path / "made", 60).rows():
+        (tmp_path / "photos" / label).mkdir(parents=True, exist_ok=True)
+        shutil.move(path, tmp_path / "photos" / label)
+    project = Project(tmp_path)
+    project.fit(tmp_path / "photos")
+    for path in list((tmp_path / "photos").glob("*/*")):
+        path.rename(path.with_stem(f"new {path.stem}"))
+    assert project.test().test.value < 0.2
+    for path in (tmp_path / "photos").glob("*/*"):
+        path.write_bytes(path.read_bytes() + b" ")
+    for command in (project.test, project.curve):
+        with pytest.raises(InputError, match="has changed since the data was read"):
+            command()

@@ -76,3 +76,13 @@ def test_a_split_that_is_written_elsewhere_still_finds_its_files(tmp_path, table
     table.write_csv(tmp_path / "data" / "t.csv")
     headway.split(tmp_path / "data" / "t.csv", "label", tmp_path / "split.csv")
     assert labels_by_content(read(tmp_path / "split.csv")) == labels_by_content(read(tmp_path / "data" / "t.csv"))
+
+
+def test_folders_side_by_side_are_two_classes_however_alike_their_names(tmp_path, table):
+    places = ["train/a", "train/A", "train/Cat", "val/cat"]
+    for k, path in enumerate(table["file"]):
+        (tmp_path / "sorted" / places[k % 4]).mkdir(parents=True, exist_ok=True)
+        shutil.copy(tmp_path / "data" / path, tmp_path / "sorted" / places[k % 4])
+    if len(list((tmp_path / "sorted" / "train").iterdir())) < 3:
+        pytest.skip("this file system takes a and A for one name")
+    assert [name.lower() for name in read(tmp_path / "sorted", None).task.class_names] == ["a", "a", "cat"]

@@ -215,7 +215,9 @@ def _files(table: Table, column: str, medium: str, to_learn: bool) -> tuple[pl.S
 
 def _naming(read: Sources, cells: pl.Series) -> str | None:
     """The path of a file may well hold its class."""
-    is_path = (read.table.is_folder and cells.name == FILE) or (named_medium(cells) and cells.is_unique().all())
+    is_path = (read.table.is_folder and cells.name == FILE) or (
+        named_medium(cells) and (cells.n_unique() > cells.count() / 5 or cells.str.contains(r"[/\\]").any())
+    )
     return AN_ID if is_path else row_naming(cells, read.splits)
 
 

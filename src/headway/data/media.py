@@ -76,6 +76,23 @@ def repathed(features: pl.DataFrame, moved: Callable[[Path], Path]) -> pl.DataFr
     )
 
 
+def refound(features: pl.DataFrame, today: pl.DataFrame) -> pl.DataFrame:
+    """Give each file the place that its content has in `today`."""
+    columns = []
+    for cells in (cells for cells in features if is_media(cells) and cells.name in today):
+        if is_media(known := today[cells.name].drop_nulls()):
+            by_content, same = dict(zip(contents(known), known, strict=True)), set(known)
+            moved = [cell if cell is None or cell in same else by_content.get(cell[:_HASH], cell) for cell in cells]
+            columns.append(pl.Series(cells.name, moved, pl.Binary))
+    return features.with_columns(columns) if columns else features
+
+
+def check_unchanged(features: pl.DataFrame, way_out: str) -> None:
+    for cell in (cell for cells in features if is_media(cells) for cell in cells.drop_nulls().unique()):
+        if not (path := _path(cell)).is_file() or content_of(path) != cell[:_HASH]:
+            raise InputError(f"{path} has {'changed' if path.exists() else 'gone'} since the data was read. {way_out}")
+
+
 def content_of(path: Path, largest: float = LARGEST_FILE) -> bytes:
     """A hash of the file's bytes. It is read once, until it changes."""
     try:

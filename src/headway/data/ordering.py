@@ -12,6 +12,7 @@ from headway.data.rows import Rows
 from headway.data.sentences import SHORTEST_COPY, WORD, Sentences
 
 _PASSAGES = 40
+_PLACEHOLDER = 0.08  # of the rows
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -25,6 +26,21 @@ def row_hashes(features: pl.DataFrame, rows: int) -> Integers:
         else:
             hashes = _mixed(hashes, (contents(cells) if is_media(cells) else cells).hash().to_numpy())
     return hashes
+
+
+def shared_files(features: pl.DataFrame) -> Integers | None:
+    """Return hashes that are equal for rows of one image or sound, whatever their other cells; None if no file recurs.
+
+    A file that very many rows have, such as a placeholder, is no bond between them.
+    """
+    files = [cells for cells in features if is_media(cells)] if features.width > 1 else []
+    if not files:
+        return None
+    cells = max(files, key=lambda cells: contents(cells).n_unique())
+    hashes = row_hashes(cells.to_frame(), len(cells))
+    _, file, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    binds = cells.is_not_null().to_numpy() & (counts[file] <= max(_PLACEHOLDER * len(cells), 4))
+    return np.where(binds, hashes, row_hashes(features, len(cells))) if (counts[file] > 1)[binds].any() else None
 
 
 def mixed_hashes(hashes: Integers, *arrays: Array) -> Integers:
@@ -73,11 +89,13 @@ def _mixed(hashes: Integers, values: Array) -> Integers:
 
 
 def independent_units(rows: Rows) -> Integers:
-    """Keep groups together, and repeated rows too, unless there are only a few different ones."""
+    """Keep groups together, and rows that repeat or share a file too, unless there are only a few different ones."""
     if rows.group is not None and len(np.unique(rows.group)) >= 5:
         return rows.group if rows.chain is None else _with_copies(rows, Sentences.of(rows.chain))
     if rows.chain is not None:
         return passages(rows)
+    if (files := shared_files(rows.features)) is not None:
+        return files
     hashes = row_hashes(rows.features, len(rows))
     return hashes if len(np.unique(hashes)) > 0.2 * len(rows) else np.arange(len(rows))
 

@@ -1,6 +1,7 @@
 """Telling a column that names images or sounds, and finding its files."""
 
 import os
+import re
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +15,7 @@ from headway.data.table import Table
 
 _SAMPLE = 200  # cells that say whether a column names files
 _MOSTLY = 0.9
+_AUSTRALIAN = re.compile(r"\.(com|net|org|edu|gov|asn|id)\.au$", re.IGNORECASE)  # an address, and no sound
 
 
 def named_medium(cells: pl.Series) -> str | None:
@@ -21,7 +23,8 @@ def named_medium(cells: pl.Series) -> str | None:
     if cells.dtype != pl.String:
         return None
     sample = cells.gather_every(len(cells) // 20_000 + 1).drop_nulls()
-    media = [medium_of_file(cell) for cell in sample.gather_every(len(sample) // _SAMPLE + 1)]
+    sample = sample.gather_every(len(sample) // _SAMPLE + 1)
+    media = [None if _AUSTRALIAN.search(cell) else medium_of_file(cell) for cell in sample]
     return next((medium for medium in ENDINGS if media.count(medium) >= _MOSTLY * len(media) > 0), None)
 
 

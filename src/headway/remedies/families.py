@@ -85,7 +85,7 @@ def other_trees(situation: Situation) -> Iterator[Knob]:
 
 
 def better_features(situation: Situation) -> Iterator[Knob]:
-    if situation.recipe.settings.get("inputs") == "frame":
+    if situation.recipe.takes_frame:
         return
     if 2 <= _numbers(situation) <= _WIDE:
         yield from situation.stepped("pairs", "ratios, products and differences of columns", 2.5, features="pairs")

@@ -8,6 +8,7 @@ import polars as pl
 from headway.data.errors import counted, listing
 from headway.remedies.situation import Knob, Situation
 from headway.systems.features.embedded import backbones_of
+from headway.systems.pieces import count_pieces
 from headway.systems.steps.alignment import distance
 
 _CLEAR = 1.95  # a Kolmogorov-Smirnov statistic that chance passes once in a thousand
@@ -56,7 +57,7 @@ def align(situation: Situation) -> Iterator[Knob]:
     for name, columns in (("align", usable), ("align the costly", costly if len(costly) < len(usable) else [])):
         if columns and not (name != "align" and "align" in situation.recipe.steps):
             yield from situation.stepped(
-                name, f"map {_named(columns)} between train and the target", align=sorted(columns)
+                name, f"map {_named(columns)} between train and the target", align=sorted(columns), transport=None
             )
 
 
@@ -82,6 +83,15 @@ def class_shares(situation: Situation) -> Iterator[Knob]:
         yield from situation.stepped("shares", f"{what} on dev", recalibrate="shares")
 
 
+def _from_dev(situation: Situation) -> dict[str, int | None]:
+    """There is no guessing the labels of rows whose labels are learnt from."""
+    steps: dict[str, int | None] = {
+        "learn_dev": situation.recipe.steps.get("learn_dev", situation.folds),
+        "correct": None,
+    }
+    return steps | ({"self_train": None} if situation.course.unlabelled is None else {})
+
+
 def target_rows(situation: Situation) -> Iterator[Knob]:
     """Learn from the target's labelled rows, with more weight than the others."""
     course, steps = situation.course, situation.recipe.steps
@@ -90,7 +100,7 @@ def target_rows(situation: Situation) -> Iterator[Knob]:
         return
     even = (len(course.train) - marked) / (len(course.dev) + marked)
     weight = float(np.clip(round(even / 3), 2, 8))
-    rows = {} if course.fold is not None else {"learn_dev": steps.get("learn_dev", situation.folds), "correct": None}
+    rows = {} if course.fold is not None else _from_dev(situation)
     if "target_weight" not in steps:
         text = f"learn from the target's rows too, each counting {weight:g} times"
         yield from situation.stepped("target rows", text, target_weight=weight, **rows)
@@ -108,15 +118,11 @@ def dev_rows(situation: Situation) -> Iterator[Knob]:
         and len(course.dev) > len(course.train) / 20
         and not situation.recipe.steps.keys() & {"learn_dev", "correct"}
     ):
-        yield from situation.stepped("dev rows", "learn from dev's rows too", learn_dev=situation.folds)
+        yield from situation.stepped("dev rows", "learn from dev's rows too", **_from_dev(situation))
 
 
 def corrector(situation: Situation) -> Iterator[Knob]:
-    is_single = situation.course.fold is None and not situation.recipe.steps.keys() & {
-        "learn_dev",
-        "reweight",
-        "unconfuse",
-    }
+    is_single = count_pieces(situation.course, situation.recipe) == 1
     if is_single and situation.classes <= 6 and len(situation.course.dev) >= 200:
         yield from situation.stepped(
             "correct", "a small second model, learnt from dev, that corrects the first", correct=True, recalibrate=None

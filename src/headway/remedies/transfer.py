@@ -11,7 +11,8 @@ from headway.models.neural.extra import has_torch
 from headway.remedies.families import other_model
 from headway.remedies.situation import Knob, Situation
 from headway.systems.features.embedded import STRONGER_TEXT, backbones_of
-from headway.systems.learners.by_names import FEW_SHOT, ZERO_SHOT, are_words, phrases
+from headway.systems.learners.by_names import FEW_SHOT, are_words, phrases
+from headway.systems.member import FINE_TUNE, OF_A_BACKBONE
 from headway.systems.pieces import count_pieces
 from headway.systems.senses.backbones import DEFAULTS, PLAIN, Backbone, cost_of
 from headway.systems.steps.adaptation import ADVERSARIAL
@@ -48,20 +49,23 @@ def _one_pass(situation: Situation, backbone: Backbone) -> float:
     return (len(course.train) * (1 + copies) + len(course.dev)) * cost_of(backbone)[0] / 1000
 
 
+def _copying(situation: Situation) -> float:
+    """The seconds that finding the changes and embedding the copies take."""
+    course, backbones = situation.course, backbones_of(situation.recipe).values()
+    each = max((cost_of(backbone)[0] / 1000 for backbone in backbones), default=0.0)
+    loading = _LOADING * any(backbone.name != PLAIN for backbone in backbones)
+    return 1 + min(loading + 3 * len(course.train or course.dev) * each, _COPYING)
+
+
 def _reads_matrix(situation: Situation) -> bool:
     recipe = situation.recipe
-    return recipe.settings.get("inputs") != "frame" and recipe.model not in (
-        ZERO_SHOT,
-        FEW_SHOT,
-        "fine-tune",
-        "constant",
-    )
+    return not recipe.takes_frame and recipe.model not in (*OF_A_BACKBONE, "constant")
 
 
 def synthesis(situation: Situation) -> Iterator[Knob]:
     """A worker finds the changes, since that takes seconds."""
     course, now = situation.course, situation.recipe.steps.get("synthesis")
-    if not situation.has_source or situation.recipe.settings.get("inputs") == "frame":
+    if not situation.has_source or situation.recipe.takes_frame:
         return
     moved = {move.column for move in situation.moves}
     for column, medium in _media(situation).items():
@@ -69,11 +73,13 @@ def synthesis(situation: Situation) -> Iterator[Knob]:
         wish: dict[str, Any] = {"column": column, **({"recordings": pool} if pool else {})}
         name, text = f"synthesis {column} {pool}", f"train on copies of {column} altered to be like dev's"
         if now is None or now.get("recordings", 0) != pool:
-            knobs = _embedding(situation.stepped(name, text, 2, synthesis=wish, transport=None), _COPYING)
+            knobs = _embedding(situation.stepped(name, text, 2, synthesis=wish, transport=None), _copying(situation))
             yield from (knob._replace(is_urgent=column in moved) for knob in knobs)
         elif 0 < pool < _SMALL_POOL and not now.get("made_up"):
             text = "mix made-up noise into the small pool"
-            yield from _embedding(situation.stepped("made-up", text, synthesis={**now, "made_up": True}), _COPYING)
+            yield from _embedding(
+                situation.stepped("made-up", text, synthesis={**now, "made_up": True}), _copying(situation)
+            )
     yield from more_copies(situation)
 
 
@@ -91,18 +97,20 @@ def more_copies(situation: Situation) -> Iterator[Knob]:
     steps = situation.recipe.steps
     if steps.keys() & {"synthesis", "augment"} and (copies := 3 * steps.get("copies", 1)) <= _MOST_COPIES:
         knobs = situation.stepped("more copies", "three times as many altered copies", 3, copies=copies)
-        yield from _embedding(knobs, (copies - steps.get("copies", 1)) * _COPYING)
+        yield from _embedding(knobs, (copies - steps.get("copies", 1)) * _copying(situation))
 
 
 def augmentation(situation: Situation) -> Iterator[Knob]:
     """Changes that seldom alter a label."""
-    if situation.recipe.steps.keys() & {"synthesis", "augment"} or situation.recipe.settings.get("inputs") == "frame":
+    if situation.recipe.steps.keys() & {"synthesis", "augment"} or situation.recipe.takes_frame:
         return
     for column, medium in _media(situation).items():
         words, changes = _HARMLESS[medium]
         if medium != TEXT or column in backbones_of(situation.recipe):
             text = f"train on copies of {column} too, {words}"
-            yield from _embedding(situation.stepped(f"augment {column}", text, 2, augment={column: changes}), _COPYING)
+            yield from _embedding(
+                situation.stepped(f"augment {column}", text, 2, augment={column: changes}), _copying(situation)
+            )
 
 
 def _pool(situation: Situation) -> tuple[str, int | None]:
@@ -128,7 +136,10 @@ def standardising(situation: Situation) -> Iterator[Knob]:
     (words, count), steps = _pool(situation), situation.recipe.steps
     if not (_can_adapt(situation) and situation.has_source):
         return
-    text, common = f"standardise train and the target apart, by {words}", {"unlabelled": count, "align": None}
+    text, common = (
+        f"standardise train and the target apart, by {words}",
+        {"unlabelled": count, "align": None, "correct": None},
+    )
     if _can_guess(situation) and "self_train" not in steps:
         both = f"{text}, and self-train on them"
         yield from situation.stepped(f"adapt {count}", both, 4, transport="moments", self_train=True, **common)
@@ -140,7 +151,9 @@ def coral(situation: Situation) -> Iterator[Knob]:
     words, count = _pool(situation)
     if _can_adapt(situation) and situation.has_source and situation.course.dev.features.width <= _MOST_TO_ROTATE:
         text = f"CORAL: match the covariances of train and the target, by {words}"
-        yield from situation.stepped(f"coral {count}", text, 1.5, transport="coral", unlabelled=count, align=None)
+        yield from situation.stepped(
+            f"coral {count}", text, 1.5, transport="coral", unlabelled=count, align=None, correct=None
+        )
 
 
 def self_training(situation: Situation) -> Iterator[Knob]:
@@ -149,14 +162,14 @@ def self_training(situation: Situation) -> Iterator[Knob]:
     is_mismatch = situation.finding is not None and situation.finding.cause == "data_mismatch"
     if _can_guess(situation) and (count or is_mismatch):
         text = f"self-train on the surest answers for {words}"
-        yield from situation.stepped(f"self-train {count}", text, 4, self_train=True, unlabelled=count)
+        yield from situation.stepped(f"self-train {count}", text, 4, self_train=True, unlabelled=count, correct=None)
 
 
 def adversarial(situation: Situation) -> Iterator[Knob]:
     words, count = _pool(situation)
     if _can_guess(situation) and situation.has_source and has_torch():
         text = f"DANN: a network whose features do not tell train from {words}"
-        yield from other_model(situation, text, ADVERSARIAL, {}, 10, unlabelled=count, self_train=None)
+        yield from other_model(situation, text, ADVERSARIAL, {}, 10, unlabelled=count, self_train=None, correct=None)
 
 
 def _from_scratch(situation: Situation, text: str, model: str, work: float, **steps: Any) -> Iterator[Knob]:
@@ -187,7 +200,7 @@ def other_backbones(situation: Situation) -> Iterator[Knob]:
 def fine_tuning(situation: Situation) -> Iterator[Knob]:
     backbones = [one for one in backbones_of(situation.recipe).values() if one.name != PLAIN]
     if len(backbones) == 1:
-        knobs = _from_scratch(situation, "fine-tune the backbone", "fine-tune", 1)
+        knobs = _from_scratch(situation, "fine-tune the backbone", FINE_TUNE, 1)
         yield from _embedding(
             knobs,
             _LOADING + _PASSES * count_pieces(situation.course, situation.recipe) * _one_pass(situation, backbones[0]),

@@ -27,6 +27,8 @@ from headway.systems.recipe import Recipe
 from headway.systems.steps.adaptation import adapted, adapts, moves_source, self_taught
 from headway.systems.system import Member
 
+FINE_TUNE = "fine-tune"
+OF_A_BACKBONE = (ZERO_SHOT, FEW_SHOT, FINE_TUNE)  # models that read one column through it, and nothing else
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 500, 20_000  # training rows that a model chooses its own settings on
 _PROBE = 20_000  # rows on which `auto` tries a linear model
 _FEW = 50  # rows a class, up to which the names of the classes may still help
@@ -68,7 +70,7 @@ def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted
         return _fit_tagger(task, rows, recipe, effort)
     if recipe.model in (ZERO_SHOT, FEW_SHOT):
         return _fit_by_names(task, rows, recipe, effort)
-    if recipe.model == "fine-tune" and not recipe.settings.keys() & {"unfreeze", "hidden_layer_sizes"}:
+    if recipe.model == FINE_TUNE and not recipe.settings.keys() & {"unfreeze", "hidden_layer_sizes"}:
         tuned = _fit(task, rows, recipe, effort)
         if tuned.chosen.get("unfreeze"):
             return tuned
@@ -94,11 +96,10 @@ def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted
 
 
 def _fit(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
-    settings = dict(recipe.settings)
-    as_frame = settings.pop("inputs", None) == "frame"
+    settings = dict(recipe.without("inputs").settings)
     settings |= {"early_stopping_rounds": 20} if "early_stopping" in recipe.steps else {}
     model, units = model_named(recipe.model, settings), independent_units(rows)
-    view = "frame" if as_frame else model.view
+    view = "frame" if recipe.takes_frame else model.view
     if adapts(recipe) and view in ("frame", "items"):
         raise InputError(f"{recipe.model} reads the columns itself, so they cannot be adapted for it.")
     featuriser, matrix = fit_featuriser(

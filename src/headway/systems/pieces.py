@@ -141,7 +141,7 @@ def _fitted(course: Course, recipe: Recipe, open_dev: Rows, effort: Effort, chec
     rows = source
     if len(target):
         weight = steps.get("target_weight", 1.0 if adapts(recipe) else None)
-        rows = _joined(source, target, weight, marks=recipe.settings.get("inputs") != "frame")
+        rows = _joined(source, target, weight, marks=not recipe.takes_frame)
     if "subsample" in steps:
         rows = replace(course, share=steps["subsample"], draw=1000 + recipe.seed).sampled(rows)
     rows = course.sampled(
@@ -150,7 +150,7 @@ def _fitted(course: Course, recipe: Recipe, open_dev: Rows, effort: Effort, chec
     fitted = fit_member(task, rows, recipe, replace(effort, unlabelled=unlabelled[0] if unlabelled else None))
     member = replace(fitted.member, alignment=alignment)
     used = [one.name for one in effort.backbones.values() if one in member.backbones and one.name != PLAIN]
-    chosen = {**fitted.chosen, **({"backbone": ", ".join(used)} if used else {}), **synthetic.chosen}
+    chosen = {**fitted.chosen, **({"backbone": ", ".join(dict.fromkeys(used))} if used else {}), **synthetic.chosen}
     return Fitted(member, chosen, fitted.loss, synthetic.cautions)
 
 

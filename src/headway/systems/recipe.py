@@ -21,6 +21,11 @@ class Recipe:
         own = [self.model] if ":" in self.model else []
         return list(dict.fromkeys([*own, *(name for member in self.blend for name in member.factories)]))
 
+    @property
+    def takes_frame(self) -> bool:
+        """The user's own estimator reads the columns as they are."""
+        return self.settings.get("inputs") == "frame"
+
     def uses(self, step: str) -> bool:
         return step in self.steps or any(member.uses(step) for member in self.blend)
 

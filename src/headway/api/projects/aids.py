@@ -58,7 +58,7 @@ def _backbone_names(work: Workspace, given: Any) -> list[str]:
         return name if column is None else f"{column}={name}"
 
     if isinstance(given, Mapping):
-        given = [f"{column}={os.fspath(name)}" for column, name in given.items()]
+        given = [f"{column}={os.fspath(name)}" for column, name in given.items() if name]
     return [written(os.fspath(one)) for one in (given if isinstance(given, list | tuple) else [given]) if one]
 
 

@@ -18,7 +18,9 @@ from headway.api.projects.workspace import OPEN, Workspace
 from headway.data.dataset import dataset_of, positions
 from headway.data.errors import InputError, counted
 from headway.data.features import kind_of
+from headway.data.media import check_unchanged
 from headway.data.numbers import as_text
+from headway.data.paths import named_medium
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows, join
 from headway.data.splits import BLANK, SPLITS
@@ -48,6 +50,7 @@ def check_scoring(work: Workspace, table: StoredTable) -> None:
 
 def open_course(work: Workspace, table: StoredTable, recipe: Recipe) -> Course:
     factories, dataset = work.factories(recipe), work.dataset(table, OPEN)
+    check_unchanged(dataset.rows.features, "Put it back, or read the data again with headway fit.")
     course = course_of(dataset)
     kinds = course.kinds or {cells.name: kind_of(cells, cells) for cells in course.dev.features}
     is_target = None
@@ -68,9 +71,7 @@ def open_course(work: Workspace, table: StoredTable, recipe: Recipe) -> Course:
 def fit_run(work: Workspace, table: StoredTable, recipe: Recipe, wish: Wish, name: str | None) -> Run:
     course = open_course(work, table, recipe)
     if not course.train.features.width:
-        ignored = "".join(f" {column} was left out ({why})." for column, why in list(table.layout.ignored.items())[:3])
-        lost = "".join(f" {note}" for note in table.layout.notes if " files, but " in note)
-        raise InputError(f"The data has no features to learn from.{lost or ignored}")
+        raise InputError(f"The data has no features to learn from. {_why_none(work, table)}".strip())
     recipe = completed(work, course, recipe, wish)
     inputs = pl.concat([rows.features for rows in (course.train, course.train_dev, course.dev)])
     embed_ahead(backbones_of(recipe).items(), inputs, work.progress)
@@ -82,6 +83,16 @@ def fit_run(work: Workspace, table: StoredTable, recipe: Recipe, wish: Wish, nam
     work.progress("Saving the run")
     run, model = measured(work, run, trained)
     return work.store.save_run(run, seen_answers(course, recipe, trained.system) | {"dev": trained.dev}, model)
+
+
+def _why_none(work: Workspace, table: StoredTable) -> str:
+    layout = table.layout
+    if lost := [note for note in layout.notes if " files, but " in note]:
+        return lost[0]
+    for cells in work.dataset(table, OPEN).names:
+        if cells.name in layout.roles.get("id", ()) and named_medium(cells):
+            return f"{cells.name} was taken for the id. To learn from its files, give it another name."
+    return " ".join(f"{column} was left out ({why})." for column, why in list(layout.ignored.items())[:3])
 
 
 def new_run(work: Workspace, table: StoredTable, name: str, source: str, recipe: Recipe | None) -> Run:

@@ -4,6 +4,7 @@ from headway.api.projects.predicting import load_system
 from headway.api.projects.ranking import about, rank
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError, counted
+from headway.data.media import check_unchanged
 from headway.data.ordering import in_content_order
 from headway.data.predictions import Predictions
 from headway.data.rows import Rows
@@ -110,5 +111,6 @@ def _answered(work: Workspace, run: Run, rows: Rows) -> Rows:
     if "test" in run.outputs:
         return work.answered(run, rows, "test")
     system = load_system(work, run)
+    check_unchanged(rows.features, f"Put it back, or train again with headway fit --run {run.name}.")
     embed_ahead(system.sources, rows.features, work.progress)
     return work.adopted(rows, system.answer_unlabelled(rows.features, len(rows), rows.chain), system.task)

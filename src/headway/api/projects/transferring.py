@@ -7,17 +7,18 @@ from typing import Any
 
 import polars as pl
 
-from headway.api.backbones import AUTO, wanted_backbones
+from headway.api.backbones import AUTO, column_and_name, wanted_backbones
 from headway.api.projects.aids import descriptions
 from headway.api.projects.options import Wish
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError, listing, shorten
 from headway.data.features import media_in
-from headway.data.media import IMAGE, SOUND, TEXT
+from headway.data.header import key
+from headway.data.media import IMAGE, SOUND, TEXT, is_media
 from headway.models.neural.extra import HOW_TO_INSTALL
 from headway.systems.course import Course
 from headway.systems.features.embedded import STRONGER_TEXT, backbones_of
-from headway.systems.learners.by_names import FEW_SHOT, ZERO_SHOT
+from headway.systems.member import OF_A_BACKBONE
 from headway.systems.recipe import Recipe
 from headway.systems.senses.backbones import DEFAULTS, PLAIN, Backbone, find_backbone, has_deep
 from headway.systems.senses.synthesis import KINDS, RECORDED_NOISE, Change, signature
@@ -25,7 +26,6 @@ from headway.systems.senses.synthesis import KINDS, RECORDED_NOISE, Change, sign
 _MOST_CHARACTERS = 10_000_000  # of a column that is embedded unasked: a minute or two on two cores
 _FEW_CHARACTERS = 500_000  # up to which the stronger backbone is worth being five times slower
 _WITHOUT = {TEXT: "counts of its words (TF-IDF)", IMAGE: "its pixels", SOUND: "its log-mel spectrum"}
-_NEED_A_BACKBONE = (ZERO_SHOT, FEW_SHOT, "fine-tune")
 
 
 def completed(work: Workspace, course: Course, recipe: Recipe, wish: Wish) -> Recipe:
@@ -36,17 +36,28 @@ def completed(work: Workspace, course: Course, recipe: Recipe, wish: Wish) -> Re
         return recipe
     features, steps = pl.concat([course.train.features, course.dev.features]), dict[str, Any]()
     earlier = None if wish.run is None else work.run_named(wish.run).recipe
-    kept = None if earlier is None or "backbone" in wish.is_new else backbones_of(earlier)
+    kept = None if earlier is None or "backbone" in wish.is_new or _needs_none(earlier) else backbones_of(earlier)
+    kept = None if not kept and recipe.model in OF_A_BACKBONE else kept
+    backbones = kept or {}
     if kept is None or not recipe.blend:
-        backbones = _backbones(work, features, recipe, kept)
+        backbones = _backbones(work, features, recipe, kept, "backbone" in wish.is_new)
         steps["backbones"] = {column: asdict(backbone) for column, backbone in backbones.items()} or None
     if kept is None:
         steps["other_backbones"] = None
     if earlier is None or "classes" in wish.is_new:
         steps["descriptions"] = descriptions(work) or None
     if wish.augment is not None:
-        steps["augment"] = _changes(wish.augment, features, course.noise) or None
-    return _stepping(recipe, steps)
+        media = media_in(features) | {column: backbone.medium for column, backbone in backbones.items()}
+        steps["augment"] = _changes(wish.augment, media, course.noise) or None
+    recipe = _stepping(recipe, steps)
+    altered = [*recipe.steps.get("augment", ()), *filter(None, [recipe.steps.get("synthesis", {}).get("column")])]
+    if recipe.takes_frame and any(is_media(features[column]) for column in altered if column in features):
+        raise InputError("With inputs=frame your estimator reads the files itself, so they cannot be altered for it.")
+    return recipe
+
+
+def _needs_none(recipe: Recipe) -> bool:
+    return recipe.takes_frame or recipe.model == "constant"
 
 
 def _stepping(recipe: Recipe, steps: dict[str, Any]) -> Recipe:
@@ -56,15 +67,16 @@ def _stepping(recipe: Recipe, steps: dict[str, Any]) -> Recipe:
 
 
 def _backbones(
-    work: Workspace, features: pl.DataFrame, recipe: Recipe, kept: dict[str, Backbone] | None
+    work: Workspace, features: pl.DataFrame, recipe: Recipe, kept: dict[str, Backbone] | None, is_new: bool
 ) -> dict[str, Backbone]:
-    if recipe.settings.get("inputs") == "frame" or recipe.model == "constant":
+    if _needs_none(recipe):
         return {}
-    found, plain, is_needed = {}, list[str](), recipe.model in _NEED_A_BACKBONE
-    usual = [PLAIN] if os.environ.get("HEADWAY_BACKBONE") == PLAIN else []
-    for column, (medium, name) in wanted_backbones(
-        [*usual, *(work.settings.data.get("backbone") or ())], features
-    ).items():
+    found, plain, is_needed = {}, list[str](), recipe.model in OF_A_BACKBONE
+    given = [PLAIN] if os.environ.get("HEADWAY_BACKBONE") == PLAIN else []
+    for one in work.settings.data.get("backbone") or ():  # a remembered column may have been left out since
+        column = column_and_name(one)[0]
+        given += [one] if is_new or column is None or key(column) in map(key, features.columns) else []
+    for column, (medium, name) in wanted_backbones(given, features).items():
         name = str(work.folder / name) if name.startswith("./") else name
         if kept is not None and column in kept:
             found[column] = kept[column]
@@ -100,9 +112,9 @@ def _unasked(work: Workspace, cells: pl.Series) -> Backbone | None:
         return None
 
 
-def _changes(given: Sequence[str], features: pl.DataFrame, pool: tuple[str, ...]) -> dict[str, list[list[Any]]]:
+def _changes(given: Sequence[str], media: dict[str, str], pool: tuple[str, ...]) -> dict[str, list[list[Any]]]:
     """Each change goes to every column of its medium. Its usual strength is a mild one."""
-    media, found = media_in(features), dict[str, list[list[Any]]]()
+    found: dict[str, list[list[Any]]] = {}
     for one in (part.strip() for text in given for part in text.split(",")):
         kind, equals, amount = one.partition("=")
         if (kind := kind.strip().lower().replace("-", "_")) in ("", "none"):

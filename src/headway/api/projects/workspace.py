@@ -14,7 +14,7 @@ from headway.data.classes import find_class
 from headway.data.dataset import Dataset, positions
 from headway.data.errors import InputError, listing, shorten
 from headway.data.header import key
-from headway.data.media import is_media
+from headway.data.media import is_media, refound
 from headway.data.rows import Rows
 from headway.data.splits import TRAIN
 from headway.data.tasks.base import Task
@@ -94,6 +94,9 @@ class Workspace:
     def stored(self, table: StoredTable, splits: Collection[str], task: Task | None = None) -> Dataset:
         """Return the rows with their labels as the user's files last gave them."""
         dataset = self.store.dataset(table, splits).under(task or self.task)
+        if any(map(is_media, dataset.rows.features)) and (latest := self.store.fact("data")) not in (None, table.id):
+            today = self.store.dataset(self.tables[latest], splits).rows.features  # files may have moved since
+            dataset = replace(dataset, rows=replace(dataset.rows, features=refound(dataset.rows.features, today)))
         # A model from elsewhere may have been trained on other labels, which are then part of its record.
         return relabelled(dataset, self.store.marks.values(RELABELLED), (dataset.split != TRAIN) | (dataset.fold >= 0))
 

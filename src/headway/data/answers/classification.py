@@ -1,5 +1,6 @@
 """Classes as labels, with predictions, probabilities or both."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from headway.data.answers.inference import are_probabilities
 from headway.data.answers.result import NO_ANSWER, Answers
 from headway.data.arrays import Booleans, Floats, Integers
-from headway.data.classes import Classes, conventional_positive, find_class, gather_classes, usual_positive
+from headway.data.classes import Classes, class_key, conventional_positive, find_class, gather_classes, usual_positive
 from headway.data.errors import InputError, listing
 from headway.data.numbers import as_text, is_missing, to_numbers
 from headway.data.probabilities import check_sums, read_probabilities
@@ -64,7 +65,13 @@ def read_class_labels(table: Table, roles: Roles, positive: str | None) -> Answe
     # With no model to tell them apart, `a` and `A` are two classes only among many such pairs: an alphabet.
     letters = [spelling for spelling in truths.drop_nulls().unique() if len(spelling) == 1]
     is_alphabet = len(letters) - len({letter.casefold() for letter in letters}) >= 8
-    classes = gather_classes(truths, None, letters if is_alphabet else ())
+    apart = letters if is_alphabet else []
+    if table.is_folder:  # two folders side by side are two classes, however alike their names
+        split = table.frame.get_column("split", default=pl.Series([""] * len(truths)))
+        places = set(zip(table.source.tolist(), split, truths, strict=True))
+        alike = Counter((*place, class_key(name)) for *place, name in places if name)
+        apart += [name for *place, name in places if name and alike[*place, class_key(name)] > 1]
+    classes = gather_classes(truths, None, apart)
     labels = classes.codes(truths)
     if len(classes.names) == 1:
         raise InputError(f'{table.name}: {roles.label} is "{classes.names[0]}" on every row. Check --label.')

@@ -8,7 +8,7 @@ import polars as pl
 from headway.data.arrays import Integers
 from headway.data.dataset import Dataset
 from headway.data.features import as_numbers, typed
-from headway.data.ordering import mixed_hashes, row_hashes
+from headway.data.ordering import mixed_hashes, row_hashes, shared_files
 from headway.data.splitting.dealing import Deck
 
 _DISTINCT = 0.2  # with fewer different rows than this share, repeats are chance and no copies
@@ -27,12 +27,13 @@ def deck_of(dataset: Dataset, strata: Sequence[pl.Series], aside: Sequence[str])
         stratum = np.unique(stratum * (codes.max() + 1) + codes, return_inverse=True)[1]
     key = mixed_hashes(content, rows.labels, row_hashes(dataset.names[:, :1], len(rows)))
     shares_ids = rows.identity is not None and _DISTINCT * len(rows) < len(np.unique(rows.identity)) < len(rows)
-    return Deck(_units(content, rows.identity if rows.group is None and shares_ids else rows.group), kind, stratum, key)
+    group, files = rows.identity if rows.group is None and shares_ids else rows.group, shared_files(rows.features)
+    return Deck(_units(content if files is None else files, group, files is not None), kind, stratum, key)
 
 
-def _units(content: Integers, group: Integers | None) -> Integers:
+def _units(content: Integers, group: Integers | None, are_files: bool) -> Integers:
     copies = np.unique(content, return_inverse=True)[1]
-    repeats_are_copies = copies.max() + 1 > max(_DISTINCT * len(copies), 10)
+    repeats_are_copies = are_files or copies.max() + 1 > max(_DISTINCT * len(copies), 10)
     if group is None:
         return copies if repeats_are_copies else np.arange(len(copies))
     groups = np.unique(group, return_inverse=True)[1]

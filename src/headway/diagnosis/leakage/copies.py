@@ -9,7 +9,7 @@ import polars as pl
 from headway.data.arrays import Array, Booleans, Integers
 from headway.data.features import as_numbers, is_free_text, media_in
 from headway.data.media import is_media
-from headway.data.ordering import row_hashes
+from headway.data.ordering import row_hashes, shared_files
 from headway.data.rows import Rows
 from headway.diagnosis.content.sight import PLAIN_SIGHT, Sight
 from headway.diagnosis.leakage.items import Items
@@ -29,6 +29,7 @@ def find_overlap(train: Rows, held: Rows, sight: Sight = PLAIN_SIGHT, looked: Ro
     """
     found = [_shared_groups(train, held), _shared_ids(train, held)]
     seen, held = held, replace(held, features=all_bare(held.features))
+    found.append(_shared_files(train, held))
     ours, theirs = Items.of(train), Items.of(held)
     if columns := comparable_columns(ours.rows.features, theirs.rows.features):
         nearby = (ours.rows, theirs.rows) if looked is None else (looked, seen)
@@ -85,6 +86,21 @@ def _among(keys: Integers, others: Integers) -> Booleans:
 
 def _shared_groups(train: Rows, held: Rows) -> Overlap | None:
     return None if train.group is None or held.group is None else _by_key("groups", True, train.group, held.group)
+
+
+def _files_of(train: Rows, held: Rows) -> tuple[Integers, Integers] | None:
+    if not any(map(is_media, train.features)):
+        return None
+    keys = shared_files(pl.concat([train.features, held.features]))
+    return None if keys is None else (keys[: len(train)], keys[len(train) :])
+
+
+def _shared_files(train: Rows, held: Rows) -> Overlap | None:
+    """Other columns may differ, and hide that a photo is in both."""
+    if (keys := _files_of(train, held)) is None:
+        return None
+    overlap = _by_key("copies", label_agreement(train, held.labels, twin := _twins(*keys)) > 0.9, *keys)
+    return overlap and replace(overlap, original=twin)
 
 
 def _shared_ids(train: Rows, held: Rows) -> Overlap | None:
@@ -188,6 +204,8 @@ def copied_rows(train: Rows, held: Rows) -> Booleans:
         marked |= _among(train.group, held.group)
     if train.identity is not None and held.identity is not None and _shared_ids(train, held):
         marked |= _among(train.identity, held.identity)
+    if (keys := _files_of(train, held)) is not None:
+        marked |= _among(*keys)
     if train.chain is None:
         for _, rows in _remakes(train, held, list(media_in(train.features)), Sight(keep=True, room=_ROOM_TO_REMOVE)):
             marked[rows] = True

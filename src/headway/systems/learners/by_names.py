@@ -10,7 +10,6 @@ from headway.data.errors import InputError, listing
 from headway.data.media import TEXT
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
-from headway.models.neural.extra import HOW_TO_INSTALL
 from headway.models.transfer.prototypes import fit_prototypes
 from headway.systems.encoding import Encoder
 from headway.systems.features.embedded import Sense, sensed
@@ -21,7 +20,6 @@ from headway.systems.learning import Lesson
 from headway.systems.senses.embedding import embed
 
 ZERO_SHOT, FEW_SHOT = "zero-shot", "few-shot"
-_MOST_UNLABELLED = 20_000
 
 
 def phrases(task: Task, descriptions: Mapping[str, str]) -> list[str]:
@@ -40,11 +38,7 @@ def fit_by_names(
     """Zero-shot reads the rows and not their labels. Neither model heeds weights, or how common a class is."""
     texts = [name for name, one in effort.backbones.items() if one.medium == TEXT and name in rows.features]
     if len(texts) != 1:
-        way = (
-            f"Leave out all but one of {listing(texts)}"
-            if texts
-            else f"Name it: --backbone COLUMN=auto. The backbone needs: {HOW_TO_INSTALL}"
-        )
+        way = f"Leave out all but one of {listing(texts)}" if texts else "Name it: --backbone COLUMN=auto"
         raise InputError(f"{model} reads one column of text with a backbone, but there are {len(texts)}. {way}.")
     names = phrases(task, descriptions)
     if model == ZERO_SHOT and not are_words(names):
@@ -55,7 +49,7 @@ def fit_by_names(
     sense = Sense(texts[0], backbone, 0, np.zeros(1, np.float32), np.ones(1, np.float32), is_direction=True)
     featuriser = Featuriser("dense", texts, Encoder((), {}), [], [], [], None, [sense])
     vectors, (matrix,) = embed(backbone, names)[0], sensed([sense], rows.features)
-    extra = [] if effort.unlabelled is None else sensed([sense], effort.unlabelled.head(_MOST_UNLABELLED))
+    extra = [] if effort.unlabelled is None else sensed([sense], effort.unlabelled)
 
     def placed(learn: Integers) -> Linear:
         learn = learn[matrix[learn].any(axis=1)]
