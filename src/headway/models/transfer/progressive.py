@@ -11,7 +11,7 @@ from torch.nn import functional
 from headway.data.arrays import Array
 from headway.data.errors import InputError
 from headway.models.neural.design import widths_of
-from headway.models.neural.loop import History
+from headway.models.neural.loop import Group, History
 from headway.models.neural.network import multilayer
 from headway.models.neural.plan import FRACTION
 from headway.models.settings import NONE, Rule
@@ -22,6 +22,7 @@ from headway.models.transfer.reading import Reading, feeder, sample
 from headway.models.transfer.targets import Target
 
 _STEPS, _RATE = 1000, 2e-3
+_LATERAL_PACE = 3.0
 _GRID = 4  # a convolution's maps are averaged down to this many cells a side
 
 
@@ -137,9 +138,12 @@ class ProgressiveNetwork(OneTask):
         )
         self._placed(columns.append(new.to(next(columns.parameters(), scaler.mean).dtype)))
         feed = feeder(problem.X, columns)
-        lesson = Lesson(new, lambda rows: new(feed(rows), shown(rows))[1], problem.target)
         self.readings_ = [*readings, self.reading_]
         plan = self._plan(len(problem.rows), problem.seed, _STEPS, _RATE, new)
+        # From zero, and at the rate of a column that may be huge, the lateral weights would lose the race to fit.
+        pace = _LATERAL_PACE * (_RATE / plan.rate if isinstance(self.learning_rate, str) else 1)
+        groups = [Group(list(new.own.parameters())), Group(list(new.lateral.parameters()), pace)]
+        lesson = Lesson(new, lambda rows: new(feed(rows), shown(rows))[1], problem.target, groups)
         return columns, lesson.settle(plan, problem.held, problem.refit)
 
     def _earlier(self, problem: Problem, depth: int) -> tuple[Columns, list[Reading | None]]:

@@ -163,7 +163,7 @@ def _task_of(cells: Array, present: Array, name: str) -> str:
         return Values.task
     span, is_repeated = distinct[-1] - distinct[0], len(distinct) <= len(present) / 2
     is_numbered = distinct[0] in (0, 1) and span == len(distinct) - 1
-    if is_numbered or (len(distinct) <= _FEW_CLASSES and (is_repeated or span < _FEW_CLASSES)):
+    if is_numbered or (len(distinct) <= _FEW_CLASSES and (is_repeated or span < 100)):
         return Classes.task
     if is_repeated:
         raise InputError(
