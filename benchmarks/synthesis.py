@@ -4,6 +4,7 @@ The target's rows are spoilt here, by code that shares nothing with Headway's sy
 """
 
 import argparse
+import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -50,6 +51,7 @@ def case(title: str, table: pl.DataFrame, spoil: Spoil, folder: Path, budget: fl
         cell if split == "train" else spoil(cell, folder / str(k), rng)
         for k, (cell, _, split) in enumerate(table.rows())
     ]
+    os.environ["HEADWAY_CACHE"] = str(folder)  # so that the budget pays for every embedding
     spoilt, project = table.with_columns(pl.Series(column, cells)), headway.Project(folder)
 
     def error(rows: pl.DataFrame, run: str) -> float:
@@ -64,8 +66,8 @@ def case(title: str, table: pl.DataFrame, spoil: Spoil, folder: Path, budget: fl
         f"{title}: {first.verdict}; clean {clean:.1%}, spoilt {before:.1%}, improved {after:.1%}; {closed:.0%} closed"
     )
     for step in story.steps:
-        if step.kept:
-            print(f"    {step.knob}: {error(spoilt, step.run):.1%}")
+        if step.kept or "copies" in step.knob:
+            print(f"    {step.outcome}: {step.knob}: {f'{error(spoilt, step.run):.1%}' if step.kept else step.reason or ''}")
     print(*(f"    {advice.summary}\n" for advice in story.advice if advice.need == "noise"), end="", flush=True)
 
 
