@@ -67,7 +67,8 @@ def case(title: str, table: pl.DataFrame, spoil: Spoil, folder: Path, budget: fl
     )
     for step in story.steps:
         if step.kept or "copies" in step.knob:
-            print(f"    {step.outcome}: {step.knob}: {f'{error(spoilt, step.run):.1%}' if step.kept else step.reason or ''}")
+            result = f"{error(spoilt, step.run):.1%}" if step.kept else step.reason or ""
+            print(f"    {step.outcome}: {step.knob}: {result}")
     print(*(f"    {advice.summary}\n" for advice in story.advice if advice.need == "noise"), end="", flush=True)
 
 
