@@ -101,7 +101,9 @@ def _without_floor(case: Case, unseen: Unseen | None, challenger: Challenger | N
         else "There are no features, or too few rows, to train a challenger on"
     )  # fmt: skip
     way_out = "the score of a better person or team" if passed else "a human figure"
-    advice = f"Give {way_out} with --human, or add the model's features as numbers or categories, to set a floor."
+    has_content = challenger is not None and any(map(is_perceived, challenger.own.model.features))
+    other = "" if has_content else " or add the model's features as numbers or categories,"
+    advice = f"Give {way_out} with --human,{other} to set a floor."
     needs = [Need("human", advice)]
     report = skipping("avoidable_bias", f"{why}, and there is no human figure to use.")
     gaps = {}

@@ -145,7 +145,7 @@ def _explained(name: str) -> Iterator[None]:
         cause = str(error).partition("\n")[0].rstrip(".") or "no answer"
         raise InputError(
             f"{name} is not on this computer, and could not be downloaded from Hugging Face ({cause}). "
-            "Connect and try again, or name a folder that holds the backbone."
+            "Connect and try again, or give --backbone a folder that holds it, or none."
         ) from error
     finally:
         log.setLevel(level)
