@@ -199,7 +199,7 @@ def test_copies_of_dev_and_test_rows_are_not_taken_as_unlabelled(tmp_path):
     table, project = customers(300), Project(tmp_path)
     pl.concat([table, customers(40, 1)]).drop("churn").write_csv(tmp_path / "more.csv")
     notes = project.fit(table, "churn", model="linear", unlabelled=tmp_path / "more.csv").about
-    assert any(note.startswith("300 rows of") and "left out" in note for note in notes)
+    assert any(note.startswith("Left out 300 rows of") for note in notes)
     assert any("the 40 unlabelled rows" in step.knob for step in project.improve(60, keep_model=True).steps)
     (tmp_path / "more.csv").unlink()
     with pytest.raises(InputError, match=r"more\.csv as unlabelled, but it is not there"):

@@ -3,16 +3,12 @@
 A fixture that has been released is never made again.
 """
 
-import shutil
-import sys
-import tempfile
-from contextlib import chdir
 from pathlib import Path
 from unittest.mock import patch
 
-from headway import Project
 from headway.api.projects import recording
 from tests.made_media import hiss, pictures, tones
+from tests.store.stored_answers import write_fixture
 
 
 def stepping(**steps):
@@ -38,12 +34,4 @@ def images(project):
     project.fit({"train": "train.csv", "dev": "dev.csv"}, "label", backbone="none", model="linear")
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    for fill in (sounds, images):
-        (folder := Path(scratch, fill.__name__)).mkdir()
-        with chdir(folder):  # so that no path of this computer is stored
-            fill(project := Project())
-        for run in project.runs().runs:
-            answers = project.predict(folder / "new.csv", run=run.name).select("^(prediction|proba_.*)$")
-            answers.with_columns(dev=run.dev).write_csv(folder / f"expected {run.name}.csv", float_precision=6)
-    shutil.make_archive(str(Path(sys.argv[1]).with_suffix("")), "zip", scratch)
+write_fixture(sounds, images)

@@ -3,14 +3,10 @@
 A fixture that has been released is never made again.
 """
 
-import shutil
-import sys
-import tempfile
-from contextlib import chdir
 from pathlib import Path
 
-from headway import Project
 from tests.builders import customers, stories, write_conll
+from tests.store.stored_answers import write_fixture
 
 
 def with_endings(text):
@@ -34,12 +30,4 @@ def svms(project):
     project.fit(model="linear-svm")
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    for fill in (taggers, svms):
-        (folder := Path(scratch, fill.__name__)).mkdir()
-        with chdir(folder):  # so that no path of this computer is stored
-            fill(project := Project())
-        for run in project.runs().runs:
-            answers = project.predict(next(folder.glob("new.*")), run=run.name).select("^(prediction|proba_.*)$")
-            answers.with_columns(dev=run.dev).write_csv(folder / f"expected {run.name}.csv", float_precision=6)
-    shutil.make_archive(str(Path(sys.argv[1]).with_suffix("")), "zip", scratch)
+write_fixture(taggers, svms)

@@ -83,7 +83,7 @@ def unlabelled_rows(work: Workspace, table: StoredTable, course: Course, kinds: 
         theirs, known = (row_hashes(frame[:, columns], frame.height) for frame in (features, own))
         is_known |= np.isin(theirs, known) & (features[columns[0]].is_not_null().to_numpy() | (len(columns) > 1))
     if is_known.any():
-        work.note(f"{counted(int(is_known.sum()), 'row')} of {read.name} are in the data already, and were left out.")
+        work.note(f"Left out {counted(int(is_known.sum()), 'row')} of {read.name} that the data already has.")
     if not (features := features.filter(~is_known)).height:
         return None
     features = features[content_order([row_hashes(features, features.height)])]
