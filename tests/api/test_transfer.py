@@ -12,6 +12,9 @@ import pytest
 
 from headway import InputError, Project
 from headway.api.projects import transferring
+from headway.api.projects.recording import open_course
+from headway.remedies.catalogue import knobs_for
+from headway.remedies.situation import Situation
 from headway.systems.senses import backbones
 from tests.builders import customers
 from tests.made_media import SMALL_TEXT, hiss, hum, pictures, recordings, sentences, tones
@@ -238,3 +241,16 @@ def test_a_moved_file_is_found_again_and_an_overwritten_one_is_refused(tmp_path)
     for command in (project.test, project.curve):
         with pytest.raises(InputError, match="has changed since the data was read"):
             command()
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_improve_downloads_no_other_backbone_in_the_place_of_one_that_was_named(tmp_path, monkeypatch, named):
+    monkeypatch.delenv("HEADWAY_BACKBONE")
+    monkeypatch.setattr(transferring, "STRONGER_TEXT", SMALL_TEXT)
+    project = Project(tmp_path)
+    run = project.fit(new_words(), "label", model="linear", backbone=SMALL_TEXT if named else None).run
+    with project._home.opened() as work:
+        start = work.run_named(run)
+        situation = Situation(open_course(work, work.tables[start.table], start.recipe), start.recipe, start.chosen)
+    texts = [knob.text for knob in knobs_for(situation, None)]
+    assert any("e5-small" in text for text in texts) != named and "fine-tune the backbone" in texts

@@ -3,23 +3,34 @@
 from collections.abc import Iterator, Sequence
 
 from headway.diagnosis.result import Finding
-from headway.remedies import families, labels, mismatch, model_knobs, networks, taggers, transfer
+from headway.remedies import (
+    adaptation,
+    backbones,
+    families,
+    labels,
+    mismatch,
+    model_knobs,
+    networks,
+    synthesis,
+    taggers,
+)
 from headway.remedies.situation import Knob, Remedy, Situation
 
 _BIAS = (
     families.boosted_trees, model_knobs.more_capacity, model_knobs.weaker_penalty, model_knobs.longer_training,
     networks.easier_training, networks.depth, families.other_families, families.better_features,
-    transfer.other_backbones, transfer.fine_tuning,
+    backbones.other_backbones, backbones.fine_tuning,
 )  # fmt: skip
 _VARIANCE = (
-    transfer.class_names, transfer.other_backbones, transfer.self_training, transfer.augmentation, transfer.more_copies,
-    families.boosted_trees, families.other_families, networks.dropout, model_knobs.l2, model_knobs.less_capacity,
-    model_knobs.subsampling, families.bagging, model_knobs.l1, mismatch.dev_rows, model_knobs.early_stopping,
+    backbones.class_names, backbones.other_backbones, adaptation.self_training, synthesis.augmentation,
+    synthesis.more_copies, families.boosted_trees, families.other_families, networks.dropout, model_knobs.l2,
+    model_knobs.less_capacity, model_knobs.subsampling, families.bagging, model_knobs.l1, mismatch.dev_rows,
+    model_knobs.early_stopping,
 )  # fmt: skip
 _INPUTS = (
-    transfer.synthesis, mismatch.mere_damage, mismatch.align, mismatch.target_rows, mismatch.damage,
-    mismatch.drop_unstable, mismatch.class_shares, transfer.standardising, mismatch.reweight, transfer.coral,
-    transfer.self_training, transfer.other_synthesis, transfer.adversarial,
+    synthesis.like_dev, mismatch.mere_damage, mismatch.align, mismatch.target_rows, mismatch.damage,
+    mismatch.drop_unstable, mismatch.class_shares, adaptation.standardising, mismatch.reweight, adaptation.coral,
+    adaptation.self_training, synthesis.second_guess, adaptation.adversarial,
 )  # fmt: skip
 _LABELS = (
     mismatch.class_shares, labels.confusion, mismatch.corrector, families.calm_forest, mismatch.target_rows,
@@ -31,25 +42,25 @@ _REMEDIES: dict[str, Sequence[Remedy]] = {
     "leakage": (labels.copies,),
     "avoidable_bias": _BIAS,
     "variance": _VARIANCE,
-    "data_mismatch": (transfer.synthesis, mismatch.align, *_LABELS, *_INPUTS),
+    "data_mismatch": (synthesis.like_dev, mismatch.align, *_LABELS, *_INPUTS),
     "data_mismatch/inputs": (*_INPUTS, mismatch.corrector),
     "data_mismatch/many_inputs": _INPUTS,
     "data_mismatch/lost_column": (mismatch.drop_unstable, *_INPUTS),
     "data_mismatch/class_shares": (*_LABELS, mismatch.align, mismatch.reweight),
     "data_mismatch/rule": (*_LABELS, labels.suspects),
-    "data_mismatch/unseen_class": (transfer.class_names, mismatch.target_rows, mismatch.class_shares),
+    "data_mismatch/unseen_class": (backbones.class_names, mismatch.target_rows, mismatch.class_shares),
     "label_noise": (labels.suspects, families.calm_forest, model_knobs.less_capacity),
     "label_noise/train_only": (labels.systematic, labels.suspects, *_LABELS),
     "label_noise/dev_only": (),
 }
 # With no finding, since the floor is only an estimate and a small dev set hides much. The first three cost nothing.
 _PORTFOLIO = (
-    mismatch.align, mismatch.class_shares, labels.confusion, transfer.synthesis, transfer.class_names,
-    transfer.other_backbones, transfer.self_training, families.constant, families.boosted_trees,
+    mismatch.align, mismatch.class_shares, labels.confusion, synthesis.like_dev, backbones.class_names,
+    backbones.other_backbones, adaptation.self_training, families.constant, families.boosted_trees,
     families.other_families, families.other_trees, families.better_features, model_knobs.more_capacity,
     mismatch.dev_rows, model_knobs.l2, model_knobs.less_capacity, model_knobs.longer_training,
-    model_knobs.weaker_penalty, networks.dropout, networks.easier_training, networks.depth, transfer.augmentation,
-    transfer.fine_tuning,
+    model_knobs.weaker_penalty, networks.dropout, networks.easier_training, networks.depth, synthesis.augmentation,
+    backbones.fine_tuning,
 )  # fmt: skip
 
 # The same for taggers. Of the steps on rows, only those that keep sentences whole apply.

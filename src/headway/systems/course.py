@@ -32,6 +32,7 @@ class Course:
     find_copies: Callable[[Rows, Rows], Booleans] | None = None  # marks the train rows that held-out rows are copies of
     unlabelled: pl.DataFrame | None = None  # the features of more rows like dev's
     noise: tuple[str, ...] = ()  # files of recorded noise
+    names_backbone: bool = False  # the user has chosen one
     cache: dict[Any, Any] = field(default_factory=dict)  # of what several recipes need
     share: float = 1.0  # of the rows that may be learnt from, for a learning curve
     draw: int = 0  # which such share

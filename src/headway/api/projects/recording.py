@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from headway.api.backbones import AUTO, column_and_name
 from headway.api.diagnose import amounts
 from headway.api.projects.aids import noise_files, unlabelled_rows
 from headway.api.projects.intake import take_predictions
@@ -63,6 +64,8 @@ def open_course(work: Workspace, table: StoredTable, recipe: Recipe) -> Course:
     scorer, metric = work.scorer(course.dev), work.settings.metric or ""
     course = replace(course, code=(*factories.values(), *([work.load(metric)] if ":" in metric else [])))
     course = replace(course, unlabelled=unlabelled_rows(work, table, course, kinds), noise=noise_files(work))
+    named = (column_and_name(one)[1] for one in work.settings.data.get("backbone") or ())
+    course = replace(course, names_backbone=any(name != AUTO for name in named))
     return replace(
         course, kinds=kinds, factories=factories, scorer=scorer, is_target=is_target, find_copies=copied_rows
     )
