@@ -77,6 +77,13 @@ class Examples:
         return float(known @ (entr(mean) + entr(1 - mean.clip(0, 1))))
 
 
+def check_answered(y: Any) -> None:
+    """In a list of texts, NumPy would turn a NaN into the class "nan"."""
+    for row, cell in enumerate(y if isinstance(y, list | tuple) else ()):
+        if cell is None or (isinstance(cell, float) and np.isnan(cell)):
+            raise InputError(f"y[{row}] is None or NaN. Give every row an answer, or leave those without one out.")
+
+
 def input_scaling(matrix: Any, weight: Floats) -> tuple[Floats, Floats]:
     """Return each column's mean and standard deviation, as float32.
 

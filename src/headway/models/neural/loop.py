@@ -84,8 +84,11 @@ def _others_frozen(module: nn.Module, trained: list[Tensor]) -> Iterator[list[nn
             for child in part.children():
                 yield from learning(child)
 
-    parts = list(learning(module))
+    parts, had_cudnn = list(learning(module)), torch.backends.cudnn.enabled
     try:
+        # cuDNN refuses to pass a gradient back through a recurrent layer in evaluation mode, as a frozen one is.
+        if any(isinstance(part, nn.RNNBase) and part not in parts for part in module.modules()):
+            torch.backends.cudnn.enabled = False
         for value in others:
             value.requires_grad_(False)
         for value in trained:
@@ -93,6 +96,7 @@ def _others_frozen(module: nn.Module, trained: list[Tensor]) -> Iterator[list[nn
         module.eval()
         yield parts
     finally:
+        torch.backends.cudnn.enabled = had_cudnn
         module.eval()
         for value in trained:
             value.grad = None

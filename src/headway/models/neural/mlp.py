@@ -21,7 +21,7 @@ from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError, shorten
 from headway.models.neural.cures import SOUND
 from headway.models.neural.design import RULES, SHAPE, Design
-from headway.models.neural.examples import Examples, Loss
+from headway.models.neural.examples import Examples, Loss, check_answered
 from headway.models.neural.layers import layers_of
 from headway.models.neural.loop import device_named
 from headway.models.neural.saving import module_state, plain_settings, restore_module, stored_design
@@ -86,6 +86,7 @@ class _MLP(Design, BaseEstimator, ABC):  # type: ignore[misc]
         return self
 
     def _examples(self, X: Any, y: Any, sample_weight: Any, goes_on: bool) -> Examples:
+        check_answered(y)
         X, y = validate_data(self, X, y, multi_output=True, reset=not goes_on, **_INPUT)
         targets, loss, outputs = self._targets(y.toarray() if issparse(y) else y, goes_on)
         if max(X.max(), -X.min(), abs(targets).max()) > _LARGEST:

@@ -108,12 +108,15 @@ class NeuralTagger(Design, Tagger):
 
     def _untrained(self, tokens: Tokens, weights: Floats, tags: int) -> Scorer:
         if self.module is not None:
-            features, first = (
-                copy.deepcopy(self.module).cpu().eval(),
-                torch.from_numpy(tokens.values[: tokens.bounds[1]]),
-            )
-            with torch.no_grad():
-                width = features_of(features, first, torch.tensor([len(first)])).shape[1]
+            features, first = _copied(self.module), torch.from_numpy(tokens.values[: tokens.bounds[1]])
+            try:
+                with torch.no_grad():
+                    width = features_of(features, first, torch.tensor([len(first)])).shape[1]
+            except (RuntimeError, TypeError, IndexError) as error:
+                cause = str(error).partition("\n")[0]
+                raise InputError(
+                    f"The module cannot take tokens of shape {tuple(first.shape[1:])}: {cause}."
+                ) from error
             return Scorer(features, linear(width, tags))
         if tokens.values.ndim != 2 or not tokens.values.shape[1]:
             raise InputError(f"A token has the shape {tokens.values.shape[1:]}. Make it a vector, or give a module.")
@@ -180,9 +183,13 @@ class NeuralTagger(Design, Tagger):
         else:
             width = stored.array(state, "module.output.weight", np.float32, len(classes), None).shape[1]
             with seeded(0):
-                scorer = Scorer(copy.deepcopy(self.module).cpu(), linear(width, len(classes)))
+                scorer = Scorer(_copied(self.module), linear(width, len(classes)))
         restore_module(scorer, state)
         self._keep(scorer, classes, stored.value(state, "enforced", bool), tuple(token))
+
+
+def _copied(module: nn.Module) -> nn.Module:
+    return copy.deepcopy(module).cpu().float().eval()
 
 
 def _plain_scorer(design: Design, inputs: int, tags: int, seed: int) -> Scorer:

@@ -76,7 +76,13 @@ class _Adapter(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         if options and self.estimator is None:
             options["standardscaler__sample_weight"] = weights
         with config_context(enable_metadata_routing=False):  # under it, a pipeline would refuse these names
-            return model.fit(self._shaped(rows), codes, **options)
+            model.fit(self._shaped(rows), codes, **options)
+        if (count := len(getattr(model, "classes_", self.classes_))) > len(self.classes_):
+            raise InputError(
+                f"The module has {count:,} outputs, and y has {len(self.classes_):,} classes. "
+                "Give it new outputs with estimator=FineTuner(module)."
+            )
+        return model
 
     def _moved(self, X: Any) -> Floats:
         check_is_fitted(self, "estimator_")

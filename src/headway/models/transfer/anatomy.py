@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from headway.data.errors import InputError, listing, shorten
 from headway.models.settings import Rule
@@ -18,6 +19,7 @@ LAYER = Rule(lambda value: isinstance(value, str | Integral), "a layer's name or
 LAYERS = LAYER | Rule(
     lambda value: isinstance(value, list | tuple | range) and all(map(LAYER.allows, value)), "a list of them"
 )
+_RESHAPING = ("Squeeze", "Unsqueeze", "View", "UnsafeView", "Reshape", "Select", "Slice", "Clone", "ToCopy")
 
 
 def network_of(source: Any) -> nn.Module:
@@ -51,8 +53,17 @@ def tried(module: nn.Module, rows: Tensor) -> Tensor:
     return outputs
 
 
-def flat(outputs: Tensor) -> Tensor:
-    return outputs.reshape(len(outputs), -1)
+def flat(outputs: Tensor, rows: int | None = None) -> Tensor:
+    """Say how many `rows` went in: a module that calls `squeeze()` loses the first dimension of a single one."""
+    return outputs.reshape(1 if rows == 1 else len(outputs), -1)
+
+
+def ends_squashed(outputs: Tensor) -> bool:
+    """Whether a softmax or a sigmoid made these, however they were reshaped since."""
+    step = outputs.grad_fn
+    while step is not None and step.name().startswith(_RESHAPING):
+        step = step.next_functions[0][0]
+    return step is not None and step.name().startswith(("Softmax", "Sigmoid"))
 
 
 @contextmanager
@@ -89,7 +100,10 @@ def layers_in(module: nn.Module, rows: Tensor) -> dict[str, nn.ModuleList]:
 
 
 def _holds_weights(part: nn.Module) -> bool:
-    return next(part.parameters(recurse=False), None) is not None
+    """A weight that is worked out from others, as under `weight_norm`, belongs to the part that uses it."""
+    if isinstance(part, parametrize.ParametrizationList):
+        return False
+    return parametrize.is_parametrized(part) or next(part.parameters(recurse=False), None) is not None
 
 
 def chosen(names: Sequence[str], wanted: Any) -> list[str]:
@@ -123,12 +137,16 @@ class Flat(nn.Module):
 
 
 class _ReachedError(Exception):
-    """Carries a layer's input out of the module."""
+    """Carries a layer's input out of the module, with the name of the cut."""
 
 
 class _Exit(nn.Module):
+    def __init__(self, cut: str) -> None:
+        super().__init__()
+        self.cut = cut
+
     def forward(self, inputs: Tensor, *others: Any, **options: Any) -> Tensor:
-        raise _ReachedError(inputs)
+        raise _ReachedError(inputs, self.cut)
 
 
 class Beneath(nn.Module):
@@ -137,12 +155,15 @@ class Beneath(nn.Module):
     def __init__(self, module: nn.Module, cut: str) -> None:
         super().__init__()
         parent, _, name = cut.rpartition(".")
-        setattr(module.get_submodule(parent), name, _Exit())
-        self.source = module
+        setattr(module.get_submodule(parent), name, _Exit(cut))
+        self.source, self.cut = module, cut
 
     def forward(self, inputs: Tensor) -> Tensor:
         try:
             self.source(inputs)
         except _ReachedError as reached:
-            return flat(reached.args[0])
+            features, cut = reached.args
+            if cut != self.cut:  # this is part of a module that has been cut again, lower down
+                raise
+            return flat(features, len(inputs))
         raise InputError("The module did not call the layer at which it was cut. Choose another for cut.")

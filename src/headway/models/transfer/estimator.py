@@ -32,10 +32,10 @@ from headway.models.settings import (
     sample_weights,
     whole,
 )
-from headway.models.transfer.anatomy import Beneath, Flat, flat, layers_in, network_of, tried
+from headway.models.transfer.anatomy import Beneath, Flat, ends_squashed, flat, layers_in, network_of, tried
 from headway.models.transfer.lessons import CHUNK, input_scaler, paced
 from headway.models.transfer.reading import TASKS, Reading, cells_of, feeder, joined, sample
-from headway.models.transfer.rows import checked_rows, cloned, stacked
+from headway.models.transfer.rows import check_order, checked_rows, cloned, stacked
 from headway.models.transfer.targets import Labels, Target, Values, held_rows
 
 AUTO = one_of("auto")
@@ -60,7 +60,14 @@ class Network(BaseEstimator):  # type: ignore[misc]
     def _begin(self, X: Any) -> tuple[Any, int]:
         """Check the settings, and return the rows and the seed."""
         check_settings(self, _RULES | dict(self._rules))
-        return checked_rows(self, X, reset=True), int(generator(self.random_state).integers(2**31))
+        device_named(self.device)  # this starts CUDA, whose random numbers cannot be seeded before
+        X = checked_rows(self, X, reset=True)
+        check_order(self, self._given())
+        return X, int(generator(self.random_state).integers(2**31))
+
+    def _given(self) -> Any:
+        """The network that the user gave, if any."""
+        return getattr(self, "source", getattr(self, "module", None))
 
     def _plan(self, rows: int, seed: int, steps: int, rate: float, module: nn.Module) -> Plan:
         """`steps` and `rate` are what "auto" means for a small network."""
@@ -76,7 +83,7 @@ class Network(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "module_")
         X = checked_rows(self, X)
         feed, forward = feeder(X, self.module_), through or self.module_
-        return outputs_of(lambda rows: flat(forward(feed(rows))).cpu(), torch.arange(X.shape[0]), CHUNK)
+        return outputs_of(lambda rows: flat(forward(feed(rows)), len(rows)).cpu(), torch.arange(X.shape[0]), CHUNK)
 
     def __sklearn_clone__(self) -> Self:
         return cloned(self, "source", "module", "embed")
@@ -145,8 +152,7 @@ class Problem:
                 f"The network has {counted(width, 'output')}, and y needs {self.target.width:,}. "
                 "FineTuner gives a network new outputs."
             )
-        is_squashed = outputs.grad_fn is not None and outputs.grad_fn.name().startswith(("Softmax", "Sigmoid"))
-        if is_squashed and not isinstance(self.target, Values):
+        if ends_squashed(outputs) and not isinstance(self.target, Values):
             raise InputError("The module ends in a softmax or a sigmoid. Take that off, so that it returns logits.")
 
 
@@ -214,9 +220,11 @@ class OneTask(Network, ABC):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        if (task := getattr(self, "task_", self.task)) == Values.task:
+        task, source = getattr(self, "task_", self.task), self._given()
+        # Until a fit shows the task, it is a guess. Only a classifier's folds are stratified, as sorted rows need.
+        if task == Values.task or (task == "auto" and isinstance(source, BaseEstimator) and is_regressor(source)):
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        elif task != "auto":
+        else:
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(multi_label=True)
         return tags
 

@@ -36,16 +36,16 @@ class Borrowed(nn.Module):
     def forward(self, inputs: Tensor, earlier: Sequence[list[Tensor]]) -> tuple[list[Tensor], Tensor]:
         seen: dict[str, Tensor] = {}
         parts = {name: self.module.get_submodule(name) for name in self.taps}
-        with watching(parts, lambda name, arguments: seen.update({name: _pooled(arguments[0])})):
+        with watching(parts, lambda name, arguments: seen.update({name: _pooled(arguments[0], len(inputs))})):
             outputs = self.module(inputs)
-        return [seen[name] for name in self.taps], flat(outputs)
+        return [seen[name] for name in self.taps], flat(outputs, len(inputs))
 
 
-def _pooled(activations: Tensor) -> Tensor:
+def _pooled(activations: Tensor, rows: int) -> Tensor:
     if activations.ndim == 4:
         height, width = activations.shape[2:]
         activations = functional.adaptive_avg_pool2d(activations, (min(height, _GRID), min(width, _GRID)))
-    return flat(activations).clone()  # a later layer may work in place
+    return flat(activations, rows).clone()  # a later layer may work in place
 
 
 class Column(nn.Module):
@@ -78,9 +78,10 @@ class Column(nn.Module):
         values, shown = self.normalise(flat(inputs).to(next(self.parameters()).dtype)), []
         for place, block in enumerate(self.own):
             weighted, *rest = block if isinstance(block, nn.Sequential) else [block]
-            values = weighted(values)
-            if str(place) in self.lateral:
-                values = values + self.lateral[str(place)](self._read(earlier, place))
+            if str(place) in self.lateral:  # first, so that the last layer to run, where `FineTuner` cuts, is its own
+                values = self.lateral[str(place)](self._read(earlier, place)) + weighted(values)
+            else:
+                values = weighted(values)
             for part in rest:
                 values = part(values)
             shown.append(values)

@@ -18,7 +18,7 @@ from headway.models.transfer.rows import as_array
 from headway.models.transfer.targets import Classes, Labels, Target, Values
 
 TASKS: dict[str, type[Target]] = {kind.task: kind for kind in (Classes, Labels, Values)}
-_FEW_CLASSES = 20
+_HANDFUL, _FEW_CLASSES = 5, 20
 _LARGEST = 1e30
 
 
@@ -39,7 +39,7 @@ def feeder(X: Any, module: nn.Module) -> ByRows:
 
 def through(module: nn.Module, X: Any) -> ByRows:
     feed = feeder(X, module)
-    return lambda rows: flat(module(feed(rows)))
+    return lambda rows: flat(module(feed(rows)), len(rows))
 
 
 def sample(X: Any, module: nn.Module) -> Tensor:
@@ -163,9 +163,11 @@ def _task_of(cells: Array, present: Array, name: str) -> str:
         return Values.task
     span, is_repeated = distinct[-1] - distinct[0], len(distinct) <= len(present) / 2
     is_numbered = distinct[0] in (0, 1) and span == len(distinct) - 1
-    if is_numbered or (len(distinct) <= _FEW_CLASSES and (is_repeated or span < 100)):
+    are_few = len(distinct) <= _FEW_CLASSES and (is_repeated or span < 100)
+    are_scattered = not is_repeated and len(distinct) > _HANDFUL and span >= 2 * len(distinct)  # as a few ages are
+    if is_numbered or (are_few and not are_scattered):
         return Classes.task
-    if is_repeated:
+    if is_repeated or are_few:
         raise InputError(
             f"{name} holds {len(distinct):,} different whole numbers, which may be classes or amounts. "
             "Say that the task is 'classification' or 'regression'."

@@ -10,7 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from headway.data.arrays import Array
-from headway.data.errors import InputError
+from headway.data.errors import InputError, listing
+from headway.models.neural.examples import check_answered
 
 _LARGEST = 1e30
 
@@ -38,9 +39,17 @@ def checked_rows(estimator: Any, X: Any, name: str = "X", *, reset: bool = False
     return X
 
 
+def check_order(estimator: Any, source: Any) -> None:
+    """Refuse the source's own columns in another order: its weights go by place."""
+    given, known = (list(getattr(each, "feature_names_in_", ())) for each in (estimator, source))
+    if given != known and set(given) == set(known):
+        raise InputError(f"X has the source's columns in another order. Put them as it had them: {listing(known)}.")
+
+
 def checked_classes(y: Any, rows: int) -> Array:
     if y is None:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
+    check_answered(y)
     try:
         y = check_array(column_or_1d(as_array(y), warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)

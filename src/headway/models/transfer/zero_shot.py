@@ -1,6 +1,6 @@
 """Learning one space for rows and for what classes mean, so that a class needs no examples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from headway.data.arrays import Array, Floats
-from headway.data.errors import InputError
+from headway.data.errors import InputError, listing
 from headway.models.neural.loop import Group, seeded, train
 from headway.models.neural.network import Standardise, linear, outputs_of
 from headway.models.settings import NONE, POSITIVE, SWITCH, Rule, all_or_nothing, sample_weights
@@ -130,9 +130,14 @@ class ZeroShotNetwork(ClassifierMixin, Featured):  # type: ignore[misc]
         classes, vectors = self.classes_, self.vectors_
         if among is not None:
             known = dict(zip(classes.tolist(), vectors, strict=True))
-            is_known = isinstance(among, list | tuple | set | range | np.ndarray) and all(
-                name in known for name in among
-            )
+            is_listed = isinstance(among, Iterable) and not isinstance(among, str | Mapping)
+            among = list(among) if is_listed else among
+            strange = [name for name in among if name not in known] if is_listed else []
+            if strange and self.embed is None:
+                raise InputError(
+                    f"among names {listing(strange)}, which classes lacks. Bring new ones in a dict, with attributes."
+                )
+            is_known = is_listed and not strange
             classes, vectors = class_vectors({name: known[name] for name in among} if is_known else among, self.embed)
             if vectors.shape[1] != self.vectors_.shape[1]:
                 raise InputError(
