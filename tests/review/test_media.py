@@ -1,3 +1,4 @@
+import io
 import re
 import shutil
 
@@ -8,8 +9,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import headway
+from headway.data.media import media_cell
 from headway.review.server import make_app
-from headway.views.media import SECONDS, THUMBNAIL
+from headway.views.media import SECONDS, THUMBNAIL, encoded
 from tests.albums import album, answered, clip, photo, saved, written
 from tests.review.test_page import browser, opened, page  # noqa: F401 - fixtures
 
@@ -56,6 +58,12 @@ def test_the_report_is_one_file_that_shows_only_what_is_under_the_datas_folder(s
     assert widths == {MARKUP: 48, "large.tiff": THUMBNAIL} and page.locator("b, script").count() == 0
     for name in ("up.png", "whole.png", "link.png", "broken.png"):
         expect(page.locator(".card", has_text=name)).to_contain_text("not shown")
+
+
+@pytest.mark.parametrize(("size", "shown"), [((3000, 2), (THUMBNAIL, 1)), ((2, 3000), (1, THUMBNAIL))])
+def test_a_thin_strip_has_a_thumbnail(folder, size, shown):
+    Image.new("RGB", size).save(folder / "strip.png")
+    assert Image.open(io.BytesIO(encoded(media_cell(folder / "strip.png", True), small=True).content)).size == shown
 
 
 def test_the_report_plays_the_beginning_of_a_clip(folder, tmp_path, page):  # noqa: F811

@@ -41,7 +41,8 @@ def encoded(cell: bytes | None, small: bool) -> Encoded | None:
 def _image(path: Path, small: bool) -> Encoded:
     side, file = THUMBNAIL if small else LARGE, io.BytesIO()
     image = read_image(path, side)
-    image.thumbnail((side, side))
+    if (scale := side / max(image.size)) < 1:  # `thumbnail` can leave a strip with no pixels
+        image = image.resize((max(round(image.width * scale), 1), max(round(image.height * scale), 1)))
     image.info.clear()  # comments and the like
     # Compression would hide the grain or the blocks that a person is looking for. In a small image it saves little.
     if lossless := not small or max(image.size) <= THUMBNAIL // 4:
