@@ -11,6 +11,7 @@ from PIL import Image, ImageEnhance, ImageOps
 from scipy.stats import kstest
 
 import headway
+from headway.api.sight import sight_for
 from headway.data.media import media_column
 from headway.diagnosis.content import sight
 from headway.diagnosis.content.clusters import dense_losses
@@ -22,6 +23,7 @@ from headway.diagnosis.slices.finder import Losses
 from headway.diagnosis.verdict import diagnose_predictions
 from headway.metrics.catalogue import METRICS
 from headway.systems.perceived import perceived
+from headway.systems.senses import backbones
 from headway.systems.senses.backbones import Backbone
 from tests.albums import album, altered, answered, clip, saved, written
 from tests.builders import DATA, causes, load
@@ -238,6 +240,21 @@ def test_a_backbone_that_has_gone_gives_way_to_plain_features(photos, folder):
     gone = sight.Sight({"input": Backbone("image", str(folder / "gone"), "1", 224)})
     diagnosis = diagnose_predictions(predictions, METRICS["error"], Humans(None, None), sight=gone)
     assert causes(diagnosis) == ["variance"] and "without its backbone" in diagnosis.notes[0]
+
+
+def test_a_backbone_for_one_column_fetches_none_for_the_others(photos, folder, monkeypatch):
+    monkeypatch.setattr(backbones, "find_backbone", lambda medium, name, say: Backbone(medium, name))
+    words = pl.Series([f"this is photo {row}" for row in ROWS])
+    predictions = load(written(answered(photos, 0.3).with_columns(words=words), folder))
+    own = sight.Sight({"input": Backbone("image", "own")})
+    for asked, usual, names in [
+        (["Words=mine"], sight.PLAIN_SIGHT, {"words": "mine"}),
+        (["words=mine"], own, {"words": "mine", "input": "own"}),
+        (["words=mine", "auto"], own, {"words": "mine", "input": "auto"}),
+        (["input=none"], own, {}),
+    ]:
+        found = sight_for(predictions, asked, usual, print)[1].backbones
+        assert {column: one.name for column, one in found.items()} == names
 
 
 def test_a_backbone_needs_something_to_read():

@@ -7,6 +7,7 @@ import polars as pl
 
 from headway.data.errors import InputError, listing
 from headway.data.features import media_in
+from headway.data.header import key
 from headway.data.predictions import Predictions
 from headway.data.splits import main_split
 from headway.diagnosis.content.sight import Sight
@@ -15,15 +16,20 @@ from headway.diagnosis.content.sight import Sight
 def sight_for(
     predictions: Predictions, given: str | Sequence[str] | None, usual: Sight, say: Callable[[str], None]
 ) -> tuple[Predictions, Sight]:
-    """`given` is what --backbone says. With none, `usual` holds, and a note says what it would add."""
+    """`given` is what --backbone says. `usual` holds for a column that it leaves out: no backbone comes unasked."""
     features = pl.DataFrame() if predictions.task.has_sentences else _inputs(predictions)
     if not given:
         return replace(predictions, notes=(*predictions.notes, *_hint(features, usual))), usual
-    from headway.api.backbones import wanted_backbones
+    from headway.api.backbones import column_and_name, wanted_backbones
     from headway.systems.senses.backbones import PLAIN, find_backbone
 
-    if not (wanted := wanted_backbones([given] if isinstance(given, str) else given, features)):
+    given = [given] if isinstance(given, str) else given
+    if not (wanted := wanted_backbones(given, features)):
         raise InputError("--backbone needs a column of sentences, or of paths to images or sounds, and there is none.")
+    if None not in (named := [column_and_name(one)[0] for one in given]):
+        keys = set(map(key, filter(None, named)))
+        wanted = {column: choice for column, choice in wanted.items() if key(column) in keys}
+    kept = {column: one for column, one in usual.backbones.items() if column not in wanted}
     backbones = {column: find_backbone(medium, name, say) for column, (medium, name) in wanted.items() if name != PLAIN}
     notes = [
         f"{column} was read by {one.name}."
@@ -31,7 +37,7 @@ def sight_for(
         else f"{column} was read by plain features. A pretrained network needs: pip install 'headway[deep]'"
         for column, one in backbones.items()
     ]
-    sight = replace(usual, backbones=backbones, keep=usual.keep or bool(backbones))
+    sight = replace(usual, backbones=kept | backbones, keep=usual.keep or bool(backbones))
     return replace(predictions, notes=(*predictions.notes, *notes)), sight
 
 
