@@ -93,6 +93,13 @@ def test_sixteen_bit_numbers_saved_as_floats_are_scaled(saved, tone):
     assert distance(read_sound(saved(tone() * 2**15, "a.wav", subtype="FLOAT")).samples, tone()) < 1e-6
 
 
+def test_a_stream_of_unknown_length_is_not_called_too_long(saved, tone):
+    content = (file := saved(tone(), "piped.flac")).read_bytes()
+    file.write_bytes(content[:22] + bytes(4) + content[26:])  # the count of samples
+    with pytest.raises(InputError, match="does not say how long it is"):
+        read_sound(file)
+
+
 def test_a_sound_that_is_too_long_empty_or_not_numbers_is_refused(saved):
     with pytest.raises(InputError, match=r"long\.flac is longer than 10 minutes"):
         read_sound(saved(np.zeros(601_000), "long.flac", 1000))

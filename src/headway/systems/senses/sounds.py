@@ -16,6 +16,7 @@ MOST_SECONDS = 600
 RATES = (1000, 384_000)
 RATE, WINDOW, HOP = 16_000, 400, 160  # of spectra: 25 ms, every 10 ms
 _LOUDEST = 16  # times full scale
+_UNSAID = 2**63 - 1  # the length that libsndfile gives a stream, which it then fails to read
 _BLOCK = 2**20  # samples read at a time, over all channels
 _FRAMES = 4096  # transformed at a time
 
@@ -32,6 +33,8 @@ def read_sound(path: Path) -> Sound:
             rate, size = file.samplerate, _BLOCK // file.channels
             if not RATES[0] <= rate <= RATES[1]:
                 raise InputError(f"{path} has {rate:,} samples a second; the limits are {RATES[0]:,} and {RATES[1]:,}.")
+            if file.frames == _UNSAID:
+                raise InputError(f"{path} does not say how long it is, as when it was written to a pipe.")
             if file.frames > MOST_SECONDS * rate:
                 raise InputError(f"{path} is longer than {MOST_SECONDS // 60} minutes, which is the limit.")
             blocks = []
