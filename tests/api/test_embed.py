@@ -65,10 +65,17 @@ def test_kind_overrides_the_endings(files, tmp_path):
     assert headway.embed(files, kind="text").shape == (2, 384)
 
 
-def test_what_cannot_be_embedded_says_why(files):
+def test_what_cannot_be_embedded_says_why(files, tmp_path):
+    (tmp_path / "a.heic").write_bytes(b"a photo")
     for items, options, words in [
         ("one sentence", {}, "not one str"),
         (pl.DataFrame({"a": ["b"]}), {}, "not one DataFrame"),
+        ({"text": ["a"]}, {}, "not one dict"),
+        ({"a", "b"}, {}, "not one set"),
+        ([str(tmp_path / "a.heic")], {}, "do not show what these files are"),
+        (["~scan.jpg"], {"backbone": "none"}, r"~scan\.jpg cannot be read"),
+        (["a"], {"backbone": None}, "a folder, not None"),
+        (["a"], {"backbone": ""}, "has no name"),
         (["a", 3], {}, "Item 1 is of type int"),
         (files, {}, "do not show what these files are"),
         ([files[0], files[0], "notes.txt"], {"backbone": "none"}, r"notes\.txt cannot be read"),

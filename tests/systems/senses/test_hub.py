@@ -32,7 +32,7 @@ for name in sys.argv[2:]:
         print(backbones.find_backbone("text", name).revision)
     except InputError as error:
         print(error)
-print(backbones.is_here("text"), "torch" in sys.modules)
+print("torch" in sys.modules)
 """
 
 
@@ -82,13 +82,13 @@ def hub(tmp_path):
 def test_a_download_is_announced_takes_only_data_and_happens_once(hub):
     find, asked = hub
     lines, notices = find("lab/good", "lab/good")
-    assert lines == [COMMIT, COMMIT, "False False"]
+    assert lines == [COMMIT, COMMIT, "False"]
     assert notices.startswith("Downloading lab/good (3 MB) from Hugging Face") and notices.count("\n") == 1
     fetched = [path.rpartition("/")[2] for verb, path, _ in asked if verb == "GET" and "/resolve/" in path]
     assert fetched == ["config.json", "tokenizer.json", "model.safetensors"]
     assert not any("torch" in agent or "telemetry" in path for _, path, agent in asked)
     asked.clear()
-    assert find("lab/good", f"lab/good@{COMMIT}") == ([COMMIT, COMMIT, "False False"], "")
+    assert find("lab/good", f"lab/good@{COMMIT}") == ([COMMIT, COMMIT, "False"], "")
     assert not asked
 
 

@@ -51,7 +51,9 @@ def find_backbone(medium: str, name: str = "auto", say: Say = unsaid) -> Backbon
         return Backbone(medium, PLAIN)
     name = DEFAULTS[medium] if name == "auto" else name
     _require_deep(name)
-    if (folder := Path(name).expanduser()).is_dir():
+    if not name:
+        raise InputError('The backbone has no name. Give "auto", "none", a name on Hugging Face or a folder.')
+    if (folder := Path(os.path.expanduser(name))).is_dir():  # noqa: PTH111 - Path's raises for an unknown user
         return _described(medium, str(folder.resolve()), folder_revision(folder), folder)
     if folder.is_absolute() or name.startswith("."):
         raise InputError(f"There is no folder {name}.")
@@ -60,11 +62,6 @@ def find_backbone(medium: str, name: str = "auto", say: Say = unsaid) -> Backbon
         return _described(medium, name, here.name, here)
     with fetching(name, revision, say) as folder:
         return _described(medium, name, folder.name, folder)
-
-
-def is_here(medium: str) -> bool:
-    """Whether the medium's default backbone can be used with no download."""
-    return has_deep() and (here := cached(DEFAULTS[medium])) is not None and _medium_in(here) == medium
 
 
 def folder_of(backbone: Backbone, say: Say = unsaid) -> Path:
