@@ -254,3 +254,10 @@ def test_improve_downloads_no_other_backbone_in_the_place_of_one_that_was_named(
         situation = Situation(open_course(work, work.tables[start.table], start.recipe), start.recipe, start.chosen)
     texts = [knob.text for knob in knobs_for(situation, None)]
     assert any("e5-small" in text for text in texts) != named and "fine-tune the backbone" in texts
+
+
+def test_sentences_with_no_spaces_are_text_and_no_id(tmp_path):
+    rng, words = np.random.default_rng(0), {"good": "好棒美赞优", "bad": "差烂糟劣坏"}
+    labels = rng.choice(list(words), 200)
+    texts = ["".join([*rng.choice(list("这个东西我们今天觉得很"), 8), rng.choice(list(words[one]))]) for one in labels]
+    assert dev(Project(tmp_path).fit(pl.DataFrame({"text": texts, "label": labels}), "label")) < 0.1

@@ -8,6 +8,8 @@ from headway.data.numbers import as_text, is_missing, to_numbers
 LARGEST = 1e30  # learners work in float32, and intervals take the sixth power
 DECIMAL_COMMA = "number with a decimal comma"
 _MOSTLY_NUMBERS = 0.95
+# Scripts that put no spaces between words get one for every few letters.
+_WORD_END = r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}]{3}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{6}"
 _DATE = r"^\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3})[-/. ]\d{2,4}"
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d-%b-%Y", "%d %b %Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y")
 _TIMES = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %I:%M %p")
@@ -104,7 +106,7 @@ def is_free_text(cells: pl.Series) -> bool:
     if cells.dtype != pl.String:
         return False
     sample = cells.head(2000).drop_nulls()
-    return sample.n_unique() > 0.3 * len(sample) and sample.str.count_matches(r"\s+").sum() >= 2 * len(sample) > 0
+    return sample.n_unique() > 0.3 * len(sample) and sample.str.count_matches(_WORD_END).sum() >= 2 * len(sample) > 0
 
 
 def media_in(features: pl.DataFrame) -> dict[str, str]:
