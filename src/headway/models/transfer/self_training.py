@@ -1,10 +1,9 @@
 """Teaching a classifier the target domain with its own most confident answers."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
 
 from headway.data.arrays import Floats, Integers
 from headway.models.transfer.alignment import moments
@@ -61,8 +60,10 @@ def self_train(
     return guesses
 
 
-def _neighbours(rows: Floats, count: int) -> csr_array:
+def _neighbours(rows: Floats, count: int) -> Any:
     """Return the matrix that averages each row with those that it is among the nearest of, and that are among its."""
+    from scipy.sparse import csr_array, eye_array
+
     mean, variance = moments(rows)
     unit = ((rows - mean) / np.sqrt(variance + 0.1 * np.median(variance) + 1e-30)).astype(np.float32)
     unit /= np.maximum(np.linalg.norm(unit, axis=1, keepdims=True), 1e-12)
