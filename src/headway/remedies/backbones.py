@@ -31,9 +31,9 @@ def _one_pass(situation: Situation, backbone: Backbone) -> float:
     return (len(course.train) * (1 + copies) + len(course.dev)) * cost_of(backbone)[0] / 1000
 
 
-def _own_reader(situation: Situation, text: str, model: str, work: float, **steps: Any) -> Iterator[Knob]:
+def _own_reader(situation: Situation, text: str, model: str, **steps: Any) -> Iterator[Knob]:
     """For a model that reads its column itself, and so cannot be adapted."""
-    yield from other_model(situation, text, model, {}, work, transport=None, self_train=None, **steps)
+    yield from other_model(situation, text, model, {}, transport=None, self_train=None, **steps)
 
 
 def class_names(situation: Situation) -> Iterator[Knob]:
@@ -43,7 +43,7 @@ def class_names(situation: Situation) -> Iterator[Knob]:
     if [one.medium for one in backbones.values()] == [TEXT] and names and are_words(names):
         count = pool_of(situation)[1]
         text = "place each class by its name and its examples" + (f", among {pool_of(situation)[0]}" if count else "")
-        yield from _own_reader(situation, text, FEW_SHOT, 1, unlabelled=count)
+        yield from _own_reader(situation, text, FEW_SHOT, unlabelled=count)
 
 
 def other_backbones(situation: Situation) -> Iterator[Knob]:
@@ -60,7 +60,7 @@ def other_backbones(situation: Situation) -> Iterator[Knob]:
 def fine_tuning(situation: Situation) -> Iterator[Knob]:
     backbones = [one for one in backbones_of(situation.recipe).values() if one.name != PLAIN]
     if len(backbones) == 1:
-        knobs = _own_reader(situation, "fine-tune the backbone", FINE_TUNE, 1)
+        knobs = _own_reader(situation, "fine-tune the backbone", FINE_TUNE)
         yield from with_embedding(
             knobs,
             LOADING + _PASSES * count_pieces(situation.course, situation.recipe) * _one_pass(situation, backbones[0]),

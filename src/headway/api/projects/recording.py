@@ -62,13 +62,13 @@ def open_course(work: Workspace, table: StoredTable, recipe: Recipe) -> Course:
             is_target = marked[positions(np.asarray(course.train.origin), dataset.numbers)]
     is_target = None if is_target is None or is_target.all() else is_target
     scorer, metric = work.scorer(course.dev), work.settings.metric or ""
-    course = replace(course, code=(*factories.values(), *([work.load(metric)] if ":" in metric else [])))
-    course = replace(course, unlabelled=unlabelled_rows(work, table, course, kinds), noise=noise_files(work))
+    code = (*factories.values(), *([work.load(metric)] if ":" in metric else []))
     named = (column_and_name(one)[1] for one in work.settings.data.get("backbone") or ())
-    course = replace(course, names_backbone=any(name != AUTO for name in named))
     return replace(
-        course, kinds=kinds, factories=factories, scorer=scorer, is_target=is_target, find_copies=copied_rows
-    )
+        course, kinds=kinds, factories=factories, code=code, scorer=scorer, is_target=is_target,
+        find_copies=copied_rows, unlabelled=unlabelled_rows(work, table, course, kinds), noise=noise_files(work),
+        names_backbone=any(name != AUTO for name in named),
+    )  # fmt: skip
 
 
 def fit_run(work: Workspace, table: StoredTable, recipe: Recipe, wish: Wish, name: str | None) -> Run:

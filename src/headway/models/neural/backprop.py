@@ -22,11 +22,11 @@ _LEAST_WORK, _LEAST_SIDE = 1_500_000, 32  # of a product that repays the cost of
 
 
 class Backprop:
-    """For a module in training mode, all of which is trained."""
+    """For a module in training mode, all of which is trained. Unless it `is_lowest`, others need its input's slope."""
 
-    def __init__(self, module: nn.Module) -> None:
+    def __init__(self, module: nn.Module, is_lowest: bool = True) -> None:
         parts = parts_of(module)
-        first = next((part for part in parts if not isinstance(part, Standardise)), None)
+        first = next((part for part in parts if is_lowest and not isinstance(part, Standardise)), None)
         self._steps = [_step(part, part is first) for part in parts]
         self._ways_back: list[Back] = []
 
@@ -37,10 +37,16 @@ class Backprop:
             self._ways_back.append(back)
         return values
 
-    def backward(self, slope: Tensor) -> None:
-        """Set every parameter's `.grad`, from the slope of the loss in the latest outputs."""
+    def backward(self, slope: Tensor) -> Tensor:
+        """Set every parameter's `.grad`, from the slope of the loss in the latest outputs, and pass the slope on."""
         while self._ways_back:
             slope = self._ways_back.pop()(slope)
+        return slope
+
+
+def flushed(slope: Tensor) -> Tensor:
+    """Make 0 of the slopes that would lead to denormal numbers, which are slow."""
+    return torch.hardshrink(slope, 1e-20)
 
 
 def _step(part: nn.Module, is_first: bool) -> Step:

@@ -11,14 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from headway.data.arrays import Floats
-from headway.models.neural.backprop import Backprop
+from headway.models.neural.backprop import Backprop, flushed
 from headway.models.neural.design import Design, hidden_widths, plan_of
 from headway.models.neural.examples import Examples, input_scaling, row_chunks
 from headway.models.neural.faults import Training, examine
 from headway.models.neural.loop import seeded, train
 from headway.models.neural.network import Standardise, multilayer
-
-_NEGLIGIBLE = 1e-20  # a slope; smaller ones lead to the denormal numbers, which are slow
 
 
 def new_network(design: Design, inputs: int, outputs: int, seed: int) -> nn.Sequential:
@@ -115,7 +113,7 @@ class _Table:
         batch = batch.to(self._device)
         losses, slope = self._loss(forward(self._inputs(batch)), self._targets.index_select(0, batch))
         weights = self._weights.index_select(0, batch).div_(len(batch))
-        return losses.mul_(weights).sum(), torch.hardshrink(slope.mul_(weights), _NEGLIGIBLE)
+        return losses.mul_(weights).sum(), flushed(slope.mul_(weights))
 
     def mean_loss(self, body: nn.Module) -> float:
         batches = torch.split(torch.arange(len(self._weights)), min(self._chunks[0].stop, 4096))

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError
-from headway.models.neural.backprop import Backprop
+from headway.models.neural.backprop import Backprop, flushed
 from headway.models.neural.design import RULES, SHAPE, Design, batch_size_of, plan_of
 from headway.models.neural.examples import input_scaling
 from headway.models.neural.history import History
@@ -146,7 +146,7 @@ class NeuralTagger(Design, Tagger):
                 return torch.tensor(np.nan)
             loss, *slopes = chain_loss(*tables, tags[places], bounds, shares[sentences] / len(sentences))
             slope, scorer.links.grad = (torch.from_numpy(one.astype(np.float32)).to(device) for one in slopes)
-            (backprop.backward if backprop else scores.backward)(torch.hardshrink(slope, 1e-20))  # denormals are slow
+            (backprop.backward if backprop else scores.backward)(flushed(slope))
             return torch.tensor(loss)
 
         def held_out(sentences: Integers) -> float:

@@ -4,22 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from headway.models.neural.backprop import Backprop
-
-_NEGLIGIBLE = 1e-20  # a slope; smaller ones lead to the slow denormal numbers
-
-
-class _Above(Backprop):
-    """For layers that stand on others, which need the slope in these ones' input."""
-
-    def __init__(self, module: nn.Module) -> None:
-        super().__init__(nn.Sequential(nn.Identity(), module))  # no slope goes back through a first layer
-
-    def passed_back(self, slope: Tensor) -> Tensor:
-        slope = torch.hardshrink(slope, _NEGLIGIBLE)
-        for back in reversed(self._ways_back):
-            slope = back(slope)
-        return slope
+from headway.models.neural.backprop import Backprop, flushed
 
 
 class Contest:
@@ -30,7 +15,7 @@ class Contest:
 
     def __init__(self, body: nn.Module, head: nn.Module, critic: nn.Module, is_plain: bool) -> None:
         self._body = Backprop(body) if is_plain else body
-        self._head, self._critic = _Above(head), _Above(critic)
+        self._head, self._critic = Backprop(head, is_lowest=False), Backprop(critic, is_lowest=False)
 
     def play(self, inputs: Tensor, labels: Tensor, weights: Tensor, strength: float) -> Tensor:
         """Set every `.grad`, and return the sum of the two losses.
@@ -47,7 +32,7 @@ class Contest:
         loss = -(own * weights).sum()
         slope = torch.zeros_like(shares)
         slope[:count] = shares[:count].scatter(1, labels, own.expm1()).mul_(weights)
-        slope = self._head.passed_back(slope)
+        slope = self._head.backward(flushed(slope))
         if len(inputs) > count:
             wrong = self._critic.forward(features)
             wrong[count:].neg_()  # now the log odds of the domain that a row is not in
@@ -57,7 +42,7 @@ class Contest:
             loss += functional.softplus(wrong).mul_(parts).sum()
             blame = wrong.sigmoid_().mul_(parts)
             blame[count:].neg_()
-            slope.sub_(self._critic.passed_back(blame), alpha=strength)
+            slope.sub_(self._critic.backward(flushed(blame)), alpha=strength)
         if isinstance(self._body, Backprop):
             self._body.backward(slope)
         else:

@@ -9,6 +9,7 @@ import polars as pl
 
 from headway.data.arrays import Floats, Integers
 from headway.data.media import is_media, paths_of
+from headway.models.transfer.prototypes import unit
 from headway.systems.recipe import Recipe
 from headway.systems.senses.backbones import Backbone, find_backbone
 from headway.systems.senses.embedding import embed
@@ -82,9 +83,7 @@ class Sense:
     is_direction: bool = False  # its length is made 1 first
 
     def scaled(self, depths: Sequence[Floats]) -> Floats:
-        vectors = depths[self.depth]
-        if self.is_direction:
-            vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
+        vectors = unit(depths[self.depth]) if self.is_direction else depths[self.depth]
         return np.nan_to_num((vectors - self.mean) * self.scale, copy=False).astype(np.float32, copy=False)
 
 
