@@ -86,7 +86,8 @@ def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted
         is_text = [backbone.medium for backbone in embedded.values()] == [TEXT]
         if is_text and len(rows) <= _FEW * len(task.class_names) and are_words(phrases(task, _described(recipe))):
             by_names = _fit_by_names(task, rows, replace(recipe, model=FEW_SHOT), replace(effort, backbones=embedded))
-            return by_names if by_names.loss < probe.loss else probe
+            if by_names.loss < probe.loss:
+                return by_names
     elif width <= _MOST_TREES * (1 if probe.member.featuriser.vocabularies or embedded else 3):
         boosted = _fit(task, rows, trees, effort)
         # Trees get their reading of a text from models that saw the held-out rows, which flatters them a little.
