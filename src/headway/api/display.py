@@ -53,6 +53,12 @@ class Diagnosis(Reported, result.Diagnosis):
 
         return terminal.render(self, width, verbose, ascii_only)
 
+    def to_markdown(self, verbose: bool = False) -> str:
+        """Return a summary for a pull request."""
+        from headway.views import markdown
+
+        return markdown.diagnosis(self, verbose)
+
     def _html(self, whole_page: bool) -> str:
         from headway.views import html
 

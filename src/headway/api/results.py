@@ -8,7 +8,7 @@ from headway.data.splitting.summary import SplitSummary
 from headway.diagnosis.curves import run_curve
 from headway.diagnosis.runs import results
 from headway.remedies import story
-from headway.views import projects
+from headway.views import markdown, projects
 from headway.views.story import render as render_story
 
 if TYPE_CHECKING:
@@ -26,15 +26,26 @@ class RunDiagnosis(Diagnosis):
     def text(self, width: int = 80, ascii_only: bool = False, verbose: bool = False) -> "Text":
         return projects.with_preamble(self.about, self.split, super().text(width, ascii_only, verbose), width)
 
+    def to_markdown(self, verbose: bool = False) -> str:
+        return markdown.diagnosis(self, verbose, [f"Run: {self.run}.", *self.about])
+
 
 class Ranking(Shown, results.Ranking):
     def text(self, width: int = 80, ascii_only: bool = False, most: int | None = 20) -> "Text":
         return projects.ranking(self, width, most)
 
+    def to_markdown(self, most: int | None = 20) -> str:
+        """Return a table for a pull request."""
+        return markdown.ranking(self, most)
+
 
 class Comparison(Shown, results.Comparison):
     def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
         return projects.comparison(self, width)
+
+    def to_markdown(self) -> str:
+        """Return a summary for a pull request."""
+        return markdown.comparison(self)
 
 
 class FinalCheck(Shown, results.FinalCheck):

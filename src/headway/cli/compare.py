@@ -3,16 +3,18 @@
 import click
 
 from headway.cli import options
-from headway.cli.output import json_option, print_result, working
+from headway.cli.output import check_forms, json_option, markdown_option, print_summary, working
 
 
 @click.command(short_help="Say how two runs differ.")
 @click.argument("first", metavar="RUN")
 @click.argument("second", metavar="RUN")
 @options.project
+@markdown_option
 @json_option
-def compare(first: str, second: str, project: str, trust: list[str], as_json: bool) -> None:
+def compare(first: str, second: str, project: str, trust: list[str], markdown: bool, as_json: bool) -> None:
     """Give the second run's gain over the first on dev, the rows and slices won and lost, and the knobs that differ."""
+    check_forms(as_json, markdown)
     with working() as progress:
         comparison = options.opened(project, trust, progress).compare(first, second)
-    print_result(comparison, as_json)
+    print_summary(comparison, as_json, markdown)

@@ -11,14 +11,16 @@ import click
 from headway.cli import options
 from headway.cli.output import (
     BadInput,
+    check_forms,
     check_output,
     check_report,
     json_option,
+    markdown_option,
     print_human_level,
-    print_result,
+    print_summary,
     working,
 )
-from headway.diagnosis.causes import TITLES
+from headway.diagnosis.causes import GATES
 from headway.systems.imports import hiding
 
 if TYPE_CHECKING:
@@ -26,12 +28,10 @@ if TYPE_CHECKING:
 
     from headway.api.display import Diagnosis
 
-_GATES = [*TITLES, "undetermined", "any"]
-
 
 def _gates(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
     gates = [gate.lower().replace("-", "_") for gate in options.split_commas(context, option, values)]
-    return [click.Choice(_GATES).convert(gate, option, context) for gate in gates]
+    return [click.Choice(GATES).convert(gate, option, context) for gate in gates]
 
 
 @click.command(short_help="Diagnose any model from its predictions.")
@@ -54,15 +54,17 @@ def _gates(context: click.Context, option: click.Parameter, values: tuple[str, .
 )
 @click.option(
     "--fail-on", metavar="CAUSE", multiple=True, callback=_gates,
-    help=f"Exit with status 1 on a finding of this cause: {', '.join(_GATES)}.",
+    help=f"Exit with status 1 on a finding of this cause: {', '.join(GATES)}.",
 )  # fmt: skip
 @click.option("--verbose", "-v", is_flag=True, help="Show all the evidence, and why checks were skipped.")
 @click.option("--run", metavar="RUN", help="With no FILE, the project's run to diagnose. [default: the best]")
 @options.project
+@markdown_option
 @json_option
 def diagnose(
     files: tuple[str, ...], metric: str | None, report: Path | None, suspects: Path | None, consensus: Path | None,
-    fail_on: list[str], verbose: bool, as_json: bool, run: str | None, project: str, trust: list[str], **given: Any,
+    fail_on: list[str], verbose: bool, markdown: bool, as_json: bool, run: str | None, project: str, trust: list[str],
+    **given: Any,
 ) -> None:  # fmt: skip
     """Say what holds a model back, what that costs, and what to do.
 
@@ -70,6 +72,7 @@ def diagnose(
     split. Any others are taken as features. Or give a file for each split: train=a.csv dev=b.csv. A tagger's
     FILE may be CoNLL, with the label and the prediction last. With no FILE, it diagnoses a run of the project.
     """
+    check_forms(as_json, markdown)
     check_report(report)
     check_output("--suspects", suspects, ".csv", ",label,suggested,score,flagged")
     check_output("--consensus", consensus, ".csv", "id,label,confidence,votes")
@@ -81,7 +84,7 @@ def diagnose(
         raise BadInput("--consensus needs --annotations FILE.")
     if files and run:
         raise BadInput("--run names a run of the project, so it goes without FILE.")
-    if not files and given["annotations"] and not (report or suspects or fail_on or run):
+    if not files and given["annotations"] and not (report or suspects or fail_on or run or markdown):
         _annotations_alone(given["annotations"], given["encoding"], consensus, as_json)
         return
     in_project = Path(project, ".headway", "project.sqlite").is_file()
@@ -105,9 +108,9 @@ def diagnose(
             diagnosis.save_report(report)
         _save(diagnosis.suspects, suspects)
         _save(diagnosis.human.consensus if diagnosis.human else None, consensus)
-    print_result(diagnosis, as_json, verbose=verbose)
+    print_summary(diagnosis, as_json, markdown, verbose=verbose)
     for name, path in written.items():
-        click.echo(f"{name}: {path}", err=as_json)
+        click.echo(f"{name}: {path}", err=as_json or markdown)
 
     causes = [finding.cause for finding in diagnosis.findings]
     present = {diagnosis.verdict, *causes, *(["any"] if causes else [])}

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 2.0
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
+markdown_option = click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request, and nothing else.")
 
 
 class Result(Protocol):
@@ -100,6 +101,19 @@ def check_report(path: Path | None) -> None:
 
 def print_result(result: Result, as_json: bool, **options: Any) -> None:
     _print(result.to_dict, lambda console: result.text(console.width, console.options.ascii_only, **options), as_json)
+
+
+def check_forms(as_json: bool, markdown: bool) -> None:
+    if as_json and markdown:
+        raise BadInput("--json and --markdown each take the whole of standard output. Give one of them.")
+
+
+def print_summary(result: Any, as_json: bool, markdown: bool, **options: Any) -> None:
+    """Print a result that has a Markdown form too. That is UTF-8, whatever the terminal's encoding."""
+    if markdown:
+        click.echo(result.to_markdown(**options).encode(), nl=False)
+    else:
+        print_result(result, as_json, **options)
 
 
 def print_reported(result: Any, report: Path | None, as_json: bool, **options: Any) -> None:

@@ -9,6 +9,7 @@ TITLES = {
     "dev_overfit": "overfitting the dev set",
     "real_world": "the wrong target",
 }
+GATES = (*TITLES, "undetermined", "any")  # what --fail-on takes
 
 # By cause, or by cause and kind.
 KNOBS = {

@@ -1,22 +1,20 @@
 """A project's answers in the terminal."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from headway.data.errors import counted, listing, shorten
+from headway.data.errors import counted, shorten
 from headway.data.splits import split_title
 from headway.data.splitting.summary import SplitSummary
 from headway.diagnosis.curves.run_curve import RunCurve
-from headway.diagnosis.runs.comparison import Side
-from headway.diagnosis.runs.results import Comparison, FinalCheck, Ranking, ReviewSummary, Standing
+from headway.diagnosis.runs.results import Comparison, FinalCheck, Ranking, ReviewSummary
 from headway.metrics.units import show, show_gap, show_range
-from headway.views import words
+from headway.views import run_words, words
 from headway.views.terminal import fitting, wrapped
 
-_CLASSES, _EXAMPLES = 12, 3
+_CLASSES = 12
 
 
 def paragraphs(texts: Iterable[str], width: int) -> Text:
@@ -66,76 +64,21 @@ def with_preamble(about: Sequence[str], summary: SplitSummary | None, diagnosis:
 
 
 def ranking(result: Ranking, width: int, most: int | None) -> Text:
-    def row(run: Standing) -> list[str]:
-        scored = run.dev is not None and run.low is not None and run.high is not None
-        score = [show(run.dev or 0, result.is_rate), show_range(run.low or 0, run.high or 0, result.is_rate)]
-        return [str(run.rank or ""), shorten(run.name, 32), *(score if scored else ["", ""]), _remarks(run)]
-
-    lines, groups = list[Text](), dict[str, list[Standing]]()
-    for run in result.runs:
-        groups.setdefault(run.dev_rows, []).append(run)
-    for runs in groups.values():
-        rows = counted(runs[0].n, f"{'' if runs[0].comparable else 'other '}dev {result.row_name}")
-        title = f"{words.direction(result)}, on {rows}" if runs[0].comparable else f"Not ranked: scored on {rows}"
+    lines = list[Text]()
+    for title, cells, more in run_words.standings(result, most):
         lines += [*([Text()] if lines else []), *wrapped(title, fitting(width), style="bold")]
-        lines += table([["", "run", "dev", "95% interval", ""], *map(row, runs[:most])], left=(1, 4))
-        if most is not None and len(runs) > most:
-            lines.append(Text(f"  and {len(runs) - most:,} more (--all shows them)", "dim"))
-    notes = [*result.notes]
-    if result.failed:
-        notes.append(f"Tries that failed: {listing(one['name'] for one in result.failed)}. --json has the reasons.")
-    if result.test_uses:
-        notes.append(f"The test {result.row_name}s have been used {counted(result.test_uses, 'time')}.")
-    return whole(lines, notes, width)
-
-
-def _remarks(run: Standing) -> str:
-    broken = [f"breaks {check.limit} ({check.value:.4g})" for check in run.limits if check.met is False]
-    unknown = [f"unknown: {check.limit}" for check in run.limits if check.met is None]
-    return "; ".join([*filter(None, [run.remark]), *broken, *unknown]) or ("" if run.has_model else "no model")
+        lines += [*table(cells, left=(1, 4)), *wrapped(more, fitting(width), indent=2, style="dim")]
+    return whole(lines, run_words.ranking_notes(result), width)
 
 
 def comparison(result: Comparison, width: int) -> Text:
-    width, rate = fitting(width), result.is_rate
-    scores = [
-        [shorten(name), show(score.value, rate), show_range(score.low, score.high, rate)]
-        for name, score in zip((result.first, result.second), result.scores.values(), strict=True)
-    ]
-    lines = [*wrapped(result.summary, width, style="bold"), Text()]
-    lines += table(
-        [["on " + counted(result.n, f"dev {result.row_name}"), result.metric_title, "95% interval"], *scores]
-    )
-    for verb, side in (("wins", result.won), ("loses", result.lost)):
-        lines += [Text(), *wrapped(f"{result.second} {verb} {counted(side.n, result.row_name)}", width, style="bold")]
-        lines += [line for text in _side(result, side) for line in wrapped(text, width, indent=2, hanging=2)]
-    knobs = [[name, *map(_knob, values)] for name, values in result.knobs.items()]
-    heading = ["knob", shorten(result.first, 28), shorten(result.second, 28)]
-    lines += [Text(), *(table([heading, *knobs], left=(0, 1, 2)) if knobs else [Text("No recorded knob differs.")])]
-    return whole(lines, result.notes, width)
-
-
-def _side(result: Comparison, side: Side) -> Iterator[str]:
-    for found in side.slices:
-        before, after = (show(loss, result.counts_errors) for loss in (found.first, found.second))
-        what = "error" if result.counts_errors else "mean miss"
-        yield f"{found.rule}: {what} {before}, then {after}, on {counted(found.size, result.row_name)}."
-    for row in side.rows[:_EXAMPLES]:
-        place = (
-            f"id {row['id']}" if "id" in row else " ".join(f"{k} {v}" for k, v in row.items() if k in ("line", "row"))
-        )
-        place += f" ({_answer(row['word'])})" if "word" in row else ""
-        label, first, second = (_answer(row[name]) for name in ("label", "first", "second"))
-        yield f"{place}, labelled {label}: {first}, then {second}."
-
-
-def _answer(value: Any) -> str:
-    return show(value, False) if isinstance(value, float) else f'"{shorten(value, 24)}"'
-
-
-def _knob(value: Any) -> str:
-    if isinstance(value, list | dict):
-        return shorten(listing(value, 2), 28)
-    return "-" if value is None else shorten(f"{value:.4g}" if isinstance(value, float) else value, 28)
+    width = fitting(width)
+    lines = [*wrapped(result.summary, width, style="bold"), Text(), *table(run_words.scores(result))]
+    for title, texts in run_words.sides(result):
+        lines += [Text(), *wrapped(title, width, style="bold")]
+        lines += [line for text in texts for line in wrapped(text, width, indent=2, hanging=2)]
+    knobs = table(run_words.knobs(result), left=(0, 1, 2)) if result.knobs else [Text(run_words.NO_KNOBS)]
+    return whole([*lines, Text(), *knobs], result.notes, width)
 
 
 def final_check(result: FinalCheck, width: int) -> Text:

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from headway.data.errors import counted, listing, shorten
+from headway.data.errors import counted, shorten
 from headway.data.splits import split_title
 from headway.diagnosis.humans.level import HumanLevel
 from headway.diagnosis.result import Diagnosis, Finding
-from headway.metrics.units import show, show_gap, show_range
+from headway.metrics.units import show, show_range
 from headway.views import words
 
 _IN_FULL = 2  # findings; the rest get a line each unless everything is asked for
-_SLICES = {"row": 2, "token": 3}  # for tokens: unseen words, a length and a type of span
-_CLUSTERS = 2
 _BLOCKS, _PLAIN = "█▒", "#-"
 
 
@@ -27,19 +25,7 @@ def render(diagnosis: Diagnosis, width: int = 80, verbose: bool = False, ascii_o
     for number, finding in enumerate(diagnosis.findings, 1):
         lines += _finding(diagnosis, finding, number, width, verbose)
     lines += _errors(diagnosis, width, verbose)
-    remarks = [
-        *([("People: ", diagnosis.human.summary)] if diagnosis.human else []),
-        *(("To settle: " if not diagnosis.findings else "Still open: ", need.summary) for need in diagnosis.settle),
-        *(("Caution: ", caution.summary) for caution in diagnosis.cautions),
-        *(("Note: ", note) for note in diagnosis.notes),
-    ]
-    if verbose:
-        remarks += [(f"Skipped {skip.check}: ", skip.reason) for skip in diagnosis.skipped]
-    elif diagnosis.skipped:
-        remarks.append(
-            ("Skipped: ", f"{listing((s.check.replace('_', ' ') for s in diagnosis.skipped), 8)} (see --verbose).")
-        )
-    for label, text in [*remarks, ("Read as: ", words.reading(diagnosis))]:
+    for label, text in words.remarks(diagnosis, verbose):
         for line in wrapped(label + text, width, hanging=2):
             line.highlight_regex(f"^{label}", "yellow" if label == "Caution: " else "bold")
             lines.append(line)
@@ -60,25 +46,7 @@ def render_human_level(level: HumanLevel, width: int = 80) -> Text:
 
 
 def _errors(diagnosis: Diagnosis, width: int, verbose: bool) -> list[Text]:
-    """Unless everything is asked for, only what stands out."""
-    rate, shown = diagnosis.is_rate, []
-    for found in diagnosis.slices[: None if verbose else _SLICES[diagnosis.row_name]]:
-        shown.append(f"{found.rule}{f' ({found.kind})' if found.kind else ''}: {words.figures(found, diagnosis)}.")
-    for cluster in diagnosis.clusters[: None if verbose else _CLUSTERS]:
-        examples = filter(
-            None, (words.brief(one, cluster.column, 70) for one in cluster.examples[: 3 if verbose else 1])
-        )
-        such = f" For example: {quoted}." if (quoted := ", ".join(f'"{one}"' for one in examples)) else ""
-        shown.append(f"{words.cluster_title(cluster)}: {words.figures(cluster, diagnosis)}.{such}")
-    for confusion in diagnosis.confusions[: None if verbose else 1]:
-        ceiling = show_gap(confusion.ceiling, rate)
-        shown.append(f"{words.confused(confusion)}: {confusion.share:.0%} of mistakes, ceiling {ceiling}.")
-    calibration, labels = diagnosis.calibration, diagnosis.label_errors
-    if calibration and (verbose or calibration.state != "calibrated"):
-        shown.append(calibration.summary)
-    suspected = any(finding.suspected for finding in diagnosis.findings)
-    if labels and (verbose or diagnosis.suspects is not None or (labels.worth_fixing and not suspected)):
-        shown.append(labels.summary)
+    shown = words.standing_out(diagnosis, verbose)
     lines = [Text(f"Where the errors are in {split_title(diagnosis.analysed or '')}", "bold")] if shown else []
     lines += [line for text in shown for line in wrapped(text, width, indent=2, hanging=2)]
     if verbose or diagnosis.human:

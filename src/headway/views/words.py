@@ -18,6 +18,8 @@ from headway.metrics.units import show, show_gap, show_range
 
 # Control characters, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SLICES = {"row": 2, "token": 3}  # for tokens: unseen words, a length and a type of span
+_CLUSTERS = 2
 _GAP_AT = {
     "train": "avoidable_bias",
     "train_dev": "variance",
@@ -127,6 +129,44 @@ def brief(example: Example, column: str, limit: int) -> str:
     """The beginning of a text, or the end of a path."""
     text = example.inputs.get(column) or ""
     return shorten(text[::-1], limit)[::-1] if column in example.files else shorten(text, limit)
+
+
+def standing_out(diagnosis: Diagnosis, verbose: bool) -> list[str]:
+    """Where the errors are. Unless everything is asked for, only what stands out."""
+    rate, shown = diagnosis.is_rate, []
+    for found in diagnosis.slices[: None if verbose else _SLICES[diagnosis.row_name]]:
+        shown.append(f"{found.rule}{f' ({found.kind})' if found.kind else ''}: {figures(found, diagnosis)}.")
+    for cluster in diagnosis.clusters[: None if verbose else _CLUSTERS]:
+        examples = filter(None, (brief(one, cluster.column, 70) for one in cluster.examples[: 3 if verbose else 1]))
+        such = f" For example: {quoted}." if (quoted := ", ".join(f'"{one}"' for one in examples)) else ""
+        shown.append(f"{cluster_title(cluster)}: {figures(cluster, diagnosis)}.{such}")
+    for confusion in diagnosis.confusions[: None if verbose else 1]:
+        ceiling = show_gap(confusion.ceiling, rate)
+        shown.append(f"{confused(confusion)}: {confusion.share:.0%} of mistakes, ceiling {ceiling}.")
+    calibration, labels = diagnosis.calibration, diagnosis.label_errors
+    if calibration and (verbose or calibration.state != "calibrated"):
+        shown.append(calibration.summary)
+    suspected = any(finding.suspected for finding in diagnosis.findings)
+    if labels and (verbose or diagnosis.suspects is not None or (labels.worth_fixing and not suspected)):
+        shown.append(labels.summary)
+    return shown
+
+
+def remarks(diagnosis: Diagnosis, verbose: bool) -> list[tuple[str, str]]:
+    """What follows the findings: each a label and a text."""
+    said = [
+        *([("People: ", diagnosis.human.summary)] if diagnosis.human else []),
+        *(("To settle: " if not diagnosis.findings else "Still open: ", need.summary) for need in diagnosis.settle),
+        *(("Caution: ", caution.summary) for caution in diagnosis.cautions),
+        *(("Note: ", note) for note in diagnosis.notes),
+    ]
+    if verbose:
+        said += [(f"Skipped {skip.check}: ", skip.reason) for skip in diagnosis.skipped]
+    elif diagnosis.skipped:
+        said.append(
+            ("Skipped: ", f"{listing((s.check.replace('_', ' ') for s in diagnosis.skipped), 8)} (see --verbose).")
+        )
+    return [*said, ("Read as: ", reading(diagnosis))]
 
 
 def two_by_three(diagnosis: Diagnosis) -> list[tuple[str, list[str]]]:
