@@ -10,6 +10,7 @@ from headway.data.classes import find_class
 from headway.data.errors import InputError
 from headway.data.grading import graded
 from headway.data.inputs import as_units
+from headway.data.progress import unsaid
 from headway.data.rows import Rows
 from headway.diagnosis.curves.contest import Contest, compare
 from headway.diagnosis.curves.curve import LearningCurve, fit_curve
@@ -65,7 +66,7 @@ def _curves(
     # Tried on perfect answers first, so that a wrong name is refused before any training.
     needs_proba = choose_metric(metric, task, task.perfect(truth)).needs_proba
 
-    report = progress or (lambda step: None)
+    report = progress or unsaid
     outputs = [
         one for estimator in estimators for one in outputs_by_size(estimator, inputs, labels, plan, needs_proba, report)
     ]

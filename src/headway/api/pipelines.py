@@ -8,6 +8,7 @@ from typing import Any
 from headway.data.errors import InputError
 from headway.data.grading import graded
 from headway.data.inputs import as_units, as_weights
+from headway.data.tasks.regression import Regression
 from headway.diagnosis.pipelines import PipelineCeilings, rank_stages
 from headway.metrics.catalogue import choose_metric
 from headway.metrics.scorer import Scorer, UndefinedError
@@ -42,7 +43,7 @@ def pipeline_ceilings(
         for function, _ in pairs[perfect:]:
             output = function(output)
         finals.append(output)
-    task, answers = graded(pairs[-1][1], finals, True if metric in ("rmse", "mae", "r2") else None)
+    task, answers = graded(pairs[-1][1], finals, True if metric in Regression().metrics else None)
     count = len(answers[0])
     weights = as_weights(weight, count)
     units = None if groups is None else as_units(groups, "groups", count)

@@ -16,6 +16,7 @@ from headway.api.projects.home import Home
 from headway.api.projects.ranking import chosen_run, rank
 from headway.api.split import Split, joined, several, split, written_out
 from headway.data.errors import InputError
+from headway.data.progress import unsaid
 from headway.data.splits import SPLITS
 from headway.store.consent import Consent
 
@@ -45,7 +46,7 @@ class Project:
         self.folder = Path(folder).expanduser().resolve()
         self.last_run: str | None = None
         self.row_name = "row"
-        self._home = Home(self.folder, Consent(self.folder, several(trust)), progress or (lambda step: None))
+        self._home = Home(self.folder, Consent(self.folder, several(trust)), progress or unsaid)
 
     @property
     def notes(self) -> list[str]:

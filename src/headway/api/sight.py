@@ -11,6 +11,7 @@ from headway.data.header import key
 from headway.data.predictions import Predictions
 from headway.data.splits import main_split
 from headway.diagnosis.content.sight import Sight
+from headway.models.neural.extra import HOW_TO_INSTALL
 
 
 def sight_for(
@@ -34,7 +35,7 @@ def sight_for(
     notes = [
         f"{column} was read by {one.name}."
         if one.name != PLAIN
-        else f"{column} was read by plain features. A pretrained network needs: pip install 'headway[deep]'"
+        else f"{column} was read by plain features. A pretrained network needs: {HOW_TO_INSTALL}"
         for column, one in backbones.items()
     ]
     sight = replace(usual, backbones=kept | backbones, keep=usual.keep or bool(backbones))

@@ -58,6 +58,11 @@ def medium_of(cells: pl.Series) -> str | None:
     return medium_of_file(_path(filled[0])) if len(filled) else None
 
 
+def medium_or_text(cells: pl.Series) -> str:
+    """Of a column that is known to hold texts, images or sounds."""
+    return medium_of(cells) or TEXT
+
+
 def showable(cell: bytes | None) -> Path | None:
     """The file, if it lay under its table's folder, links followed, and still holds what it did then."""
     with suppress(InputError):

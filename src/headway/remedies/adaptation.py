@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import polars as pl
-
 from headway.models.neural.extra import has_torch
 from headway.remedies.families import other_model
 from headway.remedies.situation import Knob, Situation
@@ -28,8 +26,7 @@ def pool_of(situation: Situation) -> tuple[str, int | None]:
 
 def _can_adapt(situation: Situation) -> bool:
     course = situation.course
-    numbers = sum(cells.dtype == pl.Float64 for cells in course.dev.features)
-    is_wide = numbers >= _MANY or bool(backbones_of(situation.recipe)) or course.unlabelled is not None
+    is_wide = situation.numbers >= _MANY or bool(backbones_of(situation.recipe)) or course.unlabelled is not None
     return is_wide and _reads_matrix(situation) and (situation.has_source or course.unlabelled is not None)
 
 

@@ -28,7 +28,7 @@ def advise(
     rate, latest = course.scorer.metric.is_rate, diagnoses[-1] if diagnoses else Brief()
     noun = course.task.row_name
     causes = {finding.cause: finding for diagnosis in diagnoses for finding in diagnosis.findings}
-    rows = len(course.train) + (len(course.dev) if course.fold is not None else 0)
+    rows = course.size
 
     if (noise := causes.get("label_noise")) is not None and noise.suspected:
         split = "train" if noise.kind == "train_only" else "dev"

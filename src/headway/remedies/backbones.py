@@ -27,7 +27,7 @@ def with_embedding(knobs: Iterator[Knob], seconds: float) -> Iterator[Knob]:
 def _one_pass(situation: Situation, backbone: Backbone) -> float:
     """The seconds that the backbone takes over the rows and their copies."""
     course, steps = situation.course, situation.recipe.steps
-    copies = 3 * steps.get("copies", 1) if steps.keys() & {"synthesis", "augment"} else 0
+    copies = 3 * steps.get("copies", 1) if situation.recipe.makes_copies else 0
     return (len(course.train) * (1 + copies) + len(course.dev)) * cost_of(backbone)[0] / 1000
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from headway.remedies.situation import Knob, Situation
 from headway.systems.recipe import Recipe
@@ -26,17 +25,10 @@ def other_model(
         yield Knob(text, text, recipe, work)
 
 
-def _numbers(situation: Situation) -> int:
-    return sum(cells.dtype == pl.Float64 for cells in situation.course.dev.features)
-
-
 def boosted_trees(situation: Situation) -> Iterator[Knob]:
     """The diagnosis's own challenger is of this family, so it is the one most likely to reach the floor."""
-    if situation.recipe.model != "trees" or situation.recipe.settings.keys() & {
-        "n_estimators",
-        "max_depth",
-        "num_leaves",
-    }:
+    is_sized = situation.recipe.settings.keys() & {"n_estimators", "max_depth", "num_leaves"}
+    if situation.recipe.model != "trees" or is_sized:
         yield from other_model(situation, "boosted trees, sized for the data", "trees", {})
 
 
@@ -52,7 +44,7 @@ def constant(situation: Situation) -> Iterator[Knob]:
 
 
 def other_families(situation: Situation) -> Iterator[Knob]:
-    numbers, columns = _numbers(situation), situation.course.dev.features.width
+    numbers, columns = situation.numbers, situation.course.dev.features.width
     forest = list(
         other_model(situation, "a forest of random splits", "forest", {"extra_trees": True, "n_estimators": 120})
     )
@@ -87,9 +79,9 @@ def other_trees(situation: Situation) -> Iterator[Knob]:
 def better_features(situation: Situation) -> Iterator[Knob]:
     if situation.recipe.takes_frame:
         return
-    if 2 <= _numbers(situation) <= _WIDE:
+    if 2 <= situation.numbers <= _WIDE:
         yield from situation.stepped("pairs", "ratios, products and differences of columns", 2.5, features="pairs")
-    if _numbers(situation) > 7 and situation.recipe.model not in ("trees", "forest"):
+    if situation.numbers > 7 and situation.recipe.model not in ("trees", "forest"):
         manner = None if situation.recipe.steps.get("features") == "one scale" else "one scale"
         yield from situation.stepped("scale", f"{manner or 'its own scale'} for every number", features=manner)
 

@@ -20,13 +20,13 @@ def _named(columns: list[str]) -> str:
 
 
 def _moved(situation: Situation) -> list[str]:
-    dropped, dev = situation.recipe.steps.get("drop_columns", ()), situation.course.dev.features
-    return [move.column for move in situation.moves if move.column not in dropped and move.column in dev]
+    inputs = set(situation.inputs.columns)
+    return [move.column for move in situation.moves if move.column in inputs]
 
 
 def _moved_in_the_tail(situation: Situation) -> Iterator[str]:
     """A column that is mostly one value, such as 0, can change in all the rest and hardly show as drift."""
-    for theirs in situation.course.dev.features.drop(situation.recipe.steps.get("drop_columns", ()), strict=False):
+    for theirs in situation.inputs:
         if theirs.dtype == pl.Float64 and theirs.count():
             usual = theirs.drop_nulls().mode().min()
             rests = [
@@ -95,7 +95,7 @@ def _from_dev(situation: Situation) -> dict[str, int | None]:
 def target_rows(situation: Situation) -> Iterator[Knob]:
     """Learn from the target's labelled rows, with more weight than the others."""
     course, steps = situation.course, situation.recipe.steps
-    marked = 0 if course.is_target is None else int(course.is_target.sum())
+    marked = int(course.of_target.sum())
     if not situation.has_source:
         return
     even = (len(course.train) - marked) / (len(course.dev) + marked)

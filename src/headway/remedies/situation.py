@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from headway.data.errors import InputError
 from headway.diagnosis.result import Finding, Move
 from headway.systems.course import Course
@@ -92,6 +94,16 @@ class Situation:
     def classes(self) -> int:
         """Of each target; 0 for numbers."""
         return self.course.task.target_classes
+
+    @property
+    def inputs(self) -> pl.DataFrame:
+        """Dev's columns, less those that the recipe drops."""
+        return self.course.dev.features.drop(self.recipe.steps.get("drop_columns", ()), strict=False)
+
+    @property
+    def numbers(self) -> int:
+        """How many of the data's columns hold numbers."""
+        return self.course.dev.features.dtypes.count(pl.Float64())
 
     @property
     def is_all_embedded(self) -> bool:

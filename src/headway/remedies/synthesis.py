@@ -20,11 +20,6 @@ _HARMLESS = {
 }
 
 
-def _media(situation: Situation) -> dict[str, str]:
-    dropped = situation.recipe.steps.get("drop_columns", ())
-    return media_in(situation.course.dev.features.drop(dropped, strict=False))
-
-
 def _copying(situation: Situation) -> float:
     """The seconds that finding the changes and embedding the copies take."""
     course, backbones = situation.course, backbones_of(situation.recipe).values()
@@ -39,7 +34,7 @@ def like_dev(situation: Situation) -> Iterator[Knob]:
     if not situation.has_source or situation.recipe.takes_frame:
         return
     moved = {move.column for move in situation.moves}
-    for column, medium in _media(situation).items():
+    for column, medium in media_in(situation.inputs).items():
         pool = len(course.noise) if medium == SOUND else 0
         wish: dict[str, Any] = {"column": column, **({"recordings": pool} if pool else {})}
         name, text = f"synthesis {column} {pool}", f"train on copies of {column} altered to be like dev's"
@@ -59,7 +54,7 @@ def like_dev(situation: Situation) -> Iterator[Knob]:
 def second_guess(situation: Situation) -> Iterator[Knob]:
     """The likeliest kind of change may be the wrong one."""
     for knob in like_dev(situation) if "synthesis" not in situation.recipe.steps else ():
-        if (wish := knob.recipe.steps.get("synthesis")) and _media(situation)[wish["column"]] != TEXT:
+        if (wish := knob.recipe.steps.get("synthesis")) and media_in(situation.inputs)[wish["column"]] != TEXT:
             recipe = knob.recipe.stepping(synthesis={**wish, "second": True})
             yield knob._replace(
                 name=f"other {knob.name}", text=f"{knob.text} in another way", recipe=recipe, is_urgent=False
@@ -68,16 +63,16 @@ def second_guess(situation: Situation) -> Iterator[Knob]:
 
 def more_copies(situation: Situation) -> Iterator[Knob]:
     steps = situation.recipe.steps
-    if steps.keys() & {"synthesis", "augment"} and (copies := 3 * steps.get("copies", 1)) <= _MOST_COPIES:
+    if situation.recipe.makes_copies and (copies := 3 * steps.get("copies", 1)) <= _MOST_COPIES:
         knobs = situation.stepped("more copies", "three times as many altered copies", 3, copies=copies)
         yield from with_embedding(knobs, (copies - steps.get("copies", 1)) * _copying(situation))
 
 
 def augmentation(situation: Situation) -> Iterator[Knob]:
     """Changes that seldom alter a label."""
-    if situation.recipe.steps.keys() & {"synthesis", "augment"} or situation.recipe.takes_frame:
+    if situation.recipe.makes_copies or situation.recipe.takes_frame:
         return
-    for column, medium in _media(situation).items():
+    for column, medium in media_in(situation.inputs).items():
         words, changes = _HARMLESS[medium]
         if medium != TEXT or column in backbones_of(situation.recipe):
             text = f"train on copies of {column} too, {words}"

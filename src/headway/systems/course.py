@@ -37,6 +37,16 @@ class Course:
     share: float = 1.0  # of the rows that may be learnt from, for a learning curve
     draw: int = 0  # which such share
 
+    @property
+    def size(self) -> int:
+        """How many rows its models learn from, between them."""
+        return len(self.train) + (0 if self.fold is None else len(self.dev))
+
+    @property
+    def of_target(self) -> Booleans:
+        """`is_target`, which marks no row where nothing is known."""
+        return np.zeros(len(self.train), dtype=bool) if self.is_target is None else self.is_target
+
     def sampled(self, rows: Rows) -> Rows:
         """Whole groups and sets of copies, and in each draw a smaller share within every larger one."""
         if self.share >= 1:

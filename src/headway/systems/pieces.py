@@ -17,6 +17,7 @@ from headway.systems.augmenting.copies import grouped, with_columns_of
 from headway.systems.augmenting.step import Augmented, augmented
 from headway.systems.course import Course
 from headway.systems.features.embedded import backbones_to_use
+from headway.systems.folds import cross_fitted
 from headway.systems.learners.base import Effort
 from headway.systems.member import Fitted, fit_member
 from headway.systems.quick import FOLDS, spread_over_folds
@@ -68,11 +69,14 @@ def fit_piece(course: Course, recipe: Recipe, k: int, threads: int, ready: Fitte
     if count > 1 or not any(step in recipe.steps for step in ADAPTATIONS):
         scores = fitted.member.scores(judged.inputs, len(judged))
     else:
-        fold, scores = dev_folds(course), np.empty(course.task.perfect_scores(judged.labels).shape)
-        for own in (fold == j for j in range(fold.max() + 1)):
-            member = _adapted(course, recipe, fitted.member, judged.take(~own), effort)
-            scores[own] = member.scores(judged.take(own).inputs, int(own.sum()))
-        fitted = replace(fitted, member=_adapted(course, recipe, fitted.member, judged, effort))
+        plain = fitted.member
+
+        def answer(learn: Booleans, own: Booleans) -> Floats:
+            member = _adapted(course, recipe, plain, judged.take(learn), effort)
+            return member.scores(judged.take(own).inputs, int(own.sum())).astype(float)
+
+        scores = cross_fitted(dev_folds(course), answer)
+        fitted = replace(fitted, member=_adapted(course, recipe, plain, judged, effort))
     seconds, member = time.perf_counter() - start, fitted.member
     asked = _single_questions(judged)
     each = latency(lambda turn: member.scores(*asked[turn % len(asked)]))
@@ -110,8 +114,7 @@ def train_rows(course: Course, recipe: Recipe) -> Booleans:
 def _fitted(course: Course, recipe: Recipe, open_dev: Rows, effort: Effort, checks: bool) -> Fitted:
     """`open_dev` is the dev rows that this model will not be judged on."""
     steps, task, kept = recipe.steps, course.task, train_rows(course, recipe)
-    marked = course.is_target if course.is_target is not None else np.zeros(len(kept), dtype=bool)
-    source, own = course.train.take(kept & ~marked), course.train.take(kept & marked)
+    source, own = course.train.take(kept & ~course.of_target), course.train.take(kept & course.of_target)
     like_dev = join([open_dev, own])
     target = like_dev if course.fold is not None or "learn_dev" in steps else own
     unlabelled = [] if course.unlabelled is None else [course.unlabelled]
@@ -135,7 +138,7 @@ def _fitted(course: Course, recipe: Recipe, open_dev: Rows, effort: Effort, chec
         source = damaged(source, steps.get("missing", {}), steps.get("noise", {}), recipe.seed)
         target = replace(target, group=independent_units(target))
     synthetic = Augmented(source)
-    if steps.keys() & {"augment", "synthesis"}:
+    if recipe.makes_copies:
         synthetic = augmented(course, recipe, source, effort.backbones, checks)
         source, target = synthetic.rows, with_columns_of(grouped(target), [synthetic.rows])
     rows = source
@@ -177,9 +180,8 @@ def _jury(course: Course, recipe: Recipe, rows: Rows, effort: Effort) -> Jury:
 
 
 def _alignment(course: Course, recipe: Recipe, open_dev: Rows) -> Alignment:
-    marked = course.is_target if course.is_target is not None else np.zeros(len(course.train), dtype=bool)
-    target = pl.concat([open_dev.features, course.train.features.filter(marked)])
-    return Alignment.fit(course.train.features.filter(~marked), target, recipe.steps["align"])
+    target = pl.concat([open_dev.features, course.train.features.filter(course.of_target)])
+    return Alignment.fit(course.train.features.filter(~course.of_target), target, recipe.steps["align"])
 
 
 def _adapted(course: Course, recipe: Recipe, member: Member, open_dev: Rows, effort: Effort) -> Member:

@@ -26,6 +26,11 @@ class Recipe:
         """The user's own estimator reads the columns as they are."""
         return self.settings.get("inputs") == "frame"
 
+    @property
+    def makes_copies(self) -> bool:
+        """It trains on altered copies of the rows too."""
+        return "augment" in self.steps or "synthesis" in self.steps
+
     def uses(self, step: str) -> bool:
         return step in self.steps or any(member.uses(step) for member in self.blend)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from headway.data.arrays import Array, Integers
 from headway.data.errors import InputError
+from headway.systems.folds import back_in_order
 from headway.systems.quick import FOLDS, spread_over_folds
 
 _SIZES = 6
@@ -62,7 +63,7 @@ def outputs_by_size(
 ) -> list[Outputs]:
     from sklearn.base import clone
 
-    back, results = np.argsort(np.argsort(plan.fold, kind="stable")), []
+    back, results = back_in_order(plan.fold), []
     for size in plan.sizes:
         progress(f"Training on {size:,} rows")
         predictions, chances = [], []

@@ -38,8 +38,13 @@ class Member:
     moves_source: bool = False  # it maps the other way
 
     @property
+    def bare_learners(self) -> list[Learner]:
+        """As they were trained, on the classes that training had."""
+        return [one.learner if isinstance(one, Widened) else one for one in self.learners]
+
+    @property
     def is_graded(self) -> bool:
-        learners = [one.learner if isinstance(one, Widened) else one for one in self.learners]
+        learners = self.bare_learners
         return self.corrector is not None or all(one.is_graded for one in learners if isinstance(one, Own | Tagger))
 
     @property
@@ -60,7 +65,7 @@ class Member:
     @property
     def backbones(self) -> set[Backbone]:
         """Those that it needs, a learner's own too."""
-        tuned = (getattr(one.learner if isinstance(one, Widened) else one, "backbone", None) for one in self.learners)
+        tuned = (getattr(one, "backbone", None) for one in self.bare_learners)
         return {backbone for _, backbone in self.sources} | set(filter(None, tuned))
 
     def scores(self, features: pl.DataFrame, rows: int, source: bool = False) -> Floats:

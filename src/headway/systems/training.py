@@ -1,15 +1,16 @@
 """From a recipe to a system, with honest answers for dev: whatever learns from dev is cross-fitted."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from headway.data.arrays import Booleans, Floats, all_classes
+from headway.data.arrays import Array, Booleans, Floats, all_classes
 from headway.data.rows import Rows
 from headway.models.threads import cores
 from headway.systems.course import Course
+from headway.systems.folds import cross_fitted
 from headway.systems.member import typical
 from headway.systems.pieces import Piece, count_pieces, dev_folds, fit_piece, latency, train_rows
 from headway.systems.recipe import Recipe
@@ -106,7 +107,7 @@ def _pooled(course: Course, recipe: Recipe, parts: Sequence[Trained]) -> Trained
             scores = [system.combined(scores)]
         return replace(system, pool=fit_pool(scores, wanted[rows], dev.weight[rows], classes, offsets=how is not None))
 
-    scores = _cross_fitted(course, lambda learn, own: fit(learn).combined([part.scores[own] for part in parts]))
+    scores = cross_fitted(dev_folds(course), lambda learn, own: fit(learn).combined([p.scores[own] for p in parts]))
     system, chosen = fit(np.ones(len(dev), dtype=bool)), parts[0].chosen
     if how is None and system.pool is not None:
         used = np.flatnonzero(system.pool.weights > 0).tolist() or [0]
@@ -147,7 +148,10 @@ def _decided(course: Course, recipe: Recipe, base: Trained) -> Trained:
         rows = np.flatnonzero(learn)[: max(5 * _FIT_ON // base.scores.shape[1], _enough(course))]
         return replace(base.system, decision=fit_decision(scorer, dev.take(rows), base.scores[rows], classes))
 
-    answers = _cross_fitted(course, lambda learn, own: fit(learn).decided(dev.take(own), base.scores[own]).prediction)
+    def answer(learn: Booleans, own: Booleans) -> Array:
+        return fit(learn).decided(dev.take(own), base.scores[own]).prediction
+
+    answers = cross_fitted(dev_folds(course), answer)
     system = fit(np.ones(len(dev), dtype=bool))
     return replace(base, recipe=recipe, system=system, dev=replace(base.dev, prediction=answers))
 
@@ -155,10 +159,3 @@ def _decided(course: Course, recipe: Recipe, base: Trained) -> Trained:
 def _enough(course: Course) -> int:
     """Few tokens are in a span, and fewer are wrong."""
     return _FIT_ON * (4 if course.task.has_sentences else 1)
-
-
-def _cross_fitted(course: Course, answer: Callable[[Booleans, Booleans], Floats]) -> Floats:
-    """`answer` learns from the first rows, and answers the second."""
-    fold = dev_folds(course)
-    parts = [answer(fold != k, fold == k) for k in range(fold.max() + 1)]
-    return np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]

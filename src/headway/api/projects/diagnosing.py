@@ -15,6 +15,7 @@ from headway.data.dataset import Dataset, positions
 from headway.data.errors import InputError
 from headway.data.ordering import in_content_order
 from headway.data.predictions import Predictions
+from headway.data.progress import unsaid
 from headway.data.rows import Rows
 from headway.diagnosis.content.sight import Sight
 from headway.diagnosis.humans.ladder import Humans
@@ -50,7 +51,7 @@ class Examiner:
 
     def diagnose(
         self, predictions: Predictions, sight: Sight, suspects: bool = False,
-        progress: Callable[[str], None] = lambda step: None,
+        progress: Callable[[str], None] = unsaid,
     ) -> Diagnosis:  # fmt: skip
         splits = {split: in_content_order(rows) for split, rows in predictions.splits.items()}
         if predictions.folded:

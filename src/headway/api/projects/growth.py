@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from headway.api.projects.recording import open_course
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError
@@ -15,6 +13,7 @@ from headway.metrics.scorer import Scorer, UndefinedError
 from headway.remedies.crew import open_crew
 from headway.store.records import Run
 from headway.systems.course import Course
+from headway.systems.folds import back_in_order
 from headway.systems.quick import spread_over_folds
 from headway.systems.recipe import Recipe
 from headway.systems.resampling import growing_sizes
@@ -45,10 +44,10 @@ def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
     for first in reversed(range(0, len(jobs), draws)):
         results = done[first : first + draws]
         pieces = [dev.take(part == draw) if draws > 1 else dev for draw, (dev, _) in enumerate(results)]
-        answers.append(join(pieces).take(np.argsort(np.argsort(part, kind="stable"))) if draws > 1 else pieces[0])
+        answers.append(join(pieces).take(back_in_order(part)) if draws > 1 else pieces[0])
         on_train.append(_score(scorer, join([own for _, own in results])))
     try:
-        curve = fit_curve(scorer, sizes, answers, part, len(course.train) + len(course.dev) * bool(folds))
+        curve = fit_curve(scorer, sizes, answers, part, course.size)
     except UndefinedError as error:
         raise InputError(f"{run.name} cannot be scored: {error}.") from error
     return RunCurve(

@@ -12,6 +12,7 @@ from headway.api.projects.recognition import without_test_rows
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError
 from headway.data.predictions import Predictions
+from headway.data.progress import unsaid
 from headway.store.consent import Consent
 from headway.store.settings import Settings, read_settings
 from headway.store.store import Store, is_project
@@ -46,5 +47,5 @@ class Home:
 
 def sealed_in(project: str | os.PathLike[str], predictions: Predictions) -> Predictions:
     folder = Path(project).resolve()
-    with Home(folder, Consent(folder), lambda step: None).opened(notice_changes=False) as work:
+    with Home(folder, Consent(folder), unsaid).opened(notice_changes=False) as work:
         return without_test_rows(work, predictions)

@@ -78,8 +78,7 @@ def fit_run(work: Workspace, table: StoredTable, recipe: Recipe, wish: Wish, nam
     recipe = completed(work, course, recipe, wish)
     inputs = pl.concat([rows.features for rows in (course.train, course.train_dev, course.dev)])
     embed_ahead(backbones_of(recipe).items(), inputs, work.progress)
-    size = len(course.train) + len(course.dev) * (course.fold is not None)
-    work.progress(f"Training on {counted(size, course.task.row_name)}")
+    work.progress(f"Training on {counted(course.size, course.task.row_name)}")
     trained = train(course, recipe)
     work.notes += trained.cautions
     run = new_run(work, table, name or str(trained.chosen["model"]).rpartition(":")[2].strip("<>"), "fit", recipe)

@@ -10,7 +10,7 @@ import polars as pl
 
 from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError, counted, listing
-from headway.data.media import TEXT, is_media, medium_of
+from headway.data.media import TEXT, is_media, medium_or_text
 from headway.data.splits import split_title
 from headway.diagnosis.case import Case, Report, noting
 from headway.diagnosis.content.reading import leniently
@@ -63,7 +63,7 @@ def look(case: Case, columns: Sequence[str]) -> tuple[Case, Report]:
 def _perceived(
     case: Case, cells: pl.Series, backbone: Backbone | None, unsealed: Integers
 ) -> tuple[pl.Series, dict[Item, str]]:
-    medium, keep = medium_of(cells) or TEXT, case.sight.keep
+    medium, keep = medium_or_text(cells), case.sight.keep
     case.progress(f"Reading {cells.drop_nulls().n_unique():,} {NOUNS[medium]}")
     items = items_of(cells)
     measures, faults = leniently(lambda some: traits(medium, some, keep=keep), items)

@@ -11,13 +11,14 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 from scipy.fft import dctn, ifft, irfft, next_fast_len, rfft
+from scipy.ndimage import uniform_filter1d
 
 from headway.data.arrays import Array, Floats
-from headway.data.media import IMAGE, SOUND, TEXT, medium_of
+from headway.data.media import IMAGE, SOUND, TEXT, medium_or_text
+from headway.data.progress import unsaid
 from headway.diagnosis.content.reading import leniently
 from headway.systems.features.embedded import items_of
 from headway.systems.senses.images import square
-from headway.systems.senses.items import unsaid
 from headway.systems.senses.measuring import Gauge, measured, stacked
 from headway.systems.senses.sounds import Sound, at_rate, read_sound
 
@@ -31,7 +32,7 @@ MIRROR = np.tile(np.array([1, -1], np.float32), _WAVES**2 // 2)  # turns an imag
 
 def prints_of(cells: pl.Series, keep: bool) -> Floats:
     """Return rows of length 1; or of zeros, for an item that is missing, unreadable or blank."""
-    if (medium := medium_of(cells) or TEXT) == TEXT:
+    if (medium := medium_or_text(cells)) == TEXT:
         rows = _of_texts(cells)
     else:
         gauge, width = _GAUGES[medium]
@@ -99,8 +100,7 @@ def _samples(sound: Sound) -> Floats:
 
 
 def _smoothed(values: Floats, reach: int) -> Floats:
-    totals = np.cumsum(np.pad(values, (reach + 1, reach), "edge"), dtype=float)
-    return (totals[2 * reach + 1 :] - totals[: -2 * reach - 1]) / (2 * reach + 1)
+    return uniform_filter1d(values, 2 * reach + 1, output=float, mode="nearest")
 
 
 _GAUGES = {

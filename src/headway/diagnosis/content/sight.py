@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from headway.data.media import IMAGE, SOUND, TEXT, is_media, medium_of, paths_of
+from headway.data.media import IMAGE, SOUND, TEXT, is_media, medium_or_text, paths_of
 
 if TYPE_CHECKING:
     from headway.systems.senses.backbones import Backbone
@@ -38,7 +38,7 @@ PLAIN_SIGHT = Sight()
 
 def affordable(cells: pl.Series, room: float) -> int:
     """How many of the first rows may be read."""
-    cells = cells.head(int(room * _ROWS[medium_of(cells) or TEXT]))
+    cells = cells.head(int(room * _ROWS[medium_or_text(cells)]))
     spent = 0
     for row, path in enumerate(paths_of(cells) if is_media(cells) else ()):
         with suppress(OSError):

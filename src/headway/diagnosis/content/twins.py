@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Floats, Integers
-from headway.data.media import IMAGE, SOUND, TEXT, medium_of, paths_of
+from headway.data.media import IMAGE, SOUND, TEXT, medium_or_text, paths_of
 from headway.diagnosis.content.prints import MIRROR, Waveforms, prints_of
 
 # The most distance, and the most as a share of the crowd's. Where all items are alike, none is a copy.
@@ -27,7 +27,7 @@ class Archive:
     """The items of train."""
 
     def __init__(self, cells: pl.Series, keep: bool) -> None:
-        self._cells, self._keep, self._medium = cells, keep, medium_of(cells) or TEXT
+        self._cells, self._keep, self._medium = cells, keep, medium_or_text(cells)
         self._prints = prints_of(cells, keep)
 
     def twins_of(self, cells: pl.Series) -> Twins:

@@ -5,12 +5,14 @@ A model that has learnt a systematic confusion can do better on dev than on trai
 
 import numpy as np
 
+from headway.data.arrays import Booleans, Floats
 from headway.data.ordering import independent_units
 from headway.data.rows import Rows
 from headway.diagnosis.case import Case, Lead, Report
 from headway.diagnosis.mismatch.drift import shares_differ
 from headway.metrics.scorer import UndefinedError
-from headway.systems.quick import FOLDS, spread_over_folds
+from headway.systems.folds import cross_fitted
+from headway.systems.quick import spread_over_folds
 from headway.systems.steps.confusion import flips_between
 from headway.systems.steps.pooling import fit_pool
 
@@ -60,9 +62,11 @@ def check_skew(case: Case, dev: Rows | None) -> Report:
 
 def _recalibrated(case: Case, dev: Rows, offsets: bool) -> Rows:
     assert dev.proba is not None
-    wanted, fold = case.task.perfect_scores(dev.labels), spread_over_folds(independent_units(dev))
-    scores, result = dev.proba[:, -wanted.shape[1] :], np.empty(wanted.shape)
-    for own in (fold == k for k in range(FOLDS)):
-        pool = fit_pool([scores[~own]], wanted[~own], dev.weight[~own], len(case.task.class_names), offsets)
-        result[own] = pool([scores[own]])
-    return case.task.answered(dev, result)
+    wanted = case.task.perfect_scores(dev.labels)
+    scores = dev.proba[:, -wanted.shape[1] :]
+
+    def answer(learn: Booleans, own: Booleans) -> Floats:
+        pool = fit_pool([scores[learn]], wanted[learn], dev.weight[learn], case.task.target_classes, offsets)
+        return pool([scores[own]])
+
+    return case.task.answered(dev, cross_fitted(spread_over_folds(independent_units(dev)), answer))

@@ -1,6 +1,7 @@
 """Does the dev score hold on test?"""
 
 from headway.data.predictions import Predictions
+from headway.data.progress import unsaid
 from headway.diagnosis.causes import knobs
 from headway.diagnosis.humans.ladder import Humans
 from headway.diagnosis.later_rungs import check_later_rungs
@@ -14,7 +15,7 @@ def judge_test(
     predictions: Predictions, metric: Metric, picked_from: int, optimism: float
 ) -> tuple[str, Estimate, str, tuple[str, ...]]:
     """Return the verdict, the gap, a summary and what to do next. `predictions` has dev and test."""
-    case = open_case(predictions, metric, Humans(None, None), None, lambda step: None)[0]
+    case = open_case(predictions, metric, Humans(None, None), None, unsaid)[0]
     (lead,) = check_later_rungs(case, None).leads
     gap, amount = lead.cost, case.gap(abs(lead.cost.value))
     interval = show_range(gap.low, gap.high, metric.is_rate)

@@ -1,6 +1,5 @@
 """Classes that are known by their names, descriptions or attributes."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError, listing, shorten
 from headway.models.settings import NONE, Rule
+from headway.models.transfer.prototypes import in_words
 from headway.models.transfer.rows import as_array
 
 Embed = Callable[[list[Any]], Any]
@@ -23,7 +23,7 @@ def class_vectors(classes: Any, embed: Embed | None) -> tuple[Array, Floats]:
     if not isinstance(classes, Mapping):
         if isinstance(classes, str) or not isinstance(classes, Iterable):
             raise InputError("classes must be a list of names, or a dict from each class to a text or to attributes.")
-        classes = {name: re.sub(r"[_\s]+|(?<=[a-z])(?=[A-Z])", " ", str(name)) for name in classes}
+        classes = {name: in_words(str(name)) for name in classes}
     if len(classes) < 2 or len({isinstance(name, str) for name in classes}) > 1:
         raise InputError("At least two classes are needed, and they must be all text or all numbers.")
     names = sorted(classes)

@@ -1,5 +1,6 @@
 """Classifying by the nearest class, where classes and rows are embedded in one space."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,11 @@ class Prototypes:
 
     def proba(self, rows: Floats) -> Floats:
         return softmax(self.logits(rows).astype(np.float64), axis=1)
+
+
+def in_words(name: str) -> str:
+    """A class's name as an encoder should read it: `lost_card` is "lost card", and `lostCard` is "lost Card"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_\s-]+", " ", name).strip() or name
 
 
 def unit(rows: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Integers
-from headway.data.media import IMAGE, SOUND, TEXT, is_media, medium_of
+from headway.data.media import IMAGE, SOUND, TEXT, is_media, medium_or_text
 from headway.data.ordering import independent_units, row_hashes
 from headway.data.rows import Rows, join
 from headway.systems.features.embedded import CHANGES, items_of, written_changes
@@ -25,7 +25,7 @@ _HEAVIEST = 5.0
 
 def affordable(cells: pl.Series) -> int:
     """How many such items a backbone embeds in about ten seconds on one core."""
-    if (medium := medium_of(cells) or TEXT) == IMAGE:
+    if (medium := medium_or_text(cells)) == IMAGE:
         return _IMAGES
     trait, amount, each = _AMOUNTS[medium]
     sizes = traits(medium, items_of(cells.drop_nulls().head(40)))[trait].to_numpy()

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Floats
-from headway.data.media import TEXT, medium_of
+from headway.data.media import TEXT, medium_or_text
 from headway.systems.features.embedded import items_of
 from headway.systems.senses.backbones import PLAIN, Backbone
 from headway.systems.senses.embedding import embed
@@ -68,7 +68,7 @@ class _Gap:
 
     @staticmethod
     def between(train: pl.Series, dev: pl.Series) -> "_Gap":
-        medium = medium_of(train) or TEXT
+        medium = medium_or_text(train)
         altered = _ALTERED_TEXTS if medium == TEXT else _ALTERED
         items = [items_of(cells.drop_nulls().head(max(_COMPARED, 3 * altered))) for cells in (train, dev)]
         ours, theirs = (_measures(medium, some, []) for some in items)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from headway.data.errors import InputError
-from headway.data.media import SOUND, TEXT, medium_of
+from headway.data.media import SOUND, medium_or_text
 from headway.data.rows import Rows
 from headway.systems.augmenting.copies import Way, altered_copies, grouped, together
 from headway.systems.augmenting.matching import beside, likeliest_changes
@@ -55,7 +55,7 @@ def _plans(course: Course, recipe: Recipe, rows: Rows) -> list[tuple[str, Way, l
             changes = [Change(kind, strength) for kind, strength in given]
             plans.append((column, changes, [changes]))
     if (wish := recipe.steps.get("synthesis")) and (column := wish["column"]) in rows.features:
-        medium = medium_of(rows.features[column]) or TEXT
+        medium = medium_or_text(rows.features[column])
         changes = _like_dev(course, column, medium, wish.get("second", False))
         # Dev's own strength varies, and is known only roughly.
         rungs = [beside(change, medium) for change in changes]
@@ -75,8 +75,7 @@ def _like_dev(course: Course, column: str, medium: str, second: bool) -> list[Ch
         barred |= {change.kind for change in _like_dev(course, column, medium, False)} if second else set()
         kinds = {kind: ladder for kind, ladder in KINDS[medium].items() if kind not in barred}
         train, dev = course.train.features[column], course.dev.features[column]
-        source = train if course.is_target is None else train.filter(~course.is_target)
-        course.cache[name] = likeliest_changes(source, dev, kinds, course.noise)
+        course.cache[name] = likeliest_changes(train.filter(~course.of_target), dev, kinds, course.noise)
     if not course.cache[name]:
         raise InputError(f"no {'other ' * second}change makes train's {column} clearly more like dev's.")
     return course.cache[name]

@@ -9,11 +9,12 @@ import polars as pl
 
 from headway.data.arrays import Floats, Integers
 from headway.data.media import is_media, paths_of
+from headway.data.progress import Say
 from headway.models.transfer.prototypes import unit
 from headway.systems.recipe import Recipe
 from headway.systems.senses.backbones import Backbone, find_backbone
 from headway.systems.senses.embedding import embed
-from headway.systems.senses.items import Item, Say
+from headway.systems.senses.items import Item
 from headway.systems.senses.synthesis import Change
 
 CHANGES = "\tchanges to "  # begins the name of a column that says how synthesis has altered each file of another

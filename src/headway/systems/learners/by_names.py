@@ -10,7 +10,7 @@ from headway.data.errors import InputError, listing
 from headway.data.media import TEXT
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
-from headway.models.transfer.prototypes import fit_prototypes
+from headway.models.transfer.prototypes import fit_prototypes, in_words
 from headway.systems.encoding import Encoder
 from headway.systems.features.embedded import Sense, sensed
 from headway.systems.features.featuriser import Featuriser
@@ -23,9 +23,8 @@ ZERO_SHOT, FEW_SHOT = "zero-shot", "few-shot"
 
 
 def phrases(task: Task, descriptions: Mapping[str, str]) -> list[str]:
-    """`lostCard` and `lost_card` are both "lost card"."""
-    words = (re.sub(r"(?<=[a-z])(?=[A-Z])|[_\s-]+", " ", name).strip().lower() or name for name in task.class_names)
-    return [descriptions.get(name, own) for name, own in zip(task.class_names, words, strict=True)]
+    """Each class's description, or else its name in words."""
+    return [descriptions.get(name, in_words(name).lower()) for name in task.class_names]
 
 
 def are_words(names: list[str]) -> bool:

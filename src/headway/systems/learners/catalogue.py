@@ -27,8 +27,7 @@ MODELS = {
 ALIASES = {
     "boosted": "trees", "boosted-trees": "trees", "boosting": "trees", "lightgbm": "trees", "gbm": "trees",
     "logistic": "linear", "ridge": "linear", "random-forest": "forest", "svc": "svm",
-    "linear_svm": "linear-svm", "linearsvc": "linear-svm", "network": "mlp",
-    "finetune": "fine-tune", "fine_tune": "fine-tune",
+    "linearsvc": "linear-svm", "network": "mlp", "finetune": "fine-tune",
 }  # fmt: skip
 
 

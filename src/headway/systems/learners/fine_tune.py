@@ -11,6 +11,7 @@ import polars as pl
 
 from headway.data.arrays import Array, Floats, Integers, all_classes
 from headway.data.errors import InputError, listing, shorten
+from headway.data.progress import unsaid
 from headway.models.neural.design import RULES
 from headway.models.neural.extra import needs_torch
 from headway.models.neural.layers import layers_of
@@ -24,7 +25,7 @@ from headway.systems.learners.mlp import Network
 from headway.systems.learning import Lesson
 from headway.systems.senses.backbones import PLAIN, Backbone, folder_of, has_deep, is_exact, settings_of
 from headway.systems.senses.embedding import gauge_of
-from headway.systems.senses.items import Decoded, unsaid
+from headway.systems.senses.items import Decoded
 from headway.systems.senses.measuring import Gauge, measured, stacked
 from headway.systems.senses.synthesis import changer
 

@@ -14,7 +14,7 @@ from headway.models.neural.examples import Examples, Loss
 from headway.models.neural.extra import has_torch, needs_torch
 from headway.models.neural.faults import Training
 from headway.models.neural.layers import Layers, layers_of
-from headway.systems.learners.base import Effort, Model, Taught, Widened
+from headway.systems.learners.base import Effort, Model, Taught
 from headway.systems.learners.linear import linked
 from headway.systems.learners.own import Own
 from headway.systems.learning import Lesson
@@ -80,7 +80,7 @@ def fit_mlp(lessons: Sequence[Lesson], given: Mapping[str, Any], effort: Effort)
 def training_of(system: System, state: str) -> Training | None:
     """That of the first of its networks which ended so. There is one for each fold."""
     members = [member for member in system.members if isinstance(member, Member)]
-    learners = [one.learner if isinstance(one, Widened) else one for member in members for one in member.learners]
+    learners = [one for member in members for one in member.bare_learners]
     found = [one.training for one in learners if isinstance(one, Network | Own)]
     nested = (training_of(member, state) for member in system.members if isinstance(member, System))
     return next((one for one in (*found, *nested) if one and one.state == state), None)

@@ -11,10 +11,11 @@ import numpy as np
 
 from headway.data.errors import InputError
 from headway.data.media import IMAGE, SOUND, TEXT
+from headway.data.progress import Say, unsaid
 from headway.models.neural.extra import has_torch, needs_torch
 from headway.systems.senses.cache import user_cache
 from headway.systems.senses.hub import cached, fetching, folder_revision, settings_in, weights_in
-from headway.systems.senses.items import Say, digest, typical, unsaid
+from headway.systems.senses.items import digest, typical
 
 PLAIN = "none"  # pixels or log-mel, with no network
 DEFAULTS = {

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from headway.data.arrays import Floats
+from headway.data.progress import Say, unsaid
 from headway.systems.senses import plain
 from headway.systems.senses.backbones import PLAIN, Backbone, folder_of, is_exact, settings_of
 from headway.systems.senses.cache import user_cache
-from headway.systems.senses.items import Item, Say, digest, unsaid
+from headway.systems.senses.items import Item, digest
 from headway.systems.senses.measuring import VERSIONS, Gauge, measured, stacked
 from headway.systems.senses.synthesis import Changes
 

@@ -14,7 +14,8 @@ from typing import Any
 
 from headway.data.errors import InputError, shorten
 from headway.data.media import content_of
-from headway.systems.senses.items import Say, digest
+from headway.data.progress import Say
+from headway.systems.senses.items import digest
 
 WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _WANTED = re.compile(

@@ -1,7 +1,6 @@
 """One text or one file, and the name that its content goes by."""
 
 import hashlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,11 +12,6 @@ from headway.systems.senses.sounds import RATE, Sound
 
 Item: TypeAlias = str | Path | None  # a text, a file, or missing
 Decoded: TypeAlias = str | Image.Image | Sound
-Say: TypeAlias = Callable[[str], None]
-
-
-def unsaid(text: str) -> None:
-    """Stands for `say` where nobody listens."""
 
 
 def digest(text: str) -> bytes:

@@ -12,8 +12,9 @@ import numpy as np
 from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError
 from headway.data.media import IMAGE, SOUND, TEXT
+from headway.data.progress import Say
 from headway.systems.senses.cache import user_cache
-from headway.systems.senses.items import Item, Say, digest, identity
+from headway.systems.senses.items import Item, digest, identity
 from headway.systems.senses.synthesis import Changes, changer, signature
 
 VERSIONS = {TEXT: 3, IMAGE: 3, SOUND: 4}  # of the arithmetic in this package: rows cached under another are not used

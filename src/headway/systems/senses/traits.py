@@ -10,8 +10,9 @@ from PIL import Image
 
 from headway.data.arrays import Array, Floats
 from headway.data.media import IMAGE, SOUND, TEXT
+from headway.data.progress import unsaid
 from headway.systems.senses.images import FULL_SIZE, square
-from headway.systems.senses.items import Item, unsaid
+from headway.systems.senses.items import Item
 from headway.systems.senses.measuring import Gauge, measured, stacked
 from headway.systems.senses.sounds import Sound, at_rate, mel_edges, mel_power
 from headway.systems.senses.synthesis import Changes

@@ -1,0 +1,18 @@
+"""Answering each row by what was learnt without it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from headway.data.arrays import Array, Booleans, Integers
+
+
+def back_in_order(fold: Integers) -> Integers:
+    """Return the indices that put rows which come one fold after another back in their places."""
+    return np.argsort(np.argsort(fold, kind="stable"))
+
+
+def cross_fitted(fold: Integers, answer: Callable[[Booleans, Booleans], Array]) -> Array:
+    """`answer` learns from the first rows, and answers the second."""
+    parts = [answer(fold != k, fold == k) for k in range(fold.max() + 1)]
+    return np.concatenate(parts)[back_in_order(fold)]
