@@ -151,3 +151,47 @@ def test_neither_the_input_nor_a_strange_file_is_overwritten(tmp_path):
     for out, message in (("a.csv", "is the input"), ("b.csv", "holds something else")):
         with pytest.raises(headway.InputError, match=message):
             headway.split(tmp_path / "a.csv", "churn", tmp_path / out)
+
+
+def posts(texts, times, seed=0):
+    rows = len(texts) * times
+    return plain(rows, seed=seed, text=np.repeat(texts, times), day=np.random.default_rng(seed).permutation(rows))
+
+
+def places(table, key):
+    return table.group_by(key).agg(
+        pl.col("split", "fold").n_unique() if "fold" in table else pl.col("split").n_unique()
+    )
+
+
+LONG = [f"the parcel numbered {n} has still not come" for n in range(150)]
+
+
+@given(st.integers(2, 10), st.integers(0, 50))
+def test_a_text_stays_in_one_split_and_fold_whatever_its_other_cells_and_its_case(times, seed):
+    shouted = pl.when(pl.col("day") % 3 == 0).then(pl.col("text").str.to_uppercase()).otherwise("text")
+    result = headway.split(posts(LONG, times, seed).with_columns(text=shouted), seed=seed)
+    assert places(result.table, pl.col("text").str.to_lowercase()).drop("text").to_numpy().max() == 1
+    assert abs(result.sizes["test"] - 30 * times) <= 2 * times
+
+
+@pytest.mark.parametrize(
+    ("texts", "times"),
+    [([f"thanks a lot {n}" for n in range(150)], 8), (LONG[:15], 10), (LONG[:40], 30)],
+    ids=["short", "few", "categories"],
+)
+def test_values_that_repeat_by_nature_bind_no_rows(texts, times):
+    assert (places(headway.split(posts(texts, times)).table, "text")["split"] > 1).mean() > 0.8
+
+
+def test_a_stock_text_binds_no_rows_and_no_text_breaks_the_order_of_time():
+    table = pl.concat([posts(LONG, 4), posts(["this message was removed by its author"], 200, 1)])
+    spread = places(headway.split(table).table, "text").filter(pl.col("split") > 1)
+    assert spread["text"].to_list() == ["this message was removed by its author"]
+    timed = headway.split(posts(LONG, 4), time="day").table
+    assert timed.filter(split="train")["day"].max() < timed.filter(split="test")["day"].min()
+
+
+def test_the_last_of_many_columns_is_named_when_the_label_is_not():
+    with pytest.raises(headway.InputError, match=r"c11, \.\.\., c57, c58, c59 and income\."):
+        headway.split(pl.DataFrame({name: range(60) for name in [*(f"c{j}" for j in range(60)), "income"]}))

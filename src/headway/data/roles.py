@@ -106,7 +106,7 @@ def assign_roles(columns: Sequence[str], choices: Choices, source: str) -> Roles
     label = plain_label or usual_column(free, LABELS, source)
     if not label:
         raise InputError(
-            f"{source} has no label column. Its columns are {listing(columns, 12)}. Name it with --label COLUMN; "
+            f"{source} has no label column. Its columns are {_with_last(columns)}. Name it with --label COLUMN; "
             "for several labels a row, pair each label_<name> with prediction_<name> or proba_<name>."
         )
     prediction = named.get("prediction") or usual_column(free, _PREDICTIONS, source)
@@ -145,13 +145,18 @@ def assign_data_roles(columns: Sequence[str], choices: Choices, source: str) -> 
     )  # fmt: skip
 
 
+def _with_last(columns: Sequence[str]) -> str:
+    """The label is most often the last column, so a long list leaves out its middle."""
+    return listing(columns if len(columns) <= 20 else [*columns[:12], "...", *columns[-4:]], 20)
+
+
 def _label_columns(columns: Sequence[str], wanted: str | None, source: str) -> list[str]:
     if wanted is None:
         several = list(_prefixed(columns, ["label"]).values())
         one = usual_column(columns, LABELS[:1] if len(several) > 1 else LABELS, source)
         if one is None and len(several) < 2:
             raise InputError(
-                f"{source} has no label column. Its columns are {listing(columns, 12)}. Name it with --label COLUMN."
+                f"{source} has no label column. Its columns are {_with_last(columns)}. Name it with --label COLUMN."
             )
         return [one] if one else several
     if key(wanted) not in map(key, columns):

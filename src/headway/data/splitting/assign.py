@@ -160,7 +160,7 @@ def _plan(dataset: Dataset, table: Table, rules: SplitRules) -> _Plan:
         target, aside = target_rows(cells, value, table.name), [cells.name]
         each = each if target.all() else min(each, target.sum() / 4)
     time = _times(column(rules.time, "--time"), dataset, table) if rules.time else None
-    deck = deck_of(dataset, strata, aside)
+    deck = deck_of(dataset, strata, aside, by_time=time is not None)
     test = rules.test and (target.sum() >= FEWEST_FOR_TEST or dataset.rows.group is not None)
     return _Plan(deck, target, time, each, test and len(np.unique(deck.unit[target])) > 2, rules.seed)
 

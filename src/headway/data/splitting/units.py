@@ -9,6 +9,7 @@ from headway.data.arrays import Integers
 from headway.data.dataset import Dataset
 from headway.data.features import as_numbers, typed
 from headway.data.ordering import mixed_hashes, row_hashes, shared_files
+from headway.data.repeats import shared_texts
 from headway.data.splitting.dealing import Deck
 
 _DISTINCT = 0.2  # with fewer different rows than this share, repeats are chance and no copies
@@ -16,8 +17,11 @@ _BINS = 5
 _MOST_VALUES = 200  # of a column to stratify by; rarer ones share a stratum
 
 
-def deck_of(dataset: Dataset, strata: Sequence[pl.Series], aside: Sequence[str]) -> Deck:
-    """`aside` names features that two copies may differ in, such as the source that each came from."""
+def deck_of(dataset: Dataset, strata: Sequence[pl.Series], aside: Sequence[str], by_time: bool) -> Deck:
+    """`aside` names features that two copies may differ in, such as the source that each came from.
+
+    Under a split `by_time`, a text that comes again later is what the model will meet, and binds no rows.
+    """
     rows = dataset.rows
     content = row_hashes(rows.features.drop(aside, strict=False), len(rows))
     kind = dataset.task.kinds_of_row(rows.labels)
@@ -27,17 +31,28 @@ def deck_of(dataset: Dataset, strata: Sequence[pl.Series], aside: Sequence[str])
         stratum = np.unique(stratum * (codes.max() + 1) + codes, return_inverse=True)[1]
     key = mixed_hashes(content, rows.labels, row_hashes(dataset.names[:, :1], len(rows)))
     shares_ids = rows.identity is not None and _DISTINCT * len(rows) < len(np.unique(rows.identity)) < len(rows)
-    group, files = rows.identity if rows.group is None and shares_ids else rows.group, shared_files(rows.features)
-    return Deck(_units(content if files is None else files, group, files is not None), kind, stratum, key)
+    group = rows.identity if rows.group is None and shares_ids else rows.group
+    return Deck(_units(_copies(rows.features, content, by_time), group), kind, stratum, key)
 
 
-def _units(content: Integers, group: Integers | None, are_files: bool) -> Integers:
+def _copies(features: pl.DataFrame, content: Integers, by_time: bool) -> Integers:
+    """Number the rows so that those of one file, one text or the same `content` have one number."""
+    if (files := shared_files(features)) is not None:
+        return np.unique(files, return_inverse=True)[1]
     copies = np.unique(content, return_inverse=True)[1]
-    repeats_are_copies = are_files or copies.max() + 1 > max(_DISTINCT * len(copies), 10)
+    if copies.max() + 1 <= max(_DISTINCT * len(copies), 10):
+        copies = np.arange(len(copies))
+    if by_time or (texts := shared_texts(features)) is None:
+        return copies
+    codes = texts.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    return np.unique(np.where(codes > 0, -codes, copies), return_inverse=True)[1]
+
+
+def _units(copies: Integers, group: Integers | None) -> Integers:
     if group is None:
-        return copies if repeats_are_copies else np.arange(len(copies))
+        return copies
     groups = np.unique(group, return_inverse=True)[1]
-    if not repeats_are_copies or copies.max() + 1 == len(copies):
+    if copies.max() + 1 == len(copies):
         return groups
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
