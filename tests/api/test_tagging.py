@@ -116,10 +116,29 @@ def test_words_alone_are_tagged_and_no_other_file_is_overwritten(project, tmp_pa
     assert (tags_of(frame)[0][3], tags_of(frame)[1][2]) == ("B-PER", "B-LOC")
     with pytest.raises(InputError, match="holds something else"):
         project.predict(source, tmp_path / "train.conll")
+    source = source.with_suffix(".conll")
     for text, message in (("Mr Lee ran\nSo did I\n", "a sentence a line"), ("Mr Lee ran\nGo now\nSo did I", "line 2")):
         source.write_text(text)
         with pytest.raises(InputError, match=message):
             project.predict(source)
+
+
+def test_plain_text_is_cut_into_tokens(project, tmp_path):
+    source = tmp_path / "new.txt"
+    source.write_text("Mr Bakodu didn't pay $3.50, did he?\n\nYes.\nAsk @ann (a@b.org) or see https://b.org/x.\n")
+    frame = project.predict(source, tmp_path / "new.conll")
+    assert [" ".join(words) for words in read_conll(tmp_path / "new.conll").words] == [
+        "Mr Bakodu didn't pay $ 3.50 , did he ?", "Yes .", "Ask @ann ( a@b.org ) or see https://b.org/x .",
+    ]  # fmt: skip
+    assert frame["prediction"][1] == "B-PER" and any("a sentence a line" in note for note in project.notes)
+
+
+@pytest.mark.parametrize(
+    "text", ["Mr NNP O\nLee NNP B-PER\n", "Mr NNP x\nLee NNP y\n\n" * 5, "New York\tN\tx\nis\tV\tx\n\n" * 2]
+)
+def test_columns_in_a_txt_file_are_not_taken_for_plain_text(project, tmp_path, text):
+    (tmp_path / "new.txt").write_text(text)
+    assert project.predict(tmp_path / "new.txt").height == len([line for line in text.split("\n") if line])
 
 
 def universal(text):

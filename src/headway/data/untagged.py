@@ -12,6 +12,7 @@ from headway.data.errors import InputError, listing
 from headway.data.files import read_table
 from headway.data.header import key
 from headway.data.roles import Choices
+from headway.data.running_text import read_running_text
 from headway.data.sentences import WORD
 from headway.data.table import Table
 from headway.data.tasks.tagging import Tagging
@@ -23,9 +24,11 @@ _LAST = "last column"  # of CoNLL, until it is seen whether that holds tags
 def read_untagged(
     source: Any, tags: Sequence[str], inputs: Sequence[str], sentence: str, encoding: str | None
 ) -> tuple[Table, Tokens]:
-    """Read CoNLL, a table of tokens or a list of sentences. `sentence` is the column that training had for those."""
+    """Read CoNLL, plain text, a table of tokens or a list of sentences. `sentence` is training's column for those."""
     if isinstance(source, list | tuple):
         table = _from_lists(source)
+    elif len(inputs) == 1 and (running := read_running_text(source, tags, encoding)) is not None:
+        table = running
     else:
         table = read_table(source, lambda cell: key(cell) in WORD_NAMES, encoding, answers=[_LAST], tokens=True)
         table = _with_last_named(table, tags, inputs) if _LAST in table.frame else table
@@ -51,7 +54,8 @@ def _with_last_named(table: Table, tags: Sequence[str], inputs: Sequence[str]) -
     is_label = 2 * last.is_in(list(tags)).sum() > len(last)
     if not is_label and len(inputs) == 1 and table.frame[SENTENCE].n_unique() == 1 and 2 * last.n_unique() > len(last):
         raise InputError(
-            f"{table.name} seems to hold a sentence a line. Write a token a line, and a blank line after each sentence."
+            f"{table.name} seems to hold a sentence a line. Write a token a line, and a blank line after each "
+            "sentence; or end the name of plain text in .txt."
         )
     place = table.frame.width - table.frame.columns.index(WORD) + (POSITION in table.frame)
     return replace(table, frame=table.frame.rename({_LAST: "label" if is_label else f"column_{place}"}))
