@@ -20,6 +20,7 @@ from headway.data.writing import cannot_write, write_whole
 from headway.store import columns
 from headway.store.database import Database
 from headway.store.marks import Marks
+from headway.store.places import as_stored, as_used
 from headway.store.records import Run, StoredTable, now
 from headway.systems.recipe import Recipe
 
@@ -88,7 +89,7 @@ class Store:
         found = []
         for number, name, text in self.database.query("SELECT id, name, record FROM runs ORDER BY id"):
             record = json.loads(text)
-            record["recipe"] = record["recipe"] and Recipe.from_dict(record["recipe"])
+            record["recipe"] = record["recipe"] and as_used(Recipe.from_dict(record["recipe"]), self.folder.parent)
             record |= {"task": task_from(record["task"]), "outputs": tuple(record["outputs"])}
             found.append(Run(**record, name=name, id=int(number)))
         return found
@@ -109,7 +110,8 @@ class Store:
         }
         run = replace(run, outputs=tuple(outputs), has_model=model is not None)
         record = {name: value for name, value in vars(run).items() if name not in ("id", "name")}
-        record |= {"task": task_record(run.task), "recipe": run.recipe and run.recipe.to_dict()}
+        recipe = run.recipe and as_stored(run.recipe, self.folder.parent).to_dict()
+        record |= {"task": task_record(run.task), "recipe": recipe}
         with self._draft(files | ({"model.safetensors": model} if model else {})) as draft, self.database.writing():
             name, number = run.name, 1
             while self._is_taken(name):

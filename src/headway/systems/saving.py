@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -82,11 +82,14 @@ def to_bytes(system: System, vet: Vet = lambda types: None) -> bytes:
     return safetensors.numpy.save(arrays)
 
 
-def from_bytes(data: bytes, vet: Vet) -> System:
-    """`vet` must raise an error, or else make the types importable."""
+def from_bytes(data: bytes, vet: Vet, backbones: Iterable[Backbone] = ()) -> System:
+    """`vet` must raise an error, or else make the types importable. `backbones` say where folders have moved to."""
+    places = {one.revision: one.name for one in backbones if one.revision}
 
     def unpacked(value: Any) -> Any:
         match value:
+            case {"part": "Backbone", "fields": parts}:
+                return Backbone(**parts | {"name": places.get(parts["revision"], parts["name"])})
             case {"part": name, "fields": parts}:
                 return _PARTS[name](**{field: unpacked(part) for field, part in parts.items()})
             case {"tagger": record}:
