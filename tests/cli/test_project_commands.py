@@ -69,3 +69,10 @@ def test_review_serves_until_it_is_stopped(run):
         process.send_signal(signal.SIGTERM)
         assert "Reviewed 0 of the" in process.stdout.read()
     assert process.returncode == 0
+
+
+def test_fit_says_what_to_run_next_and_runs_says_what_each_run_is(run):
+    assert "Next: `headway improve` acts on this" in run("fit data.csv --label churn --model constant --name a").stdout
+    run("fit --model linear --name b")
+    lines = [line.split() for line in run("runs").stdout.splitlines()]
+    assert [(words[1], words[-1]) for words in lines[2:4]] == [("b", "linear"), ("a", "constant")]

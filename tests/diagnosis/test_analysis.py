@@ -53,3 +53,10 @@ def test_calibration_agrees_with_scikit_learn(sharpness, state):
 
 def test_true_probabilities_are_seldom_called_miscalibrated():
     assert np.mean([diagnose(scored(1, 300, seed)).calibration.state != "calibrated" for seed in range(100)]) <= 0.05
+
+
+def test_faults_of_calibration_that_cancel_out_are_each_shown():
+    right = np.concatenate([np.arange(1000) < 800, np.arange(1000) < 750])
+    calibration = diagnose(pl.DataFrame({"label": right, "proba": np.repeat([0.6, 0.95], 1000)})).calibration
+    assert calibration.state == "miscalibrated" and calibration.confidence == pytest.approx(calibration.accuracy)
+    assert "95% sure it is right 75% of the time, and where it is 60% sure, 80%" in calibration.summary

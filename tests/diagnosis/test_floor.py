@@ -90,3 +90,14 @@ def test_augmented_train_rows_do_not_lower_the_floor(splits):
 
 def test_a_handful_of_rows_on_which_both_models_agree_settles_nothing():
     assert diagnose(by_oracle(world(splits=("train", "dev")).head(5030))).verdict == "undetermined"
+
+
+@pytest.mark.parametrize(("train_error", "is_suspect"), [(0, True), (0.15, False)])
+def test_with_no_floor_variance_is_the_suspect_only_where_train_is_nearly_fitted(train_error, is_suspect):
+    wrong = np.concatenate([np.arange(1000) < 1000 * train_error, np.arange(1000) < 250])
+    labels = np.arange(2000) % 2
+    diagnosis = diagnose(
+        pl.DataFrame({"split": np.repeat(["train", "dev"], 1000), "label": labels, "prediction": labels ^ wrong})
+    )
+    assert diagnosis.verdict == "undetermined" and "--human 4%" in diagnosis.settle[0].summary
+    assert diagnosis.summary.startswith("Variance is the suspect: the model loses 25.0 points") == is_suspect

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from headway.cli import options
-from headway.cli.output import check_report, json_option, print_reported, working
+from headway.cli.output import check_report, json_option, print_notes, print_reported, working
 
 
 def _settings(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
@@ -71,3 +71,7 @@ def fit(
         opened = options.opened(project, trust, progress)
         diagnosis = opened.fit(options.sources(files) or None, label or None, ignore=ignore or None, **given)
     print_reported(diagnosis, report, as_json)
+    if not as_json:
+        from headway.views.next_steps import after_fit
+
+        print_notes({}, [after_fit(diagnosis)], as_json)

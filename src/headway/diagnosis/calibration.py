@@ -51,14 +51,25 @@ def check_calibration(task: Task, rows: Rows) -> Calibration | None:
     state = "calibrated"
     if error > max(by_chance, _NOTABLE):
         state = "miscalibrated" if abs(said - was) < error / 2 else "overconfident" if said > was else "underconfident"
-    judgement = "No clear miscalibration" if state == "calibrated" else f"The model is {state}"
-    summary = (
-        f"{judgement}: it is {said:.1%} sure on average and right {was:.1%} of the time (ECE {100 * error:.1f} points)."
-    )
     bins = tuple(
         Bin(float(c), float(a), int(n)) for c, a, n in zip(confidence, accuracy, np.bincount(slot), strict=True)
     )
-    return Calibration(state, error, said, was, bins, summary)
+    return Calibration(state, error, said, was, bins, _summary(state, error, said, was, bins))
+
+
+def _summary(state: str, error: float, said: float, was: float, bins: tuple[Bin, ...]) -> str:
+    average, off = f"it is {said:.1%} sure on average and right {was:.1%} of the time", f"ECE {100 * error:.1f} points"
+    if state == "calibrated":
+        chance = ", which chance alone can give on so few rows" if error > _NOTABLE else ""
+        return f"No clear miscalibration: {average} ({off}{chance})."
+    if state != "miscalibrated":
+        return f"The model is {state}: {average} ({off})."
+    # The two faults cancel in the averages, which would then seem to deny them.
+    under, *_, over = sorted(bins, key=lambda one: one.confidence - one.accuracy)
+    return (
+        f"The model is miscalibrated both ways ({off}): where it is {over.confidence:.0%} sure it is right "
+        f"{over.accuracy:.0%} of the time, and where it is {under.confidence:.0%} sure, {under.accuracy:.0%}."
+    )
 
 
 def foretold_loss(task: Task, rows: Rows) -> Floats | None:

@@ -154,7 +154,7 @@ def _more_rows(case: Case, leads: Sequence[Lead], main: str) -> list[Need]:
     return [
         Need(
             "rows",
-            f"{TITLES[lead.cause].capitalize()} could cost up to {case.gap(lead.cost.high)}. About {rows:,} more "
+            f"These rows cannot rule out {TITLES[lead.cause]} of up to {case.gap(lead.cost.high)}. About {rows:,} more "
             f"{split_title(split)} {case.task.row_name}s, with the other splits grown in step, would settle it.",
             split,
             rows,
@@ -174,6 +174,11 @@ def _summary(case: Case, findings: Sequence[Finding], needs: Sequence[Need], res
         if first.cause == "label_noise":
             return f"Wrong labels, counted in a review, account for {amount}."
         return f"{TITLES[first.cause].capitalize()} holds this model back most: it costs {amount}."
+    if needs and needs[0].need == "human" and (step := results.floor.unsized):
+        return (
+            f"Variance is the suspect: the model loses {case.gap(step)} on rows that it has not seen. How much of that "
+            "can be won back is undetermined: there is no floor to measure against."
+        )
     if needs:
         lack = {
             "rows": "there are too few rows", "human": "there is no floor to measure against",

@@ -114,7 +114,8 @@ def _errors(desk: Desk) -> list[str]:
     score = show(metric.from_loss(errors.loss).value, metric.is_rate)
     return [
         f"Dev {metric.title} is {score}, with {counted(errors.sample.population, desk.task.row_name)} wrong.",
-        "A tag's ceiling is the most that fixing all such errors could gain. Below it is the 95% interval.",
+        "Tag each error with its cause, in your own words. Every tag then gets a ceiling, the most that fixing all "
+        "such errors could gain, with its 95% interval.",
     ]
 
 

@@ -11,6 +11,7 @@ from headway.views import words
 
 NO_KNOBS = "No recorded knob differs."
 _EXAMPLES = 3
+_UNSAVED = "(no model)"
 
 
 def standings(result: Ranking, most: int | None) -> Iterator[tuple[str, list[list[str]], str]]:
@@ -34,8 +35,14 @@ def standings(result: Ranking, most: int | None) -> Iterator[tuple[str, list[lis
 
 def ranking_notes(result: Ranking) -> list[str]:
     notes = [*result.notes]
-    if result.failed:
-        notes.append(f"Tries that failed: {listing(one['name'] for one in result.failed)}. --json has the reasons.")
+    if any(run.recipe and not run.has_model for run in result.runs):
+        notes.append("Only a try that was kept has its model saved. headway fit --run NAME trains another again.")
+    reasons = dict[str, list[str]]()
+    for one in result.failed:
+        reasons.setdefault(one["reason"], []).append(one["name"])
+    notes += [f"No score for {listing(names)}: {shorten(why, 200)}" for why, names in list(reasons.items())[:_EXAMPLES]]
+    if len(reasons) > _EXAMPLES:
+        notes.append("More tries have no score. --json has the reasons.")
     if result.test_uses:
         notes.append(f"The test {result.row_name}s have been used {counted(result.test_uses, 'time')}.")
     return notes
@@ -63,7 +70,10 @@ def knobs(result: Comparison) -> list[list[str]]:
 def _remarks(run: Standing) -> str:
     broken = [f"breaks {check.limit} ({check.value:.4g})" for check in run.limits if check.met is False]
     unknown = [f"unknown: {check.limit}" for check in run.limits if check.met is None]
-    return "; ".join([*filter(None, [run.remark]), *broken, *unknown]) or ("" if run.has_model else "no model")
+    if remarks := [*filter(None, [run.remark]), *broken, *unknown]:
+        return "; ".join(remarks)
+    what = shorten(run.tried or run.chosen.get("model") or "added", 38)
+    return what if run.has_model else f"{what} {_UNSAVED}"
 
 
 def _side(result: Comparison, side: Side) -> Iterator[str]:

@@ -29,7 +29,7 @@ def chapters(story: Improvement) -> list[tuple[str, list[Step]]]:
 
 def _heading(step: Step, story: Improvement) -> str:
     if step.cause is None or step.expected is None:
-        return "A short portfolio, since the floor is only an estimate."
+        return "Other tries, which no finding called for."
     if step.cause == "leakage" and not step.expected:
         return f"Leakage. {step.finding}"
     amount = show_gap(abs(step.expected), story.is_rate)
@@ -61,7 +61,8 @@ def render(story: Improvement, width: int, verbose: bool = False) -> Text:
             text = f"{step.run}, {step.outcome}: {step.knob}: {measured(step, story)}{score}"
             lines += wrapped(text, width, indent=2, hanging=2, style="green" if step.kept else "")
         if hidden:
-            lines += wrapped(f"{len(hidden):,} more not kept (--verbose shows them).", width, indent=2, style="dim")
+            more = " more" if len(hidden) < len(steps) else ""
+            lines += wrapped(f"{len(hidden):,}{more} not kept (--verbose shows them).", width, indent=2, style="dim")
     if story.advice:
         lines += [Text(), Text("What only a person can do", "bold")]
         lines += [line for one in story.advice for line in wrapped(f"-> {one.summary}", width, indent=2, hanging=3)]

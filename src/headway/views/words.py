@@ -20,6 +20,7 @@ from headway.metrics.units import show, show_gap, show_range
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SLICES = {"row": 2, "token": 3}  # for tokens: unseen words, a length and a type of span
 _CLUSTERS = 2
+_A_PATTERN = 3  # mistakes of one kind
 _GAP_AT = {
     "train": "avoidable_bias",
     "train_dev": "variance",
@@ -107,7 +108,7 @@ def confused(confusion: Confusion) -> str:
 def figures(found: Slice | Cluster, diagnosis: Diagnosis) -> str:
     error, rest = (row_loss(value, diagnosis) for value in (found.error, found.rest))
     size = counted(found.size, diagnosis.row_name)
-    facts = f"{error} against {rest} on {size}; {show_gap(found.gain, diagnosis.is_rate)} at stake"
+    facts = f"{error} on {size}, against {rest} on the rest; {show_gap(found.gain, diagnosis.is_rate)} at stake"
     return facts if diagnosis.classes else f"mean miss {facts}"
 
 
@@ -140,7 +141,8 @@ def standing_out(diagnosis: Diagnosis, verbose: bool) -> list[str]:
         examples = filter(None, (brief(one, cluster.column, 70) for one in cluster.examples[: 3 if verbose else 1]))
         such = f" For example: {quoted}." if (quoted := ", ".join(f'"{one}"' for one in examples)) else ""
         shown.append(f"{cluster_title(cluster)}: {figures(cluster, diagnosis)}.{such}")
-    for confusion in diagnosis.confusions[: None if verbose else 1]:
+    commonest = [one for one in diagnosis.confusions[:1] if one.n >= _A_PATTERN]
+    for confusion in diagnosis.confusions if verbose else commonest:
         ceiling = show_gap(confusion.ceiling, rate)
         shown.append(f"{confused(confusion)}: {confusion.share:.0%} of mistakes, ceiling {ceiling}.")
     calibration, labels = diagnosis.calibration, diagnosis.label_errors

@@ -50,7 +50,7 @@ def improve(
         raise InputError(
             "Added runs have no recipe to change. Train a first system with headway fit, then improve that."
         )
-    start = chosen_run(work, name, "has_model", "Began from")
+    start = chosen_run(work, name, "has_model", "Began from", " until then")
     assert start.recipe is not None
     table = work.tables[start.table]
     check_scoring(work, table)

@@ -145,14 +145,14 @@ def rank(work: Workspace) -> Ranking:
                 run.name, place if alike and not remark else None, score[0], score[1], score[2], table.sizes["dev"],
                 alike, table.dev_rows, _meets(checks), checks, remark, run.has_model, run.source, run.created,
                 run.recipe.to_dict() if run.recipe else None, run.chosen, run.recipe.seed if run.recipe else None,
-                table.digest, run.versions, run.latency_ms, run.size_mb,
+                table.digest, run.versions, run.latency_ms, run.size_mb, run.attempt["knob"] if run.attempt else None,
             )
         )  # fmt: skip
     failed = tuple({"name": run.name, "reason": run.failure} for run in runs if run.failure)
     return Ranking(*about(metric, work), tuple(standings), failed, len(work.store.tested_runs()))
 
 
-def chosen_run(work: Workspace, name: str | None, needs: str | None = None, verb: str = "Took") -> Run:
+def chosen_run(work: Workspace, name: str | None, needs: str | None = None, verb: str = "Took", when: str = "") -> Run:
     """Return the run named, or the best. `needs` is an attribute of `Run` that it must have."""
     lack = _LACKS.get(needs or "")
     if name is not None:
@@ -168,7 +168,7 @@ def chosen_run(work: Workspace, name: str | None, needs: str | None = None, verb
     passed = "" if best is standings[0] else f" that can be used: {standings[0].name} has {lack}"
     broken = "" if best.meets_limits is not False else " It breaks a limit."
     other = "" if best.comparable else " It was scored on other dev rows than today's."
-    work.note(f"{verb} {best.name}, the best run{passed}.{broken}{other}")
+    work.note(f"{verb} {best.name}, the best run{when}{passed}.{broken}{other}")
     return runs[best.name]
 
 

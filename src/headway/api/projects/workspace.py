@@ -72,8 +72,9 @@ class Workspace:
         runs = self.store.runs()
         found = [run for run in runs if run.name == name] or [run for run in runs if key(run.name) == key(name)]
         if len(found) != 1:
+            latest = listing((run.name for run in runs[::-1] if not run.failure), 6)
             raise InputError(
-                f'There is no run called "{shorten(name)}". The latest are {listing((r.name for r in runs[::-1]), 6)}.'
+                f'There is no run called "{shorten(name)}". The latest are {latest}; headway runs ranks them all.'
             )
         if found[0].failure:
             raise InputError(f"{found[0].name} gave no predictions: {found[0].failure}")

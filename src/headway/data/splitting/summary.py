@@ -42,7 +42,10 @@ def summarise(dataset: Dataset) -> SplitSummary:
         f"{split_title(s)} lacks {listing(_rare(n, coverage[n], noun) for n in names)}." for s, names in lacking.items()
     ]
     if "test" not in parts:
-        cautions.append("Dev and test are one set, so a score that was chosen on it is optimistic.")
+        cautions.append(
+            "Dev and test are one set, so a score that was chosen on it is optimistic. For a test set, give fit "
+            "test=FILE too, or rows whose split is test."
+        )
     if dataset.rows.group is not None and (shared := _shared_groups(dataset)):
         cautions.append(f"{counted(shared, 'group')} came with rows both in train and in another split.")
 
@@ -63,7 +66,7 @@ def summarise(dataset: Dataset) -> SplitSummary:
             f"whose misses correlate at {CORRELATION}" if amounts else f"that disagree on {DISAGREEMENT:.0%} of rows"
         )
         unit = "sentence" if dev.chain is not None and units == len(Sentences.of(dev.chain)) else "group"
-        basis = "" if dev.group is None else f", if each of its {counted(units, unit)} is worth one {noun}"
+        basis = "" if dev.group is None else f", counting each of its {counted(units, unit)} as one row"
         summary += f" Dev can detect a difference of {size} between models {given}{basis}."
     else:
         cautions.append("There are no dev rows. Leave some split cells blank, or `headway fit` takes them from train.")

@@ -55,7 +55,10 @@ def from_challenger(
         gaps["variance" if train.value < floor.value else "avoidable_bias"] = gain.at_least(0)
     report = ladder_leads(case, unseen, floor, gaps, basis)
     if gain.value <= 0:
-        report += noting(f"The floor is put at the model's own score: {basis}.")
+        report += noting(
+            f"A quick second model, the challenger, does no better: {basis}. So the floor is put at the model's own "
+            "score on new rows like train's."
+        )
     return Floor(report, floor, "challenger", gaps=gaps)
 
 

@@ -12,6 +12,8 @@ from headway.diagnosis.result import Caution, Need
 from headway.metrics.estimate import ZERO, Estimate
 from headway.systems.perceived import is_perceived
 
+_MEANWHILE = "Whatever the floor, what can help is more training rows, a pretrained model, or regularising."
+
 
 def check_floor(
     case: Case,
@@ -63,7 +65,7 @@ def check_floor(
     if mismatch.hides_variance:
         leads = tuple(lead for lead in floor.report.leads if lead.cause != "variance")
         gaps = {name: gap for name, gap in floor.gaps.items() if name != "variance"}
-        floor = replace(floor, report=replace(floor.report, leads=leads), gaps=gaps)
+        floor = replace(floor, report=replace(floor.report, leads=leads), gaps=gaps, unsized=None)
     return floor
 
 
@@ -103,10 +105,11 @@ def _without_floor(case: Case, unseen: Unseen | None, challenger: Challenger | N
     way_out = "the score of a better person or team" if passed else "a human figure"
     has_content = challenger is not None and any(map(is_perceived, challenger.own.model.features))
     other = "" if has_content else " or add the model's features as numbers or categories,"
-    advice = f"Give {way_out} with --human,{other} to set a floor."
+    how = "" if passed else " To get one, label 100 dev rows blind and count how many you miss, as in --human 4%."
+    advice = f"Give {way_out} with --human,{other} to set a floor.{how}"
     needs = [Need("human", advice)]
     report = skipping("avoidable_bias", f"{why}, and there is no human figure to use.")
-    gaps = {}
+    gaps, unsized = {}, None
     if train is None:
         needs.append(Need("train", "Add predictions for the train rows, to tell bias from variance."))
     elif unseen is None:
@@ -115,11 +118,14 @@ def _without_floor(case: Case, unseen: Unseen | None, challenger: Challenger | N
         gaps["variance"] = step = unseen.loss - train
         known = f"Variance is at most {case.gap(max(step.high, 0))}."
         if step.exceeds(case.min_cost, Z_CLEAR):
+            unsized = step.value if step.value > 2 * train.value else None
             known = (
                 f"The model loses {case.gap(step.value)} from train to {split_title(unseen.split)}, "
                 "but how much of that can be won back depends on the floor."
             )
         bias = f"could be anything up to {case.gap(train.value)}" if case.matters(train.value) else "is negligible"
         report += noting(f"{known} Avoidable bias {bias}.")
+        if unsized:
+            needs[0] = Need("human", f"{advice} {_MEANWHILE}")
     nothing_left = unseen is not None and unseen.loss.value == 0 and unseen.loss.high < case.large
-    return Floor(report + Report(needs=() if nothing_left else tuple(needs)), gaps=gaps)
+    return Floor(report + Report(needs=() if nothing_left else tuple(needs)), gaps=gaps, unsized=unsized)

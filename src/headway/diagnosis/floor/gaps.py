@@ -15,6 +15,7 @@ class Floor:
     source: str | None = None
     passed: bool = False
     gaps: dict[str, Estimate] = field(default_factory=dict)
+    unsized: float | None = None  # with no floor: a clear step from train that is most of the loss
 
 
 @dataclass(frozen=True)

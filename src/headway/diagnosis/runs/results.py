@@ -57,6 +57,7 @@ class Standing:
     versions: Mapping[str, str]
     latency_ms: float | None
     size_mb: float | None
+    tried: str | None = None  # the knob that `improve` turned to make it
 
 
 @dataclass(frozen=True, repr=False)
