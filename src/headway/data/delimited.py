@@ -11,28 +11,33 @@ import polars as pl
 
 from headway.data.errors import InputError
 from headway.data.header import HEAD_ROWS, IsKey, column_names, find_header
+from headway.data.limits import CELL_BYTES, LONGEST_CELL, check_unpacked, too_long
 from headway.data.table import Table
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 1 << 22
+_FIELD_LIMIT = "field larger"  # how the csv module says it
 
 
 def read_delimited(data: bytes, name: str, is_key: IsKey) -> tuple[Table, str]:
     """Return every cell below the header as text, and the separator. `data` is UTF-8 with `\\n` line ends."""
-    head = data[:_HEAD_BYTES]
+    head = data[: data.find(b"\n", _HEAD_BYTES) + 1 or None]
     declared = re.match(rb'"?sep=([ -~\t])', head, re.IGNORECASE)
-    candidates = []
+    candidates, refusals = [], []
     for separator in declared[1].decode() if declared else _SEPARATORS:
         try:
             records = list(islice(_records(head, separator, name, strict=False), HEAD_ROWS))
-        except InputError:  # with the wrong separator a quote can swallow the whole file
+        except InputError as error:  # with the wrong separator a whole line can be one cell
+            refusals.append(error)
             continue
         index, rank = find_header([cells for _, cells in records], is_key)
         candidates.append((rank, separator, records[index]))
-    if not candidates:
-        raise InputError(f"{name}: a quotation mark in the first {HEAD_ROWS} lines is never closed.")
+    if refusals and not any(alike for (_, alike, _), _, _ in candidates):
+        raise refusals[0]
     _, separator, (header_line, header) = max(candidates, key=lambda candidate: candidate[0])
     names = column_names(header, name)
+    size = CELL_BYTES * len(names) * data.count(b"\n")
+    check_unpacked(size, len(data), name, "Most of its lines are blank, or far shorter than the header: remove them.")
 
     table = _quickly(data, name, separator, header_line, names)
     return table or _carefully(data, name, separator, header_line, names), separator
@@ -41,6 +46,7 @@ def read_delimited(data: bytes, name: str, is_key: IsKey) -> tuple[Table, str]:
 def _records(data: bytes, separator: str, name: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
     """Yield the cells of each record with the line on which it ends."""
     text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", errors="replace", newline="\n")
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))  # the module's own is too small for a document
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 0
     try:
@@ -48,6 +54,8 @@ def _records(data: bytes, separator: str, name: str, strict: bool) -> Iterator[t
             line = reader.line_num
             yield line, cells
     except csv.Error as error:
+        if str(error).startswith(_FIELD_LIMIT):
+            raise too_long(f"{name}, line {line + 1}") from error
         raise InputError(
             f"{name}, line {line + 1}: a quotation mark is out of place ({error}). "
             'Put the whole cell in quotes, and write a quote inside it as "".'
@@ -56,6 +64,8 @@ def _records(data: bytes, separator: str, name: str, strict: bool) -> Iterator[t
 
 def _quickly(data: bytes, name: str, separator: str, header_line: int, names: list[str]) -> Table | None:
     """Read with Polars. Return None unless every record has exactly the header's cells."""
+    if data.startswith((b"x^", b"x\x01", b"x\xda")):  # Polars would unpack it as a zlib stream
+        return None
     try:
         frame = pl.read_csv(
             data, has_header=False, separator=separator, skip_lines=header_line, schema=dict.fromkeys(names, pl.String)
@@ -83,8 +93,8 @@ def _count(frame: pl.DataFrame, mark: str) -> pl.Series:
 
 def _carefully(data: bytes, name: str, separator: str, header_line: int, names: list[str]) -> Table:
     """Read record by record, which allows stray quotes and can name a broken line."""
-    records = [record for record in _records(data, separator, name, strict=True) if record[0] > header_line]
-    records = [(line, cells) for line, cells in records if any(cell.strip() for cell in cells)]
+    every = _records(data, separator, name, strict=True)
+    records = [(line, cells) for line, cells in every if line > header_line and any(map(str.strip, cells))]
     width = len(names)
     # Some spreadsheets leave off empty cells at the end of a line; then no line ends in one.
     trimmed = all(cells[-1] for _, cells in records)

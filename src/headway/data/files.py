@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import os
 import re
 import zlib
@@ -12,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import charset_normalizer
-import numpy as np
 import polars as pl
 
 from headway.data.conll import is_conll, read_tokens
@@ -21,8 +19,11 @@ from headway.data.errors import InputError
 from headway.data.folders import read_folder
 from headway.data.frames import from_memory, plain_columns
 from headway.data.header import IsKey
+from headway.data.json_lines import read_json_lines
+from headway.data.limits import LONGEST_LINE, check_unpacked, first_too_long, most_unpacked, too_long
 from headway.data.media import medium_of_file
 from headway.data.numbers import plain_numbers
+from headway.data.parquet import is_parquet, read_parquet
 from headway.data.stray_rows import without_blank_rows, without_stray_rows
 from headway.data.table import Table
 from headway.data.token_lists import as_token_rows
@@ -48,7 +49,7 @@ def read_table(
     """
     separator = ""
     if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
+        path = local_path(source)
         if os.path.isdir(path) or (medium_of_file(path) and os.path.isfile(path)):  # noqa: PTH112, PTH113
             return read_folder(os.fspath(source), lambda file: read_text(file, encoding).decode())
         table, separator = _read_file(os.fspath(source), is_key, encoding, answers, tokens)
@@ -63,6 +64,9 @@ def read_table(
         return by_token
 
     frame = plain_columns(table.frame, table.name)
+    for cells in frame:
+        if (row := first_too_long(cells)) is not None:
+            raise too_long(f"{table.place(row)}, in {cells.name}")
     table = replace(table, frame=frame.with_columns(_trimmed(c) for c in frame if c.dtype == pl.String))
     every_row = every_row and not separator
     table = without_blank_rows(table) if frame.width and not every_row else table
@@ -86,11 +90,8 @@ def _read_file(
 ) -> tuple[Table, str]:
     """Tell the format by content: the libraries get bytes, so none can expand a pattern or fetch a URL."""
     data = _read_bytes(name)
-    if data.startswith(b"PAR1"):
-        try:
-            return Table.of(pl.read_parquet(io.BytesIO(data)), name), ""
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise InputError(f"{name} is a damaged Parquet file. Save it again.") from error
+    if is_parquet(data):
+        return Table.of(read_parquet(data, name), name), ""
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from headway.data.workbook import read_workbook
 
@@ -99,7 +100,7 @@ def _read_file(
     if not re.search(rb"\S", data):
         raise InputError(f"{name} is empty.")
     if re.match(rb'\s*(\[\s*)?\{\s*"', data):
-        return _read_json_lines(data, name), ""
+        return read_json_lines(data, name), ""
     if answers and is_conll(data, name, is_key, tokens):
         return read_tokens(data, name, answers), ""
     return read_delimited(data, name, is_key)
@@ -110,19 +111,54 @@ def read_text(name: str, encoding: str | None) -> bytes:
     return _to_utf8(_read_bytes(name), name, encoding)
 
 
-def _read_bytes(name: str) -> bytes:
+def local_path(source: str | os.PathLike[str]) -> Path:
+    """Return the path that the user means, with `~` as their home."""
+    name = os.fspath(source)
     if re.match(r"[a-z][a-z0-9+]+://", name, re.IGNORECASE):
         raise InputError(f"{name} is a URL. Headway reads local files only: download it first.")
+    if "\0" in name:
+        raise InputError(f"{name!r} is not a path, since it holds a NUL byte.")
+    return Path(os.path.expanduser(name))  # noqa: PTH111 - unlike Path.expanduser, it never raises
+
+
+def _read_bytes(name: str) -> bytes:
+    path = local_path(name)
     try:
-        data = Path(name).expanduser().read_bytes()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+        if path.is_char_device() or path.is_block_device():  # it may never end
+            raise InputError(f"{name} is a device, and not a file. Check the path.")
+        data = path.read_bytes()
+        return _gunzipped(data, name) if data.startswith(b"\x1f\x8b") else data
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged gzip file ({error}). Save it again.") from error
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror}. Check the path.") from error
 
 
+def _gunzipped(data: bytes, name: str) -> bytes:
+    with gzip.open(io.BytesIO(data)) as stream:
+        if len(head := stream.read(LONGEST_LINE + 1)) <= LONGEST_LINE:
+            return head
+        _check_lines(head, name)
+        del head
+        size = stream.seek(most_unpacked(len(data)) + 1)  # holds nothing, and stops at the end
+        check_unpacked(size, len(data), name, "If it truly holds so much, unpack it first.")
+        stream.seek(0)
+        return stream.read(size)
+
+
+def _check_lines(data: bytes, name: str) -> None:
+    start = 0
+    while len(data) - start > LONGEST_LINE:
+        if not (end := 1 + max(data.rfind(mark, start, start + LONGEST_LINE + 1) for mark in b"\n\r")):
+            line = data.count(b"\n", 0, start) + 1
+            raise InputError(
+                f"{name}, line {line} is longer than the limit of {LONGEST_LINE / 1e6:,.0f} MB. Write one row a line."
+            )
+        start = end
+
+
 def _to_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
+    _check_lines(data, name)
     # A sample too short to look like bad prose makes the first encoding that decodes win.
     match = (
         encoding
@@ -139,26 +175,3 @@ def _to_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     if "\0" in text:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or cp1252. {way_out}")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").encode()
-
-
-def _read_json_lines(data: bytes, name: str) -> Table:
-    lines = [(number, line) for number, line in enumerate(io.BytesIO(data), 1) if line.strip()]
-    try:
-        frame = pl.read_ndjson(io.BytesIO(data), infer_schema_length=None)
-    except pl.exceptions.PolarsError:  # Polars names no line, and refuses the NaN that Python writes
-        records = [_record(line, f"{name}, line {number}") for number, line in lines]
-        try:
-            frame = pl.DataFrame(records, infer_schema_length=None, strict=False)
-        except (pl.exceptions.PolarsError, TypeError, OverflowError) as error:
-            raise InputError(f"{name}: a key holds values of unlike shapes. Give it one type.") from error
-    return Table.of(frame, name, "line", np.array([number for number, _ in lines]))
-
-
-def _record(line: bytes, place: str) -> dict[str, Any]:
-    try:
-        record = json.loads(line, parse_constant=lambda word: None if word == "NaN" else float(word))
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict):
-        raise InputError(f"{place} is not a JSON object. JSON Lines has one whole object on each line.")
-    return record

@@ -1,12 +1,14 @@
 """Frames from memory, Parquet or JSON, reduced to plain columns."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from headway.data.header import column_names
+from headway.data.limits import MOST_COLUMNS, check_columns
 
 
 def from_memory(source: Any, name: str) -> pl.DataFrame | None:
@@ -41,7 +43,9 @@ def _series(name: str, column: Any) -> pl.Series:
 
 def plain_columns(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     """Return numbers, truth values, dates and text only. Vectors and records give a column for each part."""
-    columns = [part for cells in frame for part in _parts(cells)]
+    check_columns(frame.width, name)
+    parts = (part for cells in frame for part in _parts(cells))
+    columns = list(islice(parts, MOST_COLUMNS + 1))  # one too many is enough to refuse them
     names = column_names([cells.name for cells in columns], name)
     return pl.DataFrame([cells.alias(new) for cells, new in zip(columns, names, strict=True)])
 
