@@ -35,6 +35,20 @@ def test_logistic_regression_equals_scikit_learns(classes, sparse):
     )
 
 
+def test_logistic_regression_of_many_classes_comes_as_low_as_scikit_learns():
+    rng = np.random.default_rng(0)
+    y, weight = np.arange(1500) % 150, rng.uniform(0.5, 1.5, 1500)
+    x, weight = (rng.normal(size=(150, 12))[y] + rng.normal(size=(1500, 12))).astype(np.float32), weight / weight.mean()
+    given = Lesson(x, [0] * 12, Target(y.astype(float), 150), weight, np.full(1500, -1))
+    ours = teach(MODELS["linear"], given, {"l2": 1.0}, Effort(0, 1)).learner
+    peer = LogisticRegression(tol=1e-6, max_iter=1000).fit(x.astype(float), y, weight)
+
+    def objective(proba, slopes):
+        return -weight @ np.log(proba[np.arange(1500), y]) + (slopes**2).sum() / 2
+
+    assert objective(ours.scores(x), ours.slopes) == pytest.approx(objective(peer.predict_proba(x), peer.coef_), 2e-3)
+
+
 def test_l1_and_l2_together_equal_the_elastic_net():
     given = lesson(0)
     peer = ElasticNet(alpha=50 / 400, l1_ratio=0.8, tol=1e-9).fit(given.matrix.astype(float), given.target.values)

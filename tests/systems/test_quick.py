@@ -6,12 +6,17 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression
 
+from headway.data.rows import Rows
 from headway.data.tasks.base import Target
+from headway.data.tasks.classification import Classification
 from headway.systems.encoding import Encoder
 from headway.systems.learning import Lesson
 from headway.systems.linear import fit_linear
 from headway.systems.quick import fit_quick, spread_over_folds
+from headway.systems.screening import fit_screened
 from tests.builders import by_oracle, load, world
+
+TWO_CLASSES = Classification(("a", "b"))
 
 
 def test_it_comes_close_to_the_best_possible_model():
@@ -53,3 +58,25 @@ def test_an_unseen_category_is_neither_a_known_one_nor_missing():
 def test_no_unit_is_in_two_folds():
     units = np.random.default_rng(0).integers(40, size=500)
     assert len(set(zip(units, spread_over_folds(units), strict=True))) == 40
+
+
+def wide(rows, label):
+    """1,100 columns, of which a sort by name puts the telling ones last."""
+    rng = np.random.default_rng(0)
+    x = pl.DataFrame(rng.normal(size=(rows, 1100)), [f"x{j:04}" for j in range(1100)])
+    labels = label(x, rng).astype(int)
+    return Rows(labels, labels, None, np.ones(rows), x)
+
+
+def test_of_thousands_of_columns_it_learns_from_the_telling_ones_wherever_they_are():
+    rows = wide(600, lambda x, rng: x["x1098"].abs().to_numpy() > 0.7)
+    model = fit_quick(TWO_CLASSES, rows, np.where(np.arange(600) < 200, 0, -1))
+    assert TWO_CLASSES.row_loss(model.held_out).mean() < 0.1
+    assert max(model.reliance, key=model.reliance.get) == "x1098"
+
+
+def test_choosing_columns_does_not_flatter_the_held_out_rows():
+    rows = wide(200, lambda x, rng: rng.random(len(x)) < 0.5)
+    lesson = Lesson(rows.features.to_numpy(), [0] * 1100, Target(rows.labels * 1.0, 2), rows.weight, np.arange(200) % 5)
+    (fit,) = fit_screened(lesson, [30], 1100, lambda narrow: [fit_linear(narrow)])
+    assert np.mean((fit.held_out(lesson)[:, 0] > 0.5) != rows.labels) > 0.4

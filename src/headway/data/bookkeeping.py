@@ -1,6 +1,7 @@
 """Columns that describe the table or the outcome rather than the input, and so are no features."""
 
 import re
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -28,9 +29,11 @@ def row_naming(cells: pl.Series, splits: Integers) -> str | None:
     name = key(cells.name)
     if name.startswith("unnamed:_") and cells.count() == 0:
         return "empty"
-    if cells.dtype.is_temporal() or cells.has_nulls() or cells.head(5000).n_unique() < min(len(cells), 5000) / 5:
+    if cells.dtype.is_temporal() or cells.has_nulls():
         return None
-    if cells.dtype != pl.String and not (cells % 1 == 0).all():
+    if cells.dtype != pl.String and any((part.to_numpy() % 1).any() for part in (cells.head(50), cells)):
+        return None
+    if cells.head(5000).n_unique() < min(len(cells), 5000) / 5:
         return None
     parts = [cells.filter(pl.Series(splits == split)) for split in np.unique(splits)]
     unique = sum(part.n_unique() for part in parts) / len(cells)
@@ -68,24 +71,38 @@ def derived_columns(task: Task, rows: Rows) -> dict[str, str]:
             found[cells.name] = "computed from the outcome"
         elif _OUTPUT.fullmatch(key(cells.name)):
             found[cells.name] = "an output of a model"
-        elif any(_is_function_of(cells, outcome) for outcome in outcomes):
+        elif any(map(partial(_is_function_of, ordinals(cells)), outcomes)):
             found[cells.name] = "computed from the outcome"
     return found
 
 
-def _is_function_of(cells: pl.Series, outcome: Floats) -> bool:
-    ranks = cells.rank("dense").fill_null(0).to_numpy()
-    if not np.isin(outcome, (0, 1)).all():
-        return follows(ranks, outcome)
-    right, wrong = ranks[outcome == 0], ranks[outcome == 1]
+def ordinals(cells: pl.Series) -> Floats:
+    """Return numbers that sort as the cells do, with minus infinity for a gap."""
+    values = (cells if cells.dtype == pl.Float64 else cells.rank("dense").cast(pl.Float64)).to_numpy()
+    return np.fmax(values, -np.inf)
+
+
+def _is_function_of(values: Floats, outcome: Floats) -> bool:
+    is_right, is_wrong = outcome == 0, outcome == 1
+    if not (is_right | is_wrong).all():
+        return follows(values, outcome)
+    right, wrong = values[is_right], values[is_wrong]
     if min(len(right), len(wrong)) < _ENOUGH / 2:
         return False
-    few_values = ranks.max() <= 4 and not np.isin(right, wrong).any()  # TP, FP, TN, FN
-    return bool(few_values or right.max() < wrong.min() or wrong.max() < right.min())
+    if right.max() < wrong.min() or wrong.max() < right.min():
+        return True
+    filled = values[values > -np.inf]  # TP, FP, TN, FN
+    return all(len(set(part.tolist())) <= 4 for part in (filled[:20], filled)) and not np.isin(right, wrong).any()
 
 
 def follows(one: Array, other: Array) -> bool:
-    """Tell whether two columns put the rows in the same order, or in opposite orders."""
+    """Tell whether two columns put the rows in the same order, or in opposite orders. The rows must be shuffled."""
+    # A glance settles most columns: at this correlation, at most one pair of rows in twenty is out of order.
+    count = min(len(one) // 2, 400)
+    ups, downs = ([than(v[:count], v[count : 2 * count]) for v in (one, other)] for than in (np.greater, np.less))
+    along, against = (np.count_nonzero(ups[0] & a[1] | downs[0] & b[1]) for a, b in ((ups, downs), (downs, ups)))
+    if min(along, against) > 60:
+        return False
     ranks = [pl.Series(values).fill_nan(None).rank().fill_null(0).to_numpy() for values in (one * 1.0, other * 1.0)]
     if len(one) < _ENOUGH or min(rank.std() for rank in ranks) == 0:
         return False

@@ -1,5 +1,6 @@
 """Giving each feature one of three types: number, date or text."""
 
+import numpy as np
 import polars as pl
 
 from headway.data.media import TEXT, medium_of
@@ -69,6 +70,8 @@ def typed_as(cells: pl.Series, kind: str) -> pl.Series:
 
 
 def _finite_numbers(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Float64 and np.count_nonzero(np.abs(cells.to_numpy()) <= LARGEST) == cells.count():
+        return cells  # each step below has a fixed cost, which adds up over thousands of columns
     numbers = to_numbers(cells)
     if numbers.is_infinite().any():
         numbers = numbers.set(numbers.is_infinite().fill_null(False), None)

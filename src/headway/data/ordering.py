@@ -13,6 +13,7 @@ from headway.data.sentences import SHORTEST_COPY, WORD, Sentences
 
 _PASSAGES = 40
 _PLACEHOLDER = 0.08  # of the rows
+_LARGEST = np.finfo(np.float32).max
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -82,7 +83,8 @@ def _mixed(hashes: Integers, values: Array) -> Integers:
     for column in values.T if values.ndim > 1 else [values]:
         if column.dtype.kind == "f":
             with np.errstate(over="ignore"):  # adding 0 turns -0.0 into 0.0
-                column = np.nan_to_num(column.astype(np.float32) + np.float32(0), nan=np.inf).view(np.uint32)
+                column = column.astype(np.float32) + np.float32(0)
+            column = np.fmin(column.clip(-_LARGEST, _LARGEST), np.float32(np.inf)).view(np.uint32)  # NaN as infinity
         hashes = (hashes ^ column.astype(np.uint64)) * _MIX + _MIX
         hashes ^= hashes >> np.uint64(29)
     return hashes

@@ -1,6 +1,7 @@
 """Features as a matrix of numbers."""
 
 from dataclasses import dataclass
+from heapq import nsmallest
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,7 @@ class Encoder:
     @staticmethod
     def fit(features: pl.DataFrame) -> "Encoder":
         """Learn the categories. Free text, files and columns that never vary are left out."""
-        usable = [cells for cells in features if cells.n_unique() > 1 and not (is_free_text(cells) or is_media(cells))]
+        usable = [cells for cells in features if varies(cells) and not (is_free_text(cells) or is_media(cells))]
         categories = {cells.name: _commonest(cells) for cells in usable if cells.dtype == pl.String}
         return Encoder(tuple(cells.name for cells in usable), categories)
 
@@ -32,17 +33,23 @@ class Encoder:
         return [len(self.categories[name]) + 1 if name in self.categories else 0 for name in self.columns]
 
     def encode(self, features: pl.DataFrame) -> Floats:
-        matrix = np.empty((features.height, len(self.columns)), dtype=np.float32)
+        matrix = np.empty((len(self.columns), features.height), dtype=np.float32)
         for j, name in enumerate(self.columns):
             cells = features[name]
             if (known := self.categories.get(name)) is not None:
                 codes = cells.replace_strict(known, range(len(known)), default=len(known), return_dtype=pl.Float32)
-                matrix[:, j] = np.where(cells.is_null().to_numpy(), np.nan, codes.to_numpy())
+                matrix[j] = np.where(cells.is_null().to_numpy(), np.nan, codes) if cells.has_nulls() else codes
             else:
-                matrix[:, j] = as_numbers(cells).to_numpy()
-        return matrix
+                matrix[j] = as_numbers(cells).to_numpy()
+        return np.ascontiguousarray(matrix.T)
+
+
+def varies(cells: pl.Series) -> bool:
+    return (
+        len(cells) > 1 and cells[0] != cells[1] and cells[0] == cells[0]
+    ) or cells.n_unique() > 1  # NaN is not itself
 
 
 def _commonest(cells: pl.Series) -> list[str]:
-    counts = cells.drop_nulls().alias("value").value_counts().sort("count", "value", descending=[True, False])
-    return counts["value"].head(MOST_CATEGORIES).to_list()
+    counts = cells.drop_nulls().alias("value").value_counts().rows()
+    return [value for value, _ in nsmallest(MOST_CATEGORIES, counts, key=lambda pair: (-pair[1], pair[0]))]

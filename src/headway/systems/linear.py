@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from headway.data.arrays import Floats, Integers, sums
@@ -34,17 +36,24 @@ class _Design:
     def fit(matrix: Floats, sizes: Sequence[int]) -> "_Design":
         pairs = [(j, level) for j, size in enumerate(sizes) for level in range(min(size, _LEVELS)) or [np.nan]]
         source, level = np.array([j for j, _ in pairs]), np.array([level for _, level in pairs], dtype=float)
-        raw = np.ma.masked_invalid(_expand(matrix, source, level))
-        spread = np.where(np.isnan(level), raw.std(axis=0).filled(0), 0.5)
-        return _Design(source, level, raw.mean(axis=0).filled(0), np.where(spread > 0, spread, 1))
+        raw = _expand(matrix, source, level)
+        known = np.isfinite(raw)
+        count = known.sum(axis=0).clip(1)
+        mean = raw.sum(axis=0, where=known) / count
+        spread = np.where(np.isnan(level), np.sqrt(((raw - mean) ** 2).sum(axis=0, where=known) / count), 0.5)
+        return _Design(source, level, mean, np.where(spread > 0, spread, 1))
 
     def __call__(self, matrix: Floats) -> Floats:
-        return np.nan_to_num((_expand(matrix, self.source, self.level) - self.mean) / self.spread).clip(-10, 10)
+        design = _expand(matrix, self.source, self.level)
+        design -= self.mean
+        design /= self.spread
+        design[np.isnan(design)] = 0
+        return design.clip(-10, 10, out=design)
 
 
 def _expand(matrix: Floats, source: Integers, level: Floats) -> Floats:
-    columns = matrix[:, source].astype(float)
-    return np.where(np.isnan(level), columns, columns == level)
+    columns = matrix.take(source, axis=1)
+    return np.where(np.isnan(level), columns, columns == level.astype(columns.dtype)).astype(float)
 
 
 def fit_linear(lesson: Lesson, embedded: bool = False) -> Fit:
@@ -91,7 +100,8 @@ def fit_linear(lesson: Lesson, embedded: bool = False) -> Fit:
 
 
 def _solutions(covariance: Floats, moments: Floats, shrinkages: Sequence[float]) -> list[Floats]:
-    return [np.linalg.solve(covariance + s * np.eye(len(covariance)), moments) for s in shrinkages]
+    shrunk = (covariance + np.diag(np.full(len(covariance), s)) for s in shrinkages)
+    return [cho_solve(cho_factor(one.T, overwrite_a=True, check_finite=False), moments) for one in shrunk]
 
 
 def _ridges(inputs: Floats, values: Floats, weight: Floats, shrinkages: Sequence[float]) -> list[tuple[Floats, Floats]]:
@@ -110,7 +120,7 @@ def _discriminants(
 ) -> list[tuple[Floats, Floats]]:
     codes = values.astype(int)
     prior = _shares(classes, values, weight)
-    means = np.array([sums(codes, weight * column, classes) for column in inputs.T]) / prior
-    within = inputs - means.T[codes]
-    slopes = _solutions((within.T * weight) @ within, means, shrinkages)
+    means = (csr_array((weight, (codes, np.arange(len(codes)))), (classes, len(codes))) @ inputs).T / prior
+    within = (inputs - means.T[codes]) * np.sqrt(weight)[:, None]
+    slopes = _solutions(within.T @ within, means, shrinkages)
     return [(slope, np.log(prior) - (means * slope).sum(axis=0) / 2) for slope in slopes]

@@ -79,8 +79,9 @@ def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted
     if recipe.model != "auto":
         return _fit(task, rows, suited(recipe, rows.features), effort)
     trees, linear = (Recipe(model, {}, recipe.steps, recipe.seed) for model in ("trees", "linear"))
-    probe = _fit(task, rows.head(_PROBE), linear, effort)
     width = task.perfect_scores(rows.labels[:1]).shape[1]
+    probed = rows if width > 3 * _MOST_TREES else rows.head(_PROBE)  # with so many classes, no trees will be tried
+    probe = _fit(task, probed, linear, effort)
     embedded = {sense.column: sense.backbone for sense in probe.member.featuriser.senses}
     if embedded and embedded.keys() >= set(probe.member.columns):  # trees would only get a linear model's opinion
         is_text = [backbone.medium for backbone in embedded.values()] == [TEXT]
@@ -93,7 +94,7 @@ def fit_member(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted
         # Trees get their reading of a text from models that saw the held-out rows, which flatters them a little.
         if boosted.loss * (1.03 if boosted.member.featuriser.readers else 1) < probe.loss:
             return boosted
-    return probe if len(rows) <= _PROBE else _fit(task, rows, linear, effort)
+    return probe if probed is rows else _fit(task, rows, linear, effort)
 
 
 def _fit(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:

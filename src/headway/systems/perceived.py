@@ -64,11 +64,6 @@ class WideEncoder(Encoder):
     full: dict[str, int]  # that of its views; empty where only trees are to learn
 
     @property
-    def narrow(self) -> int:
-        """How much of the matrix is for trees."""
-        return len(self.plain.columns) + sum(self.brief.values())
-
-    @property
     def owners(self) -> Integers:
         """The place in `columns` of each of the matrix's columns."""
         named = [*dict.fromkeys(self.plain.columns, 1).items(), *self.brief.items(), *self.full.items()]
@@ -87,10 +82,8 @@ class WideEncoder(Encoder):
         return np.hstack([self.plain.encode(features), *briefs, *vectors], dtype=np.float32)
 
 
-def fit_encoder(features: pl.DataFrame, most: int | None = None, vectors: bool = False) -> WideEncoder:
-    """`most` limits the ordinary columns."""
+def fit_encoder(features: pl.DataFrame, vectors: bool = False) -> WideEncoder:
     plain = Encoder.fit(features.drop(cells.name for cells in features if is_perceived(cells)))
-    plain = Encoder(plain.columns[:most], plain.categories)
     usable = [cells.head(1) for cells in features if is_perceived(cells) and cells.count() > 1]
     brief = {cells.name: _brief(cells).shape[1] for cells in usable}
     full = {cells.name: np.hstack(views_in(cells)).shape[1] for cells in usable if vectors}

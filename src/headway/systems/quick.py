@@ -1,6 +1,6 @@
 """A sound model in a second or two, with honest scores for some of the rows that it was given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,13 +11,14 @@ from headway.data.arrays import Floats, Integers, sums
 from headway.data.rows import Rows
 from headway.data.sentences import WORD
 from headway.data.tasks.base import Target, Task
-from headway.models.threads import cores
+from headway.models.threads import thread_count
 from headway.systems.encoding import Encoder
 from headway.systems.learners.base import Effort
 from headway.systems.learners.tagger import USUAL_TAGGER, fit_tagger
 from headway.systems.learning import Fit, Lesson, shares
 from headway.systems.linear import fit_linear
 from headway.systems.perceived import WideEncoder, fit_encoder
+from headway.systems.screening import fit_screened, on_columns
 from headway.systems.trees import fit_trees
 
 FOLDS = 5
@@ -26,7 +27,8 @@ _MOST_HELD_OUT = 20_000
 _WORK = 30_000_000  # rows by columns by trees a round
 _MOST_ROWS = 250_000
 _MOST_TREES = 100  # a round: classes, or labels
-_MOST_COLUMNS = 1000
+_MOST_COLUMNS, _MOST_CELLS = 1000, 50_000_000  # to learn from; and in the matrix that those are chosen from
+_KEPT = (32, _MOST_COLUMNS)  # of a wider table: where only a few columns tell, the rest would drown them
 _MOST_TOKENS, _ENOUGH_TOKENS = 500_000, 40_000  # to learn from, and to hold out: spans are far fewer than tokens
 
 
@@ -64,12 +66,13 @@ def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) 
     """
     if task.has_sentences:
         return _quick_tagger(task, rows, fold, every_fold)
-    encoder = fit_encoder(rows.features.head(50_000), _MOST_COLUMNS, vectors=True)
+    encoder = fit_encoder(rows.features.head(50_000), vectors=True)
     if not encoder.columns:
         return None
     trees = sum(target.classes if target.classes > 2 else 1 for target in task.targets(rows.labels[:1]))
-    most = int(np.clip(_WORK // (max(len(encoder.plain.columns), 1) * min(trees, _MOST_TREES)), 4000, _MOST_ROWS))
-    most = _MOST_ROWS if every_fold else most
+    plain = max(len(encoder.plain.columns), 1)
+    most = min(_WORK // (min(plain, _MOST_COLUMNS) * min(trees, _MOST_TREES)), _MOST_CELLS // plain)
+    most = _MOST_ROWS if every_fold else int(np.clip(most, 4000, _MOST_ROWS))
     rows, fold = (
         rows.head(most),
         fold[:most] if every_fold else _folds_needed(fold[:most], _ENOUGH_HELD_OUT, _MOST_HELD_OUT),
@@ -83,7 +86,9 @@ def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) 
         constant = _constant(lesson)
         candidates = [constant]
         if all(len(learn) > 1 and len(judge) for learn, judge in lesson.splits()):
-            candidates += _learnt(lesson, encoder, trees <= _MOST_TREES)
+            fit_both = partial(_learnt, encoder=encoder, with_trees=trees <= _MOST_TREES)
+            is_wide = plain > _MOST_COLUMNS
+            candidates += fit_screened(lesson, _KEPT, plain, fit_both) if is_wide else fit_both(lesson)
         tried = [(fit, fit.held_out(lesson)) for fit in candidates]
         best, held_out = min(tried, key=lambda pair: lesson.loss(pair[1]))
         losses += lesson.loss(held_out), lesson.loss(tried[0][1])
@@ -96,16 +101,12 @@ def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) 
 
 def _learnt(lesson: Lesson, encoder: WideEncoder, with_trees: bool) -> list[Fit]:
     """Trees get only the gist of an embedding, and only beside other columns: alone, a linear model does better."""
-    linear, narrow = fit_linear(lesson, embedded=bool(encoder.full)), encoder.narrow
+    linear, narrow = fit_linear(lesson, embedded=bool(encoder.full)), len(lesson.sizes) - sum(encoder.full.values())
     if not (with_trees and encoder.plain.columns):
         return [linear]
     trees = fit_trees(replace(lesson, matrix=lesson.matrix[:, :narrow], sizes=lesson.sizes[:narrow]))
-    models = [partial(_on_first, model, narrow) for model in trees.models]
+    models = [partial(on_columns, model, slice(narrow)) for model in trees.models]
     return [linear, Fit(models, np.pad(trees.reliance, (0, len(lesson.sizes) - narrow)))]
-
-
-def _on_first(model: Callable[[Floats], Floats], columns: int, matrix: Floats) -> Floats:
-    return model(matrix[:, :columns])
 
 
 def _quick_tagger(task: Task, rows: Rows, fold: Integers, every_fold: bool) -> QuickModel | None:
@@ -114,7 +115,7 @@ def _quick_tagger(task: Task, rows: Rows, fold: Integers, every_fold: bool) -> Q
         rows, fold = rows.head(_MOST_TOKENS), _folds_needed(fold[:_MOST_TOKENS], _ENOUGH_TOKENS, 2 * _ENOUGH_TOKENS)
     if WORD not in rows.features or len(np.unique(rows.labels)) < 2 or len(np.unique(fold)) < 2:
         return None
-    words, effort = rows.with_features([WORD]), Effort(0, cores())
+    words, effort = rows.with_features([WORD]), Effort(0, thread_count(None))
     parts = (words.take(fold != k) for k in range(fold.max() + 1))
     fit = Fit([fit_tagger(USUAL_TAGGER, task.class_names, part, {}, effort).scores for part in parts], np.ones(1))
     held = np.flatnonzero(fold >= 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from headway.data.arrays import Array, Booleans, Floats, all_classes
 from headway.data.rows import Rows
-from headway.models.threads import cores
+from headway.models.threads import thread_count
 from headway.systems.course import Course
 from headway.systems.folds import cross_fitted
 from headway.systems.member import typical
@@ -50,7 +50,8 @@ def train(course: Course, recipe: Recipe, known: Known | None = None, threads: i
         elif parts:
             known[recipe.key] = _pooled(course, recipe, parts)
         else:
-            pieces = [fit_piece(course, recipe, k, threads or cores()) for k in range(count_pieces(course, recipe))]
+            count = count_pieces(course, recipe)
+            pieces = [fit_piece(course, recipe, k, thread_count(threads)) for k in range(count)]
             known[recipe.key] = assembled(course, recipe, pieces)
     return known[recipe.key]
 

@@ -8,7 +8,7 @@ import numpy as np
 from headway.data.arrays import Floats
 from headway.systems.learning import Fit, Lesson, shares
 
-_WIDE = 32
+_WIDE, _VERY_WIDE = 32, 800
 _PARALLEL_FROM = 2_000_000  # cells; below this, threads only wait for each other on a busy machine
 
 
@@ -38,6 +38,8 @@ def tree_settings(lesson: Lesson, leaves: int, rate: float) -> dict[str, Any]:
         **({"lambda_l2": 0.02, "max_delta_step": 3, "min_gain_to_split": 1e-3} if classes > 2 else {"lambda_l2": 1}),
         # Wide tables are redundant, so coarser bins and a few columns a tree lose nothing and save most of the time.
         **({"max_bin": 63, "feature_fraction": max(3 / columns**0.5, 0.1)} if columns > _WIDE else {}),
+        # Looking for columns that could share one takes seconds on thousands, and finds none unless they are sparse.
+        "enable_bundle": columns <= _VERY_WIDE or bool(np.mean(lesson.matrix[:100] == 0) > 0.3),
         "feature_fraction_bynode": 0.7 if 3 < columns <= _WIDE else 1.0,
         "min_data_per_group": int(np.clip(rows // 50, 2, 50)),
         "num_threads": threads,

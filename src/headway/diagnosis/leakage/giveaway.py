@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from headway.data.bookkeeping import follows
+from headway.data.arrays import Floats, Integers
+from headway.data.bookkeeping import follows, ordinals
 from headway.data.media import is_media
 from headway.data.rows import Rows
 from headway.data.sentences import WORD
@@ -40,27 +41,27 @@ def find_giveaways(task: Task, rows: Rows) -> list[Giveaway]:
     for cells in all_bare(rows.features).drop(_OF_THE_WORD if task.has_sentences else (), strict=False):
         if is_media(cells):
             continue
-        ranks = cells.rank("dense").fill_null(0).to_numpy()
+        ranks = ordinals(cells)
+        distinct = 1 + int(np.count_nonzero((ordered := np.sort(ranks))[1:] > ordered[:-1]))
+        order = np.argsort(ranks, kind="stable" if distinct < len(ranks) else None)  # which is many times slower
         for target in targets:
-            if _tells(ranks, target, ordered=cells.dtype != pl.String):
-                few_values = len(np.unique(ranks)) <= max(4 * target.classes, 10)
+            if _tells(ranks, order, target, ordered=cells.dtype != pl.String):
+                few_values = distinct <= max(4 * target.classes, 10)
                 found.append(Giveaway(cells.name, few_values or target.classes == 0))
                 break
     return found
 
 
-def _tells(ranks: np.ndarray, target: Target, ordered: bool) -> bool:
+def _tells(ranks: Floats, order: Integers, target: Target, ordered: bool) -> bool:
     """Sorted by the column, rows should have their neighbour's label nearly always."""
     known = ~np.isnan(target.values)
-    ranks, values = ranks[known], target.values[known]
     if target.classes == 0:
-        return ordered and follows(ranks, values)
+        return ordered and follows(ranks[known], target.values[known])
+    ranks, values = (column[order[known[order]]] for column in (ranks, target.values))
     counts = np.bincount(values.astype(int))
     if len(values) - counts.max() < _ENOUGH:
         return False
-    order = np.argsort(ranks, kind="stable")
-    changes = np.diff(values[order]) != 0
-    borders = np.diff(ranks[order]) != 0
+    changes, borders = values[1:] != values[:-1], ranks[1:] != ranks[:-1]
     if borders.mean() < 0.1:  # few values: only changes within a value count
         surprises = (changes & ~borders).sum()
     elif ordered:

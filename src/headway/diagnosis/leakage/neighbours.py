@@ -40,15 +40,16 @@ class Space:
     def _place(self, features: pl.DataFrame) -> Floats:
         rng = np.random.default_rng(0)
         codes = rng.standard_normal((_SLOTS, 32), dtype=np.float32)
-        points = np.hstack([self._column(cells, codes) for cells in features], dtype=np.float32)
+        points = np.vstack([self._column(cells, codes).T for cells in features], dtype=np.float32).T
         if points.shape[1] > _WIDTH:  # a random projection keeps distances roughly as they are
             points = points @ rng.standard_normal((points.shape[1], _WIDTH), dtype=np.float32)
-        return points
+        return np.ascontiguousarray(points)
 
     def _column(self, cells: pl.Series, codes: Floats) -> Floats:
         if cells.name in self.scales:
             mean, spread = self.scales[cells.name]
-            return np.nan_to_num((as_numbers(cells).to_numpy() - mean) / spread, nan=-0.5).clip(-30, 30)[:, None]
+            scaled = (as_numbers(cells).to_numpy() - mean) / spread
+            return np.where(np.isnan(scaled), -0.5, scaled.clip(-30, 30))[:, None]
         if is_media(bare(cells)):
             return 2 * np.nan_to_num(views_in(cells)[0]) if is_perceived(cells) else np.zeros((len(cells), 1))
         cells = bare(cells).fill_null("").str.to_lowercase()

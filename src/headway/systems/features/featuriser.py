@@ -11,7 +11,7 @@ from headway.data.features import is_free_text
 from headway.data.media import is_media, medium_of, paths_of
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
-from headway.systems.encoding import MOST_CATEGORIES, Encoder
+from headway.systems.encoding import MOST_CATEGORIES, Encoder, varies
 from headway.systems.features.bag import Vocabulary, bag_matrix
 from headway.systems.features.blocks import Blocks
 from headway.systems.features.depths import choose_senses
@@ -108,14 +108,13 @@ def fit_featuriser(
         featuriser = Featuriser(view, names, Encoder((), {}), [], [], [])
         return featuriser, featuriser.matrix(rows.features, len(rows))
     sample = rows.features.head(_SAMPLE)
-    columns = [name for name in names if sample[name].n_unique() > 1]
+    columns = [name for name in names if varies(sample[name])]
     plain = {name: Backbone(medium, PLAIN) for name in columns if (medium := medium_of(sample[name]))}
     chosen = [(name, backbone) for name, backbone in {**plain, **(backbones or {})}.items() if name in columns]
     senses = [sense for name, backbone in chosen for sense in choose_senses(task, rows, units, name, backbone)]
     most = MOST_CATEGORIES if view == "codes" else LEVELS
-    wordy = [
-        c for c in sample if c.dtype == pl.String and c.name in columns and (is_free_text(c) or c.n_unique() > most)
-    ]
+    strings = (sample[name] for name in columns if sample[name].dtype == pl.String)
+    wordy = [cells for cells in strings if is_free_text(cells) or cells.n_unique() > most]
     vocabularies = [found for cells in wordy if (found := Vocabulary.fit(rows.features[cells.name])).tokens]
     pairs, texts = choose_pairs(task, rows) if manner == "pairs" else [], [found.column for found in vocabularies]
     expanded = _expanded(sample[:, columns], texts, pairs) if columns else pl.DataFrame()

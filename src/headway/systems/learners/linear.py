@@ -1,11 +1,12 @@
 """Logistic and least-squares regression, dense or sparse, with L2 and L1 penalties."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, softmax
 
 from headway.data.arrays import Floats, Integers
 from headway.systems.learners.base import Effort, Model, Setting, Taught
@@ -13,6 +14,8 @@ from headway.systems.learning import Lesson
 
 _PATH = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)
 _MOST_TO_CHOOSE_ON = 30_000  # rows
+_MANY_CLASSES = 120
+_BLOCK = 100_000  # scores that are worked on at one time, so that they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,14 @@ def solve(lesson: Lesson, rows: Integers, l2: float, l1: float, start: Linear | 
     """Minimise the summed loss + `l2` / 2 * |slopes|² + `l1` * |slopes|. Numbers are standardised for it."""
     from scipy.optimize import Bounds, minimize
 
-    problem = _Problem(lesson, rows, l2)
+    problem = (_OfClasses if lesson.width > 1 else _OfOneScore)(lesson, rows, l2)
     point = np.zeros(problem.shape)
-    scale = float(np.linalg.norm(problem.cost(point.ravel())[1])) or 1.0
     if start is not None:
         point = np.vstack([start.slopes, start.offsets - problem.centre]) / problem.spread
-    if not l1:
+    if not l1 and lesson.width > _MANY_CLASSES and 4 * problem.shape[0] < len(rows):
+        point = _from_class_means(problem, point)
+    elif not l1:
+        scale = float(np.linalg.norm(problem.cost(np.zeros(point.size))[1])) or 1.0
         options = {"gtol": 3e-4 * scale, "maxiter": 60, "initial_trust_radius": 5.0}
         point = minimize(
             problem.cost, point.ravel(), jac=True, hessp=problem.bend, method="trust-ncg", options=options
@@ -86,46 +91,116 @@ def solve(lesson: Lesson, rows: Integers, l2: float, l1: float, start: Linear | 
     return Linear(point[:-1].astype(np.float32), point[-1] + problem.centre, lesson.target.classes)
 
 
-class _Problem:
+def _from_class_means(problem: "_Problem", start: Floats) -> Floats:
+    """L-BFGS, with each class's offset taken at the mean of its rows, which frees it from the slopes.
+
+    With many classes that takes a third of Newton's passes. Its history is too large where the columns are many too.
+    """
+    from scipy.optimize import minimize
+
+    members = problem.wanted[:, None] == np.arange(problem.classes)
+    means = problem.matrix.T @ members.astype(np.float32) / members.sum(axis=0).clip(1)
+
+    def moved(point: Floats, sign: int) -> Floats:
+        weights = point.reshape(problem.shape)
+        return np.concatenate([weights[:-1].ravel(), weights[-1] + sign * (means * weights[:-1]).sum(axis=0)])
+
+    def cost(point: Floats) -> tuple[float, Floats]:
+        value, flat = problem.cost(moved(point, -1))
+        slope = flat.reshape(problem.shape)
+        slope[:-1] -= means * slope[-1]
+        return value, flat
+
+    options = {"ftol": 2e-4, "maxcor": 5, "maxiter": 200}
+    return moved(minimize(cost, moved(start, 1), jac=True, method="L-BFGS-B", options=options).x, -1)
+
+
+class _Problem(ABC):
     """The objective and its curvature. A point is the slopes with the offsets below them, flattened."""
+
+    centre, spread = 0.0, 1.0  # that were taken out of the labels
 
     def __init__(self, lesson: Lesson, rows: Integers, l2: float) -> None:
         self.matrix = lesson.matrix if len(rows) == len(lesson.weight) else lesson.matrix[rows]
         self.classes, self.l2, self.shape = lesson.target.classes, l2, (lesson.matrix.shape[1] + 1, lesson.width)
         self.weight = (lesson.weight[rows] / lesson.weight[rows].mean())[:, None]
-        wanted = lesson.target.indicators[rows]
-        self.centre, self.spread = (0.0, 1.0) if self.classes else (float(wanted.mean()), float(wanted.std()) or 1.0)
-        self.wanted = (wanted - self.centre) / self.spread
+        self.wanted = lesson.target.values[rows]
+        if not self.classes:
+            self.centre, self.spread = float(self.wanted.mean()), float(self.wanted.std()) or 1.0
+            self.wanted = (self.wanted - self.centre) / self.spread
         self._point: Floats = np.empty(0)  # the latest that was costed, and its scores
         self._scores: Floats = np.empty(0)
 
     def cost(self, point: Floats) -> tuple[float, Floats]:
-        raw, slopes = self._raw(point), point[: -self.shape[1]]
-        if self.classes:
-            total = logsumexp(raw, axis=1, keepdims=True) if self.classes > 2 else np.logaddexp(0, raw)
-            losses = total - (self.wanted * raw).sum(axis=1, keepdims=True)
-        else:
-            losses = (raw - self.wanted) ** 2 / 2
-        self._point, self._scores = point.copy(), linked(raw, self.classes)
-        value = float((self.weight * losses).sum() + self.l2 * (slopes @ slopes) / 2)
-        return value, self._back(self._scores - self.wanted, point)
+        self._point, slopes = point.copy(), point[: -self.shape[1]]
+        loss, residual = self._residual(*self._products(point))
+        return loss + float(self.l2 * (slopes @ slopes) / 2), self._back(residual, point)
 
     def bend(self, point: Floats, direction: Floats) -> Floats:
         if not np.array_equal(point, self._point):
             self.cost(point)
-        move, chance = self._raw(direction), self._scores
-        if self.classes:
-            move = chance * (move - (chance * move).sum(axis=1, keepdims=True))
-        return self._back(move, direction)
+        return self._back(self._change(*self._products(direction)), direction)
 
-    def _raw(self, point: Floats) -> Floats:
+    @abstractmethod
+    def _residual(self, products: Floats, offsets: Floats) -> tuple[float, Floats]:
+        """Keep the scores. Return the summed loss, and its slope along each raw score."""
+
+    @abstractmethod
+    def _change(self, products: Floats, offsets: Floats) -> Floats:
+        """Return how that slope changes when the raw scores move by so much."""
+
+    def _products(self, point: Floats) -> tuple[Floats, Floats]:
         weights = point.reshape(self.shape)
-        return self.matrix @ weights[:-1].astype(np.float32) + weights[-1]
+        return self.matrix @ weights[:-1].astype(np.float32), weights[-1]
 
     def _back(self, residual: Floats, point: Floats) -> Floats:
-        weighted = self.weight * residual
-        slopes = self.matrix.T @ weighted.astype(np.float32) + self.l2 * point.reshape(self.shape)[:-1]
-        return np.concatenate([slopes.ravel(), weighted.sum(axis=0)])
+        slopes = self.matrix.T @ residual.astype(np.float32, copy=False) + self.l2 * point.reshape(self.shape)[:-1]
+        return np.concatenate([slopes.ravel(), np.ones(len(residual), residual.dtype) @ residual])
+
+
+class _OfOneScore(_Problem):
+    """Least squares, or two classes."""
+
+    def _residual(self, products: Floats, offsets: Floats) -> tuple[float, Floats]:
+        raw, wanted = products + offsets, self.wanted[:, None]
+        losses = np.logaddexp(0, raw) - wanted * raw if self.classes else (raw - wanted) ** 2 / 2
+        self._scores = linked(raw, self.classes)
+        return float((self.weight * losses).sum()), self.weight * (self._scores - wanted)
+
+    def _change(self, products: Floats, offsets: Floats) -> Floats:
+        move, chance = products + offsets, self._scores
+        return self.weight * (chance * (move - chance * move) if self.classes else move)
+
+
+class _OfClasses(_Problem):
+    """Softmax. Rows by classes may be many millions, so it works in place, in float32, a block at a time."""
+
+    def _residual(self, products: Floats, offsets: Floats) -> tuple[float, Floats]:
+        self._scores = self._scores if self._scores.size else np.empty_like(products)
+        loss = 0.0
+        for rows, raw, weight in self._blocks(products, offsets):
+            chance, truth = self._scores[rows], (np.arange(len(raw)), self.wanted[rows].astype(int))
+            raw -= raw.max(axis=1, keepdims=True)
+            np.exp(np.maximum(raw, -40, out=chance), out=chance)  # smaller ones end up subnormal, and slow
+            total = chance.sum(axis=1, keepdims=True)
+            loss += float(self.weight[rows, 0] @ (np.log(total[:, 0], dtype=float) - raw[truth]))
+            chance /= total
+            np.multiply(chance, weight, out=raw)
+            raw[truth] -= weight[:, 0]
+        return loss, products
+
+    def _change(self, products: Floats, offsets: Floats) -> Floats:
+        for rows, move, weight in self._blocks(products, offsets):
+            move -= np.einsum("ij,ij->i", self._scores[rows], move)[:, None]
+            move *= self._scores[rows]
+            move *= weight
+        return products
+
+    def _blocks(self, products: Floats, offsets: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Yield some rows, their products with the offsets added in place, and their weights."""
+        step, offsets = _BLOCK // len(offsets) + 1, offsets.astype(np.float32)
+        for rows in (slice(start, start + step) for start in range(0, len(products), step)):
+            yield rows, np.add(products[rows], offsets, out=products[rows]), self.weight[rows].astype(np.float32)
 
 
 MODEL = Model("sparse", fit_linear_model, {"l2": Setting(float), "l1": Setting(float)})
