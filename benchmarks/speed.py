@@ -26,22 +26,26 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYT
 }
 # Peak memory is inherited from the process that forks, so a small one stands between.
 _MEASURE = (
-    "import resource, subprocess, sys, time; start = time.perf_counter(); subprocess.run(sys.argv[1:], check=True); "
+    "import resource, subprocess, sys, time; start = time.perf_counter(); "
+    "subprocess.run(sys.argv[2:], check=True, timeout=float(sys.argv[1])); "
     "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
 
 
-def measure(command: list[object], repeats: int, less_training: bool = False) -> tuple[float, float]:
-    """Return the median seconds and the peak gigabytes."""
+def measure(
+    command: list[object], repeats: int, less_training: bool = False, cap: float = 86_400, **variables: str
+) -> tuple[float, float]:
+    """Return the median seconds and the peak gigabytes. A run of over `cap` seconds raises TimeoutError."""
     runs = []
     for _ in range(repeats):
         done = subprocess.run(
-            [sys.executable, "-c", _MEASURE, *map(str, command)],
-            env=ENVIRONMENT,
+            [sys.executable, "-c", _MEASURE, str(cap), *map(str, command)],
+            env=ENVIRONMENT | variables,
             capture_output=True,
             text=True,
-            check=True,
         )
+        if done.returncode:
+            raise (TimeoutError if "TimeoutExpired" in done.stderr else ChildProcessError)(done.stderr)
         words = done.stdout.split()
         runs.append((float(words[-2]) - (float(words[-3]) if less_training else 0), int(words[-1]) * 1024 / 1e9))
     return statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
