@@ -55,6 +55,14 @@ def test_a_missing_file_is_named_with_its_line(tmp_path, table):
         read(tmp_path / "data" / "t.csv")
 
 
+def test_a_missing_file_counts_once_however_many_rows_name_it(tmp_path, table):
+    pl.concat([table] * 3).write_csv(tmp_path / "data" / "t.csv")
+    for name in table["file"][:2]:
+        (tmp_path / "data" / name).unlink()
+    with pytest.raises(InputError, match=r" 1 more file cannot be used: photos/0-1\.png\."):
+        read(tmp_path / "data" / "t.csv")
+
+
 def test_names_of_files_that_are_nowhere_are_no_input_and_fit_says_where_it_looked(tmp_path, table):
     table.write_csv(tmp_path / "elsewhere.csv")
     with pytest.raises(InputError, match=r"no features.*are not in"):

@@ -10,7 +10,9 @@ from headway import InputError
 from headway.diagnosis.slices.conditions import Condition, written
 from headway.diagnosis.slices.rules import meeting, read_rule
 
-COLUMNS = st.sampled_from(["age", "hours per week", "größe", "land and sea"])
+COLUMNS = st.sampled_from(
+    ["age", "hours per week", "größe", "land and sea", "income<=50K", 'size in "', "words(a)", "it contains nuts"]
+)
 NUMBERS = st.floats(-1e6, 1e6).map(lambda number: round(number, 3))
 CONDITIONS = st.one_of(
     st.builds(Condition, COLUMNS, st.sampled_from(["<=", ">", "==", "!="]), NUMBERS),
@@ -38,6 +40,8 @@ def test_any_text_is_a_rule_or_a_clear_error(text):
     ("rule", "cells", "expected"),
     [
         ("x=north", ["north", "south", None], [True, False, False]),
+        ("x in [1.0, 2.50]", [1.0, 2.5, None], [True, True, False]),
+        ("x in [True]", [True, False, None], [True, False, False]),
         ("x != 2", [1.0, 2.0, None], [True, False, False]),
         ("x == 1", ["1", "0", "true"], [True, False, True]),
         ("x >= 2024-03-01", [datetime(2024, 3, 1, 9), datetime(2024, 2, 29), None], [True, False, False]),
@@ -46,3 +50,12 @@ def test_any_text_is_a_rule_or_a_clear_error(text):
 )
 def test_rules_as_people_write_them(rule, cells, expected):
     assert meeting(read_rule(rule)[0], pl.Series(cells)).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "rule",
+    ["words(x) in [1, 2]", "words(x) == two", "weekday(x) contains Mon", 'x == "\\ud800"', " " * 999 + "x", "x" * 1001],
+)
+def test_a_rule_that_could_only_be_misread_is_refused(rule):
+    with pytest.raises(InputError, match="The rule"):
+        read_rule(rule)

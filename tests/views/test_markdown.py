@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 
 from headway import Project, diagnose
 from headway.cli.main import main
+from headway.data.errors import printable
 from headway.views.markdown import _section, _table
-from headway.views.words import printable
 from tests.builders import by_oracle, graded, in_dev, ladder, world
 
 PIECES = [

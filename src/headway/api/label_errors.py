@@ -11,6 +11,7 @@ from headway.data.arrays import Array, Floats, Integers, all_classes
 from headway.data.classes import find_class
 from headway.data.errors import InputError, listing
 from headway.data.inputs import as_series
+from headway.data.limits import MOST_CLASSES
 from headway.data.numbers import as_text
 from headway.data.probabilities import check_matrix
 from headway.data.rows import Rows
@@ -40,6 +41,8 @@ def find_label_errors(labels: Any, proba: Any, classes: Iterable[Any] | None = N
         raise InputError("proba must be a matrix of numbers, with a row for each label.") from error
     if outputs.ndim not in (1, 2) or len(outputs) != len(labels) or not len(outputs):
         raise InputError(f"There are {len(labels):,} labels, but proba has the shape {outputs.shape}.")
+    if outputs.ndim == 2 and outputs.shape[1] > MOST_CLASSES:
+        raise InputError(f"proba has {outputs.shape[1]:,} columns, past the limit of {MOST_CLASSES:,} classes.")
     names = None if classes is None else list(classes)
     if np.ndim(labels[:1]) == 2:
         return _found(*_multilabel(np.asarray(labels, dtype=float), outputs))

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 
+from headway.data.errors import InputError, printable
+
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
@@ -32,19 +34,28 @@ class Result(Protocol):
 class BadInput(click.ClickException):
     exit_code = 2
 
+    def format_message(self) -> str:
+        return printable(self.message)
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:  # it may quote a file's name, which the shell filled in
+            raise click.UsageError(printable(error.format_message()), error.ctx) from error
+
 
 @contextmanager
 def working() -> Iterator[Callable[[str], None]]:
     """Yield a way to report progress, keep standard output clean, and turn bad input into a message."""
-    from headway.data.errors import InputError
-
     try:
         with _progress() as progress, redirect_stdout(sys.stderr), _native_output_aside():
             yield progress
     except InputError as error:
-        from headway.views.words import printable
-
-        raise BadInput(printable(error)) from error
+        raise BadInput(str(error)) from error
+    except MemoryError as error:
+        raise BadInput("There is not enough memory for this input. Give fewer rows or columns.") from error
 
 
 @contextmanager
@@ -64,15 +75,16 @@ def _progress() -> Iterator[Callable[[str], None]]:
     """A spinner on a terminal. In a log, a line for each step once the work has proved long."""
     if sys.stderr.isatty():
         from rich.console import Console
+        from rich.text import Text
 
         with Console(stderr=True).status("Starting") as status:
-            yield status.update
+            yield lambda step: status.update(Text(printable(step)))  # a string would be read as markup
         return
     start = time.monotonic()
 
     def report(step: str) -> None:
         if time.monotonic() - start > _QUIET_SECONDS:
-            click.echo(f"{step}...", err=True)
+            print_line(f"{step}...", err=True)
 
     yield report
 
@@ -99,6 +111,10 @@ def check_report(path: Path | None) -> None:
     check_output("--report", path, ".html", "<!doctype html")
 
 
+def print_line(line: str, err: bool) -> None:
+    click.echo(printable(line), err=err)
+
+
 def print_result(result: Result, as_json: bool, **options: Any) -> None:
     _print(result.to_dict, lambda console: result.text(console.width, console.options.ascii_only, **options), as_json)
 
@@ -121,7 +137,7 @@ def print_reported(result: Any, report: Path | None, as_json: bool, **options: A
     if report is not None:
         with working():
             result.save_report(report)
-        click.echo(f"Report: {report}", err=as_json)
+        print_line(f"Report: {report}", err=as_json)
 
 
 def print_notes(document: dict[str, Any], lines: list[str], as_json: bool) -> None:

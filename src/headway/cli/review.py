@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from headway.cli import options
-from headway.cli.output import json_option, print_notes, print_result, working
+from headway.cli.output import json_option, print_line, print_notes, print_result, working
 
 
 @click.command(short_help="Tag errors and check labels on a local page.")
@@ -51,7 +51,7 @@ def review(
             result = session.summary()
         print_result(result, as_json)
     if export:
-        click.echo(f"Written: {export}", err=as_json)
+        print_line(f"Written: {export}", err=as_json)
 
 
 def _wait(url: str, notes: list[str], browser: bool, as_json: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from headway.cli import options
-from headway.cli.output import json_option, print_result, working
+from headway.cli.output import json_option, print_line, print_result, working
 
 
 @click.command(short_help="Split a table into train, dev and test.")
@@ -39,4 +39,4 @@ def split(
             options.sources(files) or None, label or None, out, **given
         )
     print_result(result, as_json)
-    click.echo(f"Written: {out}", err=as_json)
+    print_line(f"Written: {out}", err=as_json)

@@ -1,10 +1,22 @@
 """The error that users can act on, and the wording that its messages share."""
 
+import re
 from collections.abc import Iterable
+
+# Control characters, and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class InputError(ValueError):
     """Bad input. The message names the place, the cause and the way out."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))  # it quotes the input, and ends up on a terminal
+
+
+def printable(text: object) -> str:
+    """Write control characters as escapes, so that users' text cannot drive a terminal."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
 def shorten(text: object, limit: int = 40) -> str:

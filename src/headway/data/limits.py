@@ -7,6 +7,7 @@ from headway.data.errors import InputError
 MOST_COLUMNS = 50_000
 MOST_CLASSES = 5_000
 MOST_TAGS = 500  # a chain's work grows with their square
+LONGEST_SENTENCE = 1_000_000  # tokens
 LONGEST_CELL = 10_000_000  # characters
 LONGEST_LINE = 100_000_000  # bytes
 ALWAYS_UNPACKED = 1_000_000_000  # bytes that a file may come to, however small it is
@@ -16,6 +17,7 @@ LARGEST_MEDIA_FILE = 1_000_000_000  # bytes
 MOST_PIXELS = 120_000_000
 MOST_SECONDS = 600
 LARGEST_REQUEST = 64_000  # bytes, to the review page
+LONGEST_TAG, LONGEST_NOTE, LONGEST_RULE = 60, 5_000, 1_000  # characters
 
 
 def check_columns(count: int, name: str) -> None:

@@ -14,13 +14,13 @@ from pathlib import Path
 import polars as pl
 
 from headway.data.errors import InputError
+from headway.data.limits import LARGEST_MEDIA_FILE
 
 TEXT, IMAGE, SOUND = "text", "image", "sound"
 ENDINGS = {
     IMAGE: ("jpg", "jpeg", "jfif", "png", "gif", "bmp", "webp", "tif", "tiff", "avif", "pgm", "ppm"),
     SOUND: ("wav", "flac", "ogg", "oga", "opus", "mp3", "aif", "aiff", "au"),
 }
-LARGEST_FILE = 1_000_000_000  # bytes
 _MEDIA = {ending: medium for medium, endings in ENDINGS.items() for ending in endings}
 _HASH = 16  # bytes
 
@@ -98,8 +98,10 @@ def check_unchanged(features: pl.DataFrame, way_out: str) -> None:
             raise InputError(f"{path} has {'changed' if path.exists() else 'gone'} since the data was read. {way_out}")
 
 
-def content_of(path: Path, largest: float = LARGEST_FILE) -> bytes:
+def content_of(path: Path, largest: float = LARGEST_MEDIA_FILE) -> bytes:
     """A hash of the file's bytes. It is read once, until it changes."""
+    if "\0" in str(path):
+        raise InputError(f"{path} is not a path, since it holds a NUL byte.")
     try:
         state = path.stat()
         if not path.is_file():

@@ -56,8 +56,8 @@ def read_media(table: Table, column: str, medium: str) -> tuple[pl.Series, str |
     series = pl.Series(column, [cell if isinstance(cell, bytes) else None for cell in cells], pl.Binary)
     if not (bad := [row for row, cell in enumerate(cells) if isinstance(cell, str)]):
         return series, None
-    others = listing(shorten(written[row], 100) for row in bad[1:])
-    more = f" {counted(len(bad) - 1, 'more file')} cannot be used: {others}." if bad[1:] else ""
+    _, *others = dict.fromkeys(written[row] for row in bad)  # several rows may name one file
+    more = f" {counted(len(others), 'more file')} cannot be used: {listing(others)}." if others else ""
     return series, f"{table.place(bad[0])}: {cells[bad[0]]!s}{more}"
 
 

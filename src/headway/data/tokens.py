@@ -11,6 +11,7 @@ from headway.data.arrays import Booleans, Integers
 from headway.data.conll import ANNOTATIONS, DOCUMENT, POSITION, TAG_NAMES, WORD_NAMES
 from headway.data.errors import InputError, listing
 from headway.data.header import key
+from headway.data.limits import LONGEST_SENTENCE
 from headway.data.numbers import as_text
 from headway.data.roles import LABELS, Choices, named_column, usual_column
 from headway.data.sentences import WORD, chain_of
@@ -107,6 +108,12 @@ def find_tokens(table: Table, splits: Integers, choices: Choices) -> Tokens | No
         raise InputError(
             f"{table.place(again)}: this sentence began further up. "
             "Sort the rows so that the tokens of each sentence follow one another, in their order."
+        )
+    starts = np.flatnonzero(opens)
+    if (too_long := np.diff(starts, append=len(opens)) > LONGEST_SENTENCE).any():
+        raise InputError(
+            f"{table.place(starts[too_long.argmax()])}: this sentence is longer than the limit of "
+            f"{LONGEST_SENTENCE:,} tokens. Cut it into sentences; in CoNLL, with blank lines."
         )
     return Tokens(sentence, word, opens)
 

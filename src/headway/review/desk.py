@@ -9,6 +9,7 @@ import polars as pl
 from headway.data.arrays import Integers
 from headway.data.dataset import Dataset, positions
 from headway.data.errors import InputError
+from headway.data.limits import LONGEST_NOTE, LONGEST_TAG
 from headway.data.media import is_media
 from headway.data.rows import Rows
 from headway.data.sentences import Sentences
@@ -21,7 +22,6 @@ from headway.store.marks import CHECKED, CORRECTION, NOTE, SEEN, TAG, VERDICT, M
 from headway.store.store import Store
 
 DONE = {"errors": SEEN, "audit": VERDICT, "correct": CHECKED}  # the mark that finishes a row of each queue
-LONGEST_TAG, LONGEST_NOTE = 60, 5000
 
 
 class Desk:

@@ -12,11 +12,11 @@ from flask import Flask, Response, abort, jsonify, render_template, request, sen
 from waitress import wasyncore
 
 from headway.data.errors import InputError
+from headway.data.limits import LARGEST_REQUEST
 from headway.review.desk import DONE, Desk
 from headway.review.screen import screen
 
 _QUEUE = f"<any({', '.join(DONE)}):queue>"
-_LARGEST_REQUEST = 64_000
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src 'self' data:; media-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -101,7 +101,7 @@ class Server:
             raise InputError(f"Port {port} cannot be used: {error}. Leave --port out to take a free one.") from error
         self._server = waitress.create_server(
             make_app(desk, token, hosts), self._channels, sockets=[listener], threads=1, ident=None,
-            max_request_body_size=_LARGEST_REQUEST,
+            max_request_body_size=LARGEST_REQUEST,
         )  # fmt: skip
         port = listener.getsockname()[1]
         hosts.update(f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost"))

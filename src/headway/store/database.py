@@ -39,7 +39,9 @@ class Database:
         self.folder, self.path = folder, folder / "project.sqlite"
         self._lock = threading.RLock()
         with self._explained():
-            self._connection = sqlite3.connect(self.path, _PATIENCE, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                self.path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
+            )
         try:
             self.query("PRAGMA trusted_schema = OFF")
             self.query("PRAGMA synchronous = FULL")

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from headway.data.errors import listing
+from headway.data.errors import listing, printable
 from headway.diagnosis.curves.run_curve import RunCurve
 from headway.diagnosis.result import Diagnosis
 from headway.metrics.units import show, show_gap, show_range
@@ -49,7 +49,7 @@ def _page(body: str, title: str, whole_page: bool, is_rate: bool, **values: Any)
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else words.printable(value),
+        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
     )
     return environment.get_template("page.html" if whole_page else body).render(
         body=body,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from headway.data.errors import printable
 from headway.data.splits import split_title
 from headway.diagnosis.result import Diagnosis, Finding
 from headway.diagnosis.runs.results import Comparison, Ranking
@@ -27,7 +28,7 @@ def literal(text: str) -> str:
         gap = " " * (len(fence) > 1)
         return f"{before}{fence}{gap}{word}{gap}{fence}{after}"
 
-    return _WORD.sub(quoted, words.printable(text).strip())
+    return _WORD.sub(quoted, printable(text).strip())
 
 
 def diagnosis(result: Diagnosis, verbose: bool, about: Sequence[str] = ()) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from headway.data.errors import counted, shorten
+from headway.data.errors import counted, printable, shorten
 from headway.data.splits import split_title
 from headway.data.splitting.summary import SplitSummary
 from headway.diagnosis.curves.run_curve import RunCurve
 from headway.diagnosis.runs.results import Comparison, FinalCheck, Ranking, ReviewSummary
 from headway.metrics.units import show, show_gap, show_range
-from headway.views import run_words, words
+from headway.views import run_words
 from headway.views.terminal import fitting, wrapped
 
 _CLASSES = 12
@@ -23,7 +23,7 @@ def paragraphs(texts: Iterable[str], width: int) -> Text:
 
 def table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[Text]:
     """The first row is the heading. The columns in `left` are aligned left, and the others right."""
-    cells = [[words.printable(cell) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
     def padded(cell: str, j: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from headway.data.errors import counted, shorten
+from headway.data.errors import counted, printable, shorten
 from headway.data.splits import split_title
 from headway.diagnosis.humans.level import HumanLevel
 from headway.diagnosis.result import Diagnosis, Finding
@@ -67,9 +67,7 @@ def fitting(width: int) -> int:
 
 def wrapped(text: str, width: int, indent: int = 0, hanging: int = 0, style: str = "") -> list[Text]:
     first, rest = " " * indent, " " * (indent + hanging)
-    lines = textwrap.wrap(
-        words.printable(text), width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
-    )
+    lines = textwrap.wrap(printable(text), width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
     return [Text(line, style) for line in lines]
 
 

@@ -1,6 +1,5 @@
 """The wording that the terminal and the report share."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,8 +15,6 @@ from headway.diagnosis.slices.slice import Slice
 from headway.metrics.catalogue import METRICS
 from headway.metrics.units import show, show_gap, show_range
 
-# Control characters, and the marks that reverse the direction of text.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SLICES = {"row": 2, "token": 3}  # for tokens: unseen words, a length and a type of span
 _CLUSTERS = 2
 _A_PATTERN = 3  # mistakes of one kind
@@ -40,11 +37,6 @@ class Step:
     interval: str
     basis: str
     findings: tuple[Finding, ...]
-
-
-def printable(text: object) -> str:
-    """Write control characters as escapes, so that users' text cannot drive a terminal."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
 def tries(count: int) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import headway
 from headway.data.errors import InputError
 from headway.data.media import IMAGE, SOUND
 from headway.systems.senses.backbones import PLAIN, Backbone
@@ -135,3 +136,26 @@ def test_a_damaged_file_is_read_or_named(picture, saved, tone, name):
             assert str(copy) in str(error)
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.aiff", "a.au", "a.flac", "a.ogg", "a.mp3"])
+def test_a_sound_that_is_cut_short_is_refused(saved, name):
+    file = saved(np.random.default_rng(0).normal(0, 0.1, 48_000), name)
+    assert len(read_sound(file).samples) == 48_000
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
+    with pytest.raises(InputError, match=r"ends before its sound does|lost sync"):
+        read_sound(file)
+
+
+@pytest.mark.parametrize("said", [2**32 - 1, 0x7FFFF000, 32_008])
+def test_a_wav_whose_writer_did_not_know_or_miscounted_its_size_is_read_whole(saved, tone, said):
+    file = saved(tone(seconds=1), "a.wav")
+    whole, data = read_sound(file), file.read_bytes()
+    place = data.index(b"data") + 4
+    file.write_bytes(data[:place] + struct.pack("<I", said) + data[place + 4 :])
+    assert np.array_equal(read_sound(file).samples, whole.samples)
+
+
+def test_a_nul_byte_in_a_path_is_refused():
+    with pytest.raises(InputError, match="NUL"):
+        headway.embed(["a\0.png"], "none")

@@ -9,13 +9,12 @@ from headway.data.answers.classification import read_class_labels, read_classifi
 from headway.data.answers.result import Answers
 from headway.data.arrays import Integers
 from headway.data.errors import InputError, listing
+from headway.data.limits import MOST_TAGS
 from headway.data.numbers import as_text
 from headway.data.roles import Roles
 from headway.data.spans import OUTSIDE, Scheme, are_chunk_tags
 from headway.data.table import Table
 from headway.data.tasks.tagging import Tagging
-
-MOST_TAGS = 500  # a chain's work grows with their square
 
 
 def read_tagging(table: Table, roles: Roles, splits: Integers, positive: str | None) -> Answers:

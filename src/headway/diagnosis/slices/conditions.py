@@ -2,6 +2,7 @@
 
 import json
 import operator
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -26,6 +27,7 @@ _MEASURES: dict[str, Callable[[pl.Series], pl.Series]] = {
     "words": lambda cells: cells.str.count_matches(r"\S+"),
 }
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_LIKE_A_RULE = re.compile(r'[<>=!"]| (is missing|is present|contains|in *\[)|^(weekday|hour|words)\(')  # of a column
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class Condition:
         return isinstance(self.value, str | tuple) or self.measure == "words" or self.measure not in _MEASURES
 
     def __str__(self) -> str:
-        subject = self.column if self.measure in ("value", "date") else f"{self.measure}({self.column})"
+        name = json.dumps(self.column, ensure_ascii=False) if _LIKE_A_RULE.search(self.column) else self.column
+        subject = name if self.measure in ("value", "date") else f"{self.measure}({name})"
         return subject + f" {self.test}" + ("" if self.value is None else f" {self._shown(self.value)}")
 
     def _shown(self, value: float | str | tuple[str, ...]) -> str:

@@ -9,21 +9,25 @@ import polars as pl
 from headway.data.arrays import Booleans
 from headway.data.classes import class_number
 from headway.data.errors import InputError, shorten
+from headway.data.limits import LONGEST_RULE
 from headway.diagnosis.slices.conditions import WEEKDAYS, Condition
 
-_QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*')"""
+_JSON = r'"(?:[^"\\]|\\.)*"'
+_QUOTED = rf"(?:{_JSON}|'[^']*')"
 _CONDITION = re.compile(
-    r"\s*(?P<subject>[^<>=!\"]+?)(?:\s+(?P<state>is missing|is present)"
-    rf"|(?:\s*(?P<sign><=|>=|==|!=|<|>|=)\s*|\s+(?P<word>contains|in(?= *\[))\s*)"
-    rf"(?P<value>{_QUOTED}|\[(?:{_QUOTED}|[^\]\"'])*\]|[^\s\"'<>=\[]+))(?:\s+and\s+(?=\S)|\s*$)"
+    rf"\s*+(?P<subject>(?:(?P<measure>weekday|hour|words)\()?(?P<name>{_JSON})(?(measure)\))|[^<>=!\"]+?)"
+    r"(?:\s++(?P<state>is missing|is present)"
+    r"|(?:\s*+(?P<sign><=|>=|==|!=|<|>|=)\s*+|\s++(?P<word>contains|in(?= *\[))\s*+)"
+    rf"(?P<value>{_QUOTED}|\[(?:{_QUOTED}|[^\]\"'])*\]|[^\s\"'<>=\[]+))(?:\s++and\s++(?=\S)|\s*+$)"
 )
-_LONGEST = 1000
 
 
 def read_rule(text: str) -> tuple[Condition, ...]:
+    if len(text) > LONGEST_RULE:
+        raise InputError(f"The rule '{shorten(text, 80)}' is longer than the limit of {LONGEST_RULE:,} characters.")
     conditions, start = list[Condition](), 0
     while start < len(text) or not conditions:
-        match = _CONDITION.match(text, start) if len(text) <= _LONGEST else None
+        match = _CONDITION.match(text, start)
         try:
             if match is None:
                 raise ValueError(text)
@@ -39,25 +43,29 @@ def read_rule(text: str) -> tuple[Condition, ...]:
 def _condition(match: re.Match[str]) -> Condition:
     measured = re.fullmatch(r"(weekday|hour|words)\((.+)\)", match["subject"])
     measure, column = (measured[1], measured[2]) if measured else ("value", match["subject"])
+    column = _unquoted(match["name"]) if match["name"] else column
     if match["state"]:
         return Condition(column, match["state"])
     test, text = match["word"] or match["sign"], match["value"]
     test = "==" if test == "=" else test
-    if (test == "in") != text.startswith("["):
+    if (test == "in") != text.startswith("[") or (match["word"] and measured):
         raise ValueError(text)
     if test == "in":
         return Condition(column, test, tuple(_unquoted(item) for item in re.findall(rf"{_QUOTED}|[^\s,]+", text[1:-1])))
     if measure == "weekday":
         return Condition(column, test, WEEKDAYS.index(_unquoted(text).capitalize()) + 1.0, measure)
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+    if measured:
+        return Condition(column, test, float(_unquoted(text)), measure)
+    if test != "contains" and re.fullmatch(r"\d{4}-\d\d-\d\d", text):
         return Condition(column, test, float((date.fromisoformat(text) - date(1970, 1, 1)).days), "date")
     number = None if test == "contains" else class_number(text)
     word = _unquoted(text).lower() if test == "contains" else _unquoted(text)
-    return Condition(column, test, word if number is None else number, measure)
+    return Condition(column, test, word if number is None else number)
 
 
 def _unquoted(text: str) -> str:
-    return json.loads(text) if text.startswith('"') else text.strip("'")
+    bare: str = json.loads(text) if text.startswith('"') else text.strip("'")
+    return bare.encode().decode()  # half of a surrogate pair is a ValueError
 
 
 def meeting(condition: Condition, cells: pl.Series) -> Booleans:
@@ -79,5 +87,8 @@ def meeting(condition: Condition, cells: pl.Series) -> Booleans:
         raise InputError(f"The rule '{condition}' does not fit {condition.column}, which holds {kind}.")
     if cells.dtype == pl.String and isinstance(condition.value, float) and condition.measure == "value":
         cells = cells.str.to_lowercase().replace({"true": "1", "false": "0"})
+    if isinstance(condition.value, tuple) and (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+        wanted = [class_number(item) for item in condition.value]  # so that 1.0 is 1
+        return cells.cast(pl.Float64).is_in(pl.Series(wanted, dtype=pl.Float64).implode()).fill_null(False).to_numpy()
     met = condition.mask(cells.alias(condition.column).to_frame())
     return met if condition.value is None else met & cells.is_not_null().to_numpy()

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from headway.data.errors import InputError
+from headway.data.limits import MOST_PIXELS
 
-MOST_PIXELS = 120_000_000
 WORKING_SIDE = 640
 FULL_SIZE = "full size"  # the side of a square with as many pixels
 # Pillow knows more, and hands some of them to other programs.

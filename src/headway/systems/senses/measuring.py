@@ -100,7 +100,7 @@ def _listed(faults: list[str]) -> str:
     if len(faults) == 1:
         return f"{faults[0]} Replace it, or leave it out."
     lines = faults[:_NAMED] + [f"And {len(faults) - _NAMED:,} more."] * (len(faults) > _NAMED)
-    return "\n  ".join([f"{len(faults):,} files cannot be used. Replace them, or leave them out.", *lines])
+    return " ".join([f"{len(faults):,} files cannot be used. Replace them, or leave them out.", *lines])
 
 
 def stacked(rows: Sequence[Floats | None], width: int) -> Floats:

@@ -1,5 +1,6 @@
 """Sound files as one channel of samples, and their spectra."""
 
+import re
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
@@ -11,14 +12,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from headway.data.arrays import Floats
 from headway.data.errors import InputError
+from headway.data.limits import LARGEST_MEDIA_FILE, MOST_SECONDS
 
-MOST_SECONDS = 600
 RATES = (1000, 384_000)
 RATE, WINDOW, HOP = 16_000, 400, 160  # of spectra: 25 ms, every 10 ms
 _LOUDEST = 16  # times full scale
 _UNSAID = 2**63 - 1  # the length that libsndfile gives a stream, which it then fails to read
 _BLOCK = 2**20  # samples read at a time, over all channels
 _FRAMES = 4096  # transformed at a time
+_NEARLY_ALL = 0.99  # of the length that a header gives: writers are often out by a few bytes
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ def read_sound(path: Path) -> Sound:
                 if not np.isfinite(block).all():
                     raise InputError(f"{path} has samples that are not numbers.")
                 blocks.append(block @ np.full(file.channels, 1 / file.channels, np.float32))
+            if blocks and _is_cut_short(file, path, sum(map(len, blocks))):
+                raise InputError(f"{path} ends before its sound does. Copy or download it again.")
     except soundfile.LibsndfileError as error:
         raise InputError(f"{path} cannot be read as a sound: {error.error_string.rstrip('.')}.") from error
     except OSError as error:
@@ -52,6 +56,21 @@ def read_sound(path: Path) -> Sound:
     if (peak := np.abs(samples).max()) > _LOUDEST:  # 16-bit numbers, saved as floats
         samples /= max(peak, 2**15)
     return Sound(samples, rate)
+
+
+def _is_cut_short(file: soundfile.SoundFile, path: Path, frames: int) -> bool:
+    """libsndfile reads as far as a file goes, and only its log tells that the header promised more."""
+    log = file.extra_info
+    sizes = re.findall(r"(?:data|SSND|Data Size|Riff size) *: (\d+) \(should be (\d+)\)", log)
+    # What was written to a pipe gives some vast size for one that was not yet known.
+    if any(int(found) < _NEARLY_ALL * int(said) <= LARGEST_MEDIA_FILE for said, found in sizes):
+        return True
+    if "lacks an end-of-stream bit" in log and "Junk after the last page" in log:  # Ogg, in the middle of a page
+        return True
+    # An MP3's length is a guess unless it has a Xing header.
+    return frames < _NEARLY_ALL * file.frames and (
+        file.format != "MP3" or bool(re.search(rb"(Xing|Info)\0\0\0", path.read_bytes()))
+    )
 
 
 def resampled(samples: Floats, ratio: float) -> Floats:
