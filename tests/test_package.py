@@ -10,6 +10,7 @@ def test_the_demo_runs_from_the_built_wheel_outside_the_checkout(tmp_path):
     subprocess.run(build, cwd=Path(__file__).parents[1], check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
+    assert {"py.typed", "schemas"} <= {path.name for path in (tmp_path / "site" / "headway").iterdir()}
     script = "import headway.cli.main as m; assert 'site/headway' in m.__file__.replace(chr(92), '/'); m.main()"
     command = [sys.executable, "-c", script, "demo", "--budget", "20", "--json"]
     shown = subprocess.run(command, cwd=tmp_path / "site", check=True, capture_output=True)

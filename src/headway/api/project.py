@@ -227,6 +227,19 @@ class Project:
 
         return Review(self._home, run, size, audit)
 
+    def export(self, mlflow: str, runs: Names = (), *, experiment: str | None = None) -> results.Export:
+        """Copy runs to MLflow, or bring up to date those that are there.
+
+        Args:
+            mlflow: The address of a tracking server, or of a store such as `sqlite:///mlflow.db`.
+            runs: By default, all.
+            experiment: By default, the name of the project's folder.
+        """
+        from headway.api.projects.exporting import export_runs
+
+        with self._home.opened() as work:
+            return results.Export(**vars(export_runs(work, mlflow, several(runs), experiment or self.folder.name)))
+
     def _named(self, given: Any) -> str | None:
         from headway.api.projects.options import named_code
 

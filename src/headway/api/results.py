@@ -8,7 +8,7 @@ from headway.data.splitting.summary import SplitSummary
 from headway.diagnosis.curves import run_curve
 from headway.diagnosis.runs import results
 from headway.remedies import story
-from headway.views import markdown, projects
+from headway.views import markdown, projects, run_words
 from headway.views.story import render as render_story
 
 if TYPE_CHECKING:
@@ -56,6 +56,11 @@ class FinalCheck(Shown, results.FinalCheck):
 class ReviewSummary(Shown, results.ReviewSummary):
     def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
         return projects.review(self, width)
+
+
+class Export(Shown, results.Export):
+    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+        return projects.paragraphs(run_words.export(self), width)
 
 
 class RunCurve(Reported, run_curve.RunCurve):

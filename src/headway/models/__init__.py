@@ -99,12 +99,14 @@ for _name in _ABSENT:  # so that `import *` and `help` work without the extra
     __all__.remove(_name)
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'headway.models' has no attribute {name!r}")
-    if name in _ABSENT:
-        raise ImportError(needs_torch(name))
-    return getattr(import_module(f"headway.models.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # a type checker would take any misspelt name for one that this serves
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'headway.models' has no attribute {name!r}")
+        if name in _ABSENT:
+            raise ImportError(needs_torch(name))
+        return getattr(import_module(f"headway.models.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

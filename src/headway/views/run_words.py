@@ -1,11 +1,12 @@
-"""The wording of rankings and comparisons, which the terminal and Markdown share. A table's first row heads it."""
+"""The wording about runs, for the terminal and Markdown alike. A table's first row heads it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from headway.data.errors import counted, listing, shorten
 from headway.diagnosis.runs.comparison import Side
-from headway.diagnosis.runs.results import Comparison, Ranking, Standing
+from headway.diagnosis.runs.results import Comparison, Export, Ranking, Standing
 from headway.metrics.units import show, show_range
 from headway.views import words
 
@@ -65,6 +66,14 @@ def sides(result: Comparison) -> Iterator[tuple[str, list[str]]]:
 def knobs(result: Comparison) -> list[list[str]]:
     rows = [[name, *map(_knob, values)] for name, values in result.knobs.items()]
     return [["knob", shorten(result.first, 28), shorten(result.second, 28)], *rows]
+
+
+def export(result: Export) -> Iterator[str]:
+    states = ", ".join(f"{count:,} {state}" for state, count in Counter(run.state for run in result.runs).items())
+    yield f'{counted(len(result.runs), "run")} in the experiment "{result.experiment}" at {result.uri}: {states}.'
+    if bare := sum(not run.has_diagnosis for run in result.runs):
+        yield f"No diagnosis was made for {words.tries(bare)} of improve. Name a run to export its diagnosis too."
+    yield from (f"Note: {note}" for note in result.notes)
 
 
 def _remarks(run: Standing) -> str:

@@ -126,15 +126,15 @@ def diagnose_run(
 def keep_brief(work: Workspace, run: Run, brief: Brief) -> None:
     """So that `improve` need not spend its budget on the same diagnosis."""
     with suppress(InputError):
-        work.store.set_fact(f"brief of run {run.id}", [_stamp(work), brief.to_dict()])
+        work.store.set_fact(f"brief of run {run.id}", [diagnosis_stamp(work), brief.to_dict()])
 
 
 def kept_brief(work: Workspace, run: Run) -> Brief | None:
     stamp, record = work.store.fact(f"brief of run {run.id}") or (None, {})
-    return Brief.from_dict(record) if stamp == _stamp(work) else None
+    return Brief.from_dict(record) if stamp == diagnosis_stamp(work) else None
 
 
-def _stamp(work: Workspace) -> str:
+def diagnosis_stamp(work: Workspace) -> str:
     settings, verdicts = work.settings, len(work.store.marks.values(VERDICT))
     return repr((rules_digest(work), settings.human, settings.human_target, settings.min_cost, verdicts))
 

@@ -106,3 +106,22 @@ class ReviewSummary(Scored):
     audit: Audit | None
     checked: int  # dev and test labels, in the queue that corrects them
     corrections: int
+
+
+@dataclass(frozen=True)
+class Exported:
+    name: str
+    id: str  # MLflow's
+    state: str  # "created", "updated" or "unchanged"
+    has_diagnosis: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Export:
+    uri: str  # without any password
+    experiment: str
+    runs: tuple[Exported, ...]
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": FORMAT, **listed(asdict(self))}

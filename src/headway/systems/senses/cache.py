@@ -66,7 +66,7 @@ class Cache:
             self._held += added
 
     def _opened(self, mode: str) -> closing[sqlite3.Connection]:
-        return closing(sqlite3.connect(f"{self._file.as_uri()}?mode={mode}", _PATIENCE, uri=True))
+        return closing(sqlite3.connect(f"{self._file.as_uri()}?mode={mode}", timeout=_PATIENCE, uri=True))
 
     @contextmanager
     def _survived(self) -> Iterator[None]:
