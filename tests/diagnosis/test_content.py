@@ -27,6 +27,7 @@ from headway.systems.senses import backbones
 from headway.systems.senses.backbones import Backbone
 from tests.albums import album, altered, answered, clip, saved, written
 from tests.builders import DATA, causes, load
+from tests.cli.test_schema import check
 
 DEV, ROWS = range(200, 300), np.arange(300)
 
@@ -154,7 +155,7 @@ def test_dark_photos_that_fail_are_a_cluster_and_a_slice_that_can_be_applied_aga
     assert "darker" in cluster.summary and cluster.size == pytest.approx(25, abs=4)
     assert cluster.ceiling == pytest.approx(cluster.size * cluster.error / 100)
     assert all("dim" in example.inputs["input"] for example in cluster.examples) and "-dim.png" in str(diagnosis)
-    record = json.loads(json.dumps(diagnosis.to_dict()))["clusters"][0]
+    record = check("diagnose", diagnosis.to_dict())["clusters"][0]
     assert set(record["examples"][0]) == {"split", "label", "prediction", "inputs"}
     assert "(input)" in diagnosis.slices[0].rule
     with pytest.raises(headway.InputError, match="is not one"):

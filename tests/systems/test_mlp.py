@@ -24,6 +24,7 @@ from headway.systems.learners.base import Effort
 from headway.systems.learners.catalogue import teach_all
 from headway.systems.learning import Lesson
 from headway.systems.recipe import Recipe
+from tests.cli.test_schema import check
 
 X, Y = make_moons(900, noise=0.15, random_state=0)
 MOONS = pl.DataFrame({"small": X[:, 0] / 1000, "large": X[:, 1] * 1000 + 5000, "label": np.array(["a", "b"])[Y]})
@@ -116,7 +117,7 @@ def test_a_fault_is_kept_with_the_run_shown_in_every_view_and_mended_by_improve(
     shown = CliRunner().invoke(main, ["diagnose", "--report", "report.html"]).stdout
     for text in (shown, (tmp_path / "report.html").read_text(encoding="utf-8")):
         assert "Gradients exploded" in text and "learning_rate_init=0.02" in text
-    result = json.loads(json.dumps(headway.Project(tmp_path).diagnose().to_dict(), allow_nan=False))
+    result = check("diagnose", headway.Project(tmp_path).diagnose().to_dict())
     assert result["training"]["fault"] == result["cautions"][0]["kind"] == "exploding_gradients"
     assert "learning_rate_init" in result["findings"][0]["next"][0]
     monkeypatch.setattr(catalogue, "_REMEDIES", {})  # which leaves the cures alone

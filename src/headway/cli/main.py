@@ -11,6 +11,7 @@ from headway.cli.diagnose import diagnose
 from headway.cli.export import export
 from headway.cli.fit import fit
 from headway.cli.improve import improve
+from headway.cli.output import Commands
 from headway.cli.predict import predict
 from headway.cli.review import review
 from headway.cli.runs import runs
@@ -37,7 +38,9 @@ _COMMANDS = [
 ]
 
 
-@click.group(commands=list(map(completing, _COMMANDS)), context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands, commands=list(map(completing, _COMMANDS)), context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="headway")
 def main() -> None:
     """Find what holds a model back, what that costs, and what to do next.
