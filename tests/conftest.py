@@ -1,3 +1,4 @@
+import compileall
 import os
 
 # Tests run side by side, so each keeps to one thread. This must come before the libraries load.
@@ -9,6 +10,12 @@ from hypothesis import settings  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart(session):
+    """Tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile Headway anew."""
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(session.config.rootpath / "src", quiet=1)
 
 
 @pytest.fixture(autouse=True)

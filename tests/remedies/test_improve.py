@@ -8,6 +8,7 @@ import time
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -16,13 +17,14 @@ from tests.builders import customers, graded
 
 HEADWAY = [sys.executable, "-m", "headway"]
 AMPLE = 120  # seconds; a search on these small tables runs out of tries long before
+NOISE = 0.01  # on labels with none, boosting never stops early, and every try takes five times as long
 
 
 def shifted(rows=1500):
     return {
-        "train": customers(rows).with_columns(pl.col("usage") + 1.5),
-        "dev": customers(600, 1),
-        "test": customers(600, 2),
+        "train": customers(rows, noise=NOISE).with_columns(pl.col("usage") + 1.5),
+        "dev": customers(600, 1, NOISE),
+        "test": customers(600, 2, NOISE),
     }
 
 
@@ -43,7 +45,8 @@ def test_a_mismatch_is_repaired_and_the_saved_model_holds_the_repair(repaired):
     first = story.steps[[step.cause is not None for step in story.steps].index(True)]
     kept = next(step for step in story.steps if step.kept and step.cause)
     assert first.cause == kept.cause == "data_mismatch" and kept.gain.low > 0.05 and kept.expected > 0.1
-    assert story.before.value > 0.25 and error(project, customers(4000, 3)) == pytest.approx(story.estimate, abs=0.02)
+    assert story.before.value > 0.25
+    assert error(project, customers(4000, 3, NOISE)) == pytest.approx(story.estimate, abs=0.02)
     assert story.after.value <= story.estimate < 0.05 and project.last_run == story.best
     assert project.diagnose(story.best).verdict != "data_mismatch"
 
@@ -145,14 +148,13 @@ def test_the_threshold_is_tuned_for_f1(tmp_path):
 
 @pytest.mark.parametrize("kind", ["regression", "multilabel", "folds", "target"])
 def test_other_tasks_and_splits_are_improved_too(tmp_path, kind):
-    table, label, options = customers(500 if kind == "folds" else 1500), "churn", {}
+    table, label, options = customers(500 if kind == "folds" else 1500, noise=NOISE), "churn", {}
+    blur = pl.Series(np.random.default_rng(0).normal(size=table.height))
     if kind == "regression":
-        table, label = table.with_columns(churn=pl.col("usage").abs() * pl.col("age") / 10), "churn"
+        table = table.with_columns(churn=pl.col("usage").abs() * pl.col("age") / 10 + blur)
     elif kind == "multilabel":
-        table, label = (
-            table.with_columns(churn=pl.col("churn") == "yes", far=pl.col("usage").abs() > 1),
-            ["churn", "far"],
-        )
+        table = table.with_columns(churn=pl.col("churn") == "yes", far=pl.col("usage").abs() + blur / 20 > 1)
+        label = ["churn", "far"]
     elif kind == "target":
         table = table.with_columns(usage=pl.col("usage") + 2 * (pl.col("region") == "north"))
         options = {"target": "region=north", "ignore": "region"}
@@ -295,10 +297,10 @@ def test_a_local_cluster_is_started_and_ended(tmp_path):
 def test_more_rows_are_advised_with_a_gain_that_more_rows_then_bring(tmp_path):
     x = np.random.default_rng(0).normal(size=(5600, 6))
     table = pl.DataFrame(x).with_columns(label=(np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] > 0) * 1)
-    dev, scores = table.tail(4000), []
+    dev, scores, forest = table.tail(4000), [], RandomForestClassifier(30)
     for rows in (1600, 800):
         project = Project(tmp_path / str(rows))
-        scores.append(project.fit({"train": table.head(rows), "dev": dev}, model="forest").rungs["dev"].value)
+        scores.append(project.fit({"train": table.head(rows), "dev": dev}, model=forest).rungs["dev"].value)
     (advice,) = [one for one in project.improve(AMPLE, keep_model=True).advice if one.need == "rows"]
     assert advice.rows >= 800 and 0.002 < advice.gain < 2 * (scores[1] - scores[0])
 

@@ -1,10 +1,13 @@
-import os
 import shutil
 import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
+from headway import InputError
+from headway.cli.main import main
+from headway.store.consent import Consent
 from tests.builders import customers
 
 CODE = """
@@ -25,13 +28,17 @@ def misses(labels, predictions):
 
 
 def run(folder, *arguments, user="author"):
+    """Return the exit status, whether the project's code was imported, and the message."""
     (folder / "imported").unlink(missing_ok=True)
-    environment = os.environ | {"HEADWAY_CONFIG": str(folder.parent / f"{user}-config")}
-    done = subprocess.run(
-        [sys.executable, "-m", "headway", *arguments], cwd=folder, env=environment, capture_output=True, text=True
-    )
-    assert "Traceback" not in done.stderr
-    return done.returncode, (folder / "imported").exists(), done.stderr
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("HEADWAY_CONFIG", str(folder.parent / f"{user}-config"))
+        patch.setattr(sys, "path", list(sys.path))
+        try:
+            done = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        finally:
+            sys.modules.pop("mine", None)  # as in a new process
+    return done.exit_code, (folder / "imported").exists(), done.stderr
 
 
 @pytest.fixture
@@ -44,11 +51,17 @@ def folder(tmp_path):
     return folder
 
 
-def test_someone_elses_project_runs_none_of_its_code_until_trusted(folder):
+def test_no_file_of_someone_elses_project_passes_for_a_library(folder):
+    (folder / "imported").unlink()
     for library in ("polars", "click", "dask"):
         (folder / f"{library}.py").write_text("open('imported', 'w')")
     for arguments in (["runs"], ["diagnose"], ["review", "--summary"], ["fit", "--model", "trees", "--name", "b"]):
-        assert run(folder, *arguments, user="guest")[:2] == (0, False)
+        # Each needs a new process, in which no library is loaded yet. It has nobody's consent.
+        subprocess.run([sys.executable, "-m", "headway", *arguments], cwd=folder, capture_output=True, check=True)
+        assert not (folder / "imported").exists()
+
+
+def test_someone_elses_project_runs_none_of_its_code_until_trusted(folder):
     predict = ["predict", "data.csv", "--out", "out.csv", "--run", "make"]
     for arguments in (predict, ["test", "make"], ["curve", "make"], ["fit", "--run", "make"]):
         status, imported, message = run(folder, *arguments, user="guest")
@@ -72,9 +85,6 @@ def test_consent_follows_a_moved_folder_but_not_a_namesake(folder):
 
 
 def test_a_class_that_a_library_only_imports_is_not_taken_for_its_own(tmp_path):
-    from headway import InputError
-    from headway.store.consent import Consent
-
     Consent(tmp_path).vet(["sklearn.tree._tree.Tree", "lightgbm.basic.Booster"])
     for name in ("lightgbm.basic.Path", "os.getcwd", "sklearn.datasets.load_iris"):
         with pytest.raises(InputError, match="--trust"):

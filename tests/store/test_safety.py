@@ -1,12 +1,14 @@
 import errno
 import os
 import random
+import signal
 import sqlite3
 import subprocess
 import sys
 import time
 import zipfile
 from contextlib import closing
+from itertools import islice, takewhile
 from pathlib import Path
 
 import polars as pl
@@ -29,9 +31,9 @@ def project(tmp_path):
     return project
 
 
-def writer(project, name, count):
-    command = [sys.executable, "-m", "tests.store.writer", project.folder, name, str(count)]
-    return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
+def writer(project, *arguments):
+    command = [sys.executable, "-m", "tests.store.writer", project.folder, *map(str, arguments)]
+    return subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 def assert_whole(project, said):
@@ -48,16 +50,19 @@ def assert_whole(project, said):
     assert all(rows == {1, 2, 3} for rows in tags.values())
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Its writers are forked.")
 @pytest.mark.parametrize("seed", range(4))
 def test_25_kills_at_random_moments_lose_nothing(project, seed):
     rng, said = random.Random(seed), []
-    for kill in range(25):
-        with writer(project, f"w{kill}", 10**6) as process:
-            assert process.stdout.readline() == "ready\n"
-            said += [process.stdout.readline().strip() for _ in range(rng.randrange(3))]
+    with writer(project) as process:
+        for kill in range(25):
+            print(f"w{kill}", file=process.stdin, flush=True)
+            lines = map(str.strip, process.stdout)
+            child = int(next(lines).removeprefix("ready"))
+            said += islice(lines, rng.randrange(3))
             time.sleep(rng.uniform(0, 0.03))
-            process.kill()
-            said += process.stdout.read().split("\n")[:-1]
+            os.kill(child, signal.SIGKILL)
+            said += list(takewhile("gone".__ne__, lines))[:-1]  # the last line may have been cut short
     assert len(said) > 5
     assert_whole(project, said)
 
