@@ -43,7 +43,7 @@ CROSS_SECTION := tests/data tests/views tests/cli tests/metrics/test_intervals.p
 .PHONY: oldest newest
 oldest:
 	$(PYTHON) -m venv .versions/$@
-	grep -o '"[a-z-]*>=[0-9.]*"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > .versions/$@/lowest.txt
+	grep -o '"[a-z][a-z-]*>=[0-9.]*"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > .versions/$@/lowest.txt
 	.versions/$@/bin/pip install --quiet --no-compile -c .versions/$@/lowest.txt -e ".[cluster,deep,mlflow]" $(TOOLS)
 	NUMBA_CACHE_DIR=$(CURDIR)/.versions/$@/kernels .versions/$@/bin/pytest -q $(CROSS_SECTION) tests/api/test_embed.py
 
