@@ -14,6 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from headway import InputError, Project
 from tests.builders import customers, graded
+from tests.cli.test_schema import check
 
 HEADWAY = [sys.executable, "-m", "headway"]
 AMPLE = 120  # seconds; a search on these small tables runs out of tries long before
@@ -67,13 +68,7 @@ def test_the_story_is_the_same_in_text_html_and_json(repaired):
     story = repaired[1]
     knob = next(step.knob for step in story.steps if step.kept)
     assert knob.replace("'", "&#39;") in story.to_html() and knob in " ".join(str(story).split())
-    assert json.loads(json.dumps(story.to_dict(), allow_nan=False))["steps"][0].keys() >= {
-        "finding",
-        "knob",
-        "expected",
-        "gain",
-        "kept",
-    }
+    assert check("improve", story.to_dict())["steps"][0].keys() >= {"finding", "knob", "expected", "gain", "kept"}
 
 
 def test_the_diagnosis_from_fit_is_not_made_again(tmp_path):

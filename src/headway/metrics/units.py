@@ -3,6 +3,7 @@
 from math import floor, isfinite, log10
 
 from headway.data.errors import InputError
+from headway.metrics.estimate import Estimate
 from headway.metrics.metric import Metric
 
 
@@ -21,6 +22,16 @@ def show_gap(value: float, is_rate: bool) -> str:
 def show_range(low: float, high: float, is_rate: bool) -> str:
     number = _points if is_rate else _plain
     return f"{number(low)} to {number(high)}"
+
+
+def show_estimate(estimate: Estimate, is_rate: bool) -> str:
+    """Return `12.3% (10.9 to 13.8)`."""
+    return f"{show(estimate.value, is_rate)} ({show_range(estimate.low, estimate.high, is_rate)})"
+
+
+def show_gain(gain: Estimate, is_rate: bool) -> str:
+    """Return `2.3 points (0.9 to 3.8)`."""
+    return f"{show_gap(gain.value, is_rate)} ({show_range(gain.low, gain.high, is_rate)})"
 
 
 def _points(rate: float) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from headway.data.media import is_media
 from headway.diagnosis.slices.conditions import all_met
 from headway.metrics.estimate import Estimate
-from headway.metrics.units import show_gap, show_range
+from headway.metrics.units import show_gain, show_gap
 from headway.remedies.brief import Brief
 from headway.remedies.planner import PROBE
 from headway.remedies.standings import Try
@@ -57,7 +57,7 @@ def advise(
         if more.low > 0:
             summary = (
                 f"Label {rows:,} more training {noun}s. Going by what halving them lost, that gains about "
-                f"{show_gap(more.value, rate)} ({show_range(more.low, more.high, rate)}); "
+                f"{show_gain(more, rate)}; "
                 "headway curve measures it better."
             )
             yield Advice("rows", summary, rows, more.value)

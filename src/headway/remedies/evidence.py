@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from headway.data.arrays import Floats, sums
+from headway.data.arrays import Floats
 from headway.data.rows import Rows
+from headway.diagnosis.runs.comparison import mean_interval
 from headway.metrics.estimate import Estimate
-from headway.metrics.intervals import difference_interval
-from headway.metrics.means import mean_of
 from headway.metrics.scorer import Scorer
 from headway.systems.learners.linear import linked
 from headway.systems.recipe import Recipe
@@ -59,8 +58,7 @@ class Evidence:
 
     @staticmethod
     def of(scorer: Scorer, old: Contender, new: Contender) -> "Evidence":
-        gain, reading = scorer.excess(old.dev, new.dev), mean_of(old.smooth - new.smooth, new.dev)
-        smooth = difference_interval(reading.loss, sums(new.dev.units(), reading.pull))
+        gain, smooth = scorer.excess(old.dev, new.dev), mean_interval(old.smooth - new.smooth, new.dev)
         return Evidence(gain, _clarity(gain), _clarity(smooth))
 
     @property

@@ -12,7 +12,7 @@ from headway.data.errors import counted, shorten
 from headway.data.media import is_media, medium_of, medium_of_file, showable
 from headway.data.tasks.tagging import Tagging
 from headway.diagnosis.labels.audit import ENOUGH
-from headway.metrics.units import show, show_gap, show_range
+from headway.metrics.units import show, show_estimate, show_gap, show_range
 from headway.review import context
 from headway.review.desk import DONE, Desk
 from headway.store.marks import CORRECTION, NOTE, VERDICT
@@ -123,7 +123,7 @@ def _audit(desk: Desk) -> list[str]:
     why = "This only measures. The run had a say in which rows were drawn, so changing their labels would favour it."
     if (audit := desk.audit()) is None:
         return ["No verdicts yet.", why]
-    rate = f"{show(audit.rate.value, True)} ({show_range(audit.rate.low, audit.rate.high, True)})"
+    rate = show_estimate(audit.rate, True)
     use = (
         "The diagnosis now uses this." if audit.n >= ENOUGH else f"From {ENOUGH} verdicts on, the diagnosis uses this."
     )

@@ -14,7 +14,6 @@ from headway.data.ordering import independent_units
 from headway.data.rows import Rows
 from headway.data.sentences import CHAIN, WORD
 from headway.data.tasks.base import Task
-from headway.systems.encoding import Encoder
 from headway.systems.features.featuriser import Featuriser, fit_featuriser
 from headway.systems.learners.base import Effort
 from headway.systems.learners.by_names import FEW_SHOT, ZERO_SHOT, are_words, fit_by_names, phrases
@@ -135,7 +134,7 @@ def _fit_by_names(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fit
 def _fit_tagger(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
     name = USUAL_TAGGER if recipe.model == "auto" else recipe.model
     tagger = fit_tagger(name, task.class_names, rows, recipe.settings, effort)
-    featuriser = Featuriser("frame", [WORD, *tagger.others, CHAIN], Encoder((), {}), [], [], [])
+    featuriser = Featuriser.passing("frame", [WORD, *tagger.others, CHAIN])
     return Fitted(Member(featuriser, [tagger]), tagger.chosen, float("inf"))
 
 

@@ -10,7 +10,7 @@ from headway.data.splits import split_title
 from headway.data.splitting.summary import SplitSummary
 from headway.diagnosis.curves.run_curve import RunCurve
 from headway.diagnosis.runs.results import Comparison, FinalCheck, Ranking, ReviewSummary
-from headway.metrics.units import show, show_gap, show_range
+from headway.metrics.units import show, show_estimate, show_gap, show_range
 from headway.views import run_words
 from headway.views.terminal import fitting, wrapped
 
@@ -119,7 +119,7 @@ def review(result: ReviewSummary, width: int) -> Text:
     ]
     lines += table([["tag", f"{result.row_name}s", "share", "ceiling", "95% interval"], *tags]) if tags else []
     if (audit := result.audit) is not None:
-        share = f"{show(audit.rate.value, True)} ({show_range(audit.rate.low, audit.rate.high, True)})"
+        share = show_estimate(audit.rate, True)
         lines += wrapped(
             f"Audit: {share} of the {audit.split} labels are wrong, from {counted(audit.n, result.row_name)}.", width
         )

@@ -5,7 +5,7 @@ from itertools import groupby
 from rich.text import Text
 
 from headway.diagnosis.causes import TITLES
-from headway.metrics.units import show, show_gap, show_range
+from headway.metrics.units import show, show_gain, show_gap
 from headway.remedies.story import Improvement, Step
 from headway.views import words
 from headway.views.projects import whole
@@ -41,7 +41,7 @@ def measured(step: Step, story: Improvement) -> str:
     if step.gain is None:
         return step.reason or ""
     gain, rate = step.gain, story.is_rate
-    return f"{'+' * (gain.value > 0)}{show_gap(gain.value, rate)} ({show_range(gain.low, gain.high, rate)})"
+    return f"{'+' * (gain.value > 0)}{show_gain(gain, rate)}"
 
 
 def ending(story: Improvement) -> str:

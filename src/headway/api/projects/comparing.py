@@ -11,9 +11,8 @@ from headway.data.dataset import Dataset, positions
 from headway.data.errors import InputError
 from headway.data.rows import Rows
 from headway.data.sentences import WORD
-from headway.diagnosis.result import Rung
 from headway.diagnosis.runs.comparison import Side, changes, differing_knobs, largest, slices_won, summary_of
-from headway.diagnosis.runs.results import Comparison
+from headway.diagnosis.runs.results import Comparison, rung_of
 from headway.metrics.scorer import UndefinedError
 from headway.store.records import Run
 
@@ -36,7 +35,7 @@ def compare_runs(work: Workspace, first: Run, second: Run) -> Comparison:
     ours, scorer = work.answered(first, shared, "dev"), work.scorer(shared)
     try:
         gain = scorer.excess(ours, shared)
-        scores = [Rung.of(scorer.metric.from_loss(scorer.loss(rows)), len(rows)) for rows in (ours, shared)]
+        scores = [rung_of(scorer, rows) for rows in (ours, shared)]
     except UndefinedError as error:
         raise InputError(f"{first.name} and {second.name} cannot be compared: {error}.") from error
 

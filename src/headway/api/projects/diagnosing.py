@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from headway.api.diagnose import amounts
+from headway.api.projects.judging import rules_digest
 from headway.api.projects.predicting import load_system
-from headway.api.projects.ranking import rules_digest
 from headway.api.projects.workspace import Workspace
 from headway.api.sight import sight_for
 from headway.data.dataset import Dataset, positions

@@ -19,7 +19,6 @@ from headway.data.splitting.assign import SplitRules, assign_splits
 from headway.data.table import Table
 from headway.data.tasks.base import Task
 from headway.data.tasks.catalogue import task_from, task_record
-from headway.data.tasks.classification import Classification
 from headway.store.marks import RELABELLED, Mark
 from headway.store.records import StoredTable
 
@@ -39,7 +38,7 @@ def provisionally(work: Workspace) -> Iterator[None]:
             work.store.marks.take_back(work.actions)
             if task is not None and work.store.count_runs() == runs > 0:
                 merged = task_from(work.store.fact("task"))
-                work.store.set_fact("task", task_record(_with_positive_of(merged, task_from(task))))
+                work.store.set_fact("task", task_record(merged.with_positive(task_from(task).positive_name)))
         raise
 
 
@@ -121,18 +120,10 @@ def _merged_task(work: Workspace, dataset: Dataset) -> Task:
         task = new
     else:  # the project's own data says whether there is a positive class; a stray class in someone's answers does not
         follows_data = bool(dataset.layout.kinds) and not (new.positive_name and task.positive_name in new.class_names)
-        task = _with_positive_of(task.merged(new), new if follows_data or store.count_runs() == 0 else task)
+        task = task.merged(new).with_positive((new if follows_data or store.count_runs() == 0 else task).positive_name)
     store.set_fact("task", task_record(task))
     work.reload()
     return task
-
-
-def _with_positive_of(task: Task, source: Task) -> Task:
-    if not isinstance(task, Classification):
-        return task
-    return replace(
-        task, positive=None if source.positive_name is None else find_class(source.positive_name, task.classes)
-    )
 
 
 def _record_labels(work: Workspace, dataset: Dataset, changed: Booleans) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from headway.api.projects.ranking import Judge, rules_digest
+from headway.api.projects.judging import Judge, rules_digest
 from headway.api.projects.recording import measured, new_run
 from headway.api.projects.workspace import Workspace
 from headway.data.dataset import positions

@@ -12,8 +12,8 @@ from headway.api.backbones import AUTO, column_and_name
 from headway.api.diagnose import amounts
 from headway.api.projects.aids import noise_files, unlabelled_rows
 from headway.api.projects.intake import take_predictions
+from headway.api.projects.judging import Judge
 from headway.api.projects.options import Wish
-from headway.api.projects.ranking import Judge
 from headway.api.projects.transferring import completed
 from headway.api.projects.workspace import OPEN, Workspace
 from headway.data.dataset import dataset_of, positions

@@ -12,8 +12,9 @@ from headway.api.projects import data_files, intake
 from headway.api.projects.aids import take_aids
 from headway.api.projects.diagnosing import diagnose_run, keep_brief
 from headway.api.projects.home import Home
+from headway.api.projects.judging import Judge
 from headway.api.projects.options import Wish, recipe_of
-from headway.api.projects.ranking import Judge, rank
+from headway.api.projects.ranking import rank
 from headway.api.projects.recording import add_run, check_scoring, fit_run
 from headway.api.projects.workspace import Workspace
 from headway.api.results import RunDiagnosis

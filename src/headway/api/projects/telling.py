@@ -9,14 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from headway.api.projects.ranking import about, rank
-from headway.api.projects.testing import selection
+from headway.api.projects.rivals import selection
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError
 from headway.data.rows import Rows
-from headway.diagnosis.result import Rung
+from headway.diagnosis.runs.results import rung_of
 from headway.metrics.estimate import ZERO, Estimate
 from headway.metrics.scorer import Scorer, UndefinedError
-from headway.metrics.units import show, show_gap, show_range
+from headway.metrics.units import show, show_gain
 from headway.remedies.advice import advise
 from headway.remedies.brief import Brief
 from headway.remedies.standings import Try
@@ -63,7 +63,7 @@ def tell(
     gain = (
         ZERO if best is base else measured - Estimate.exactly(min(loss - scorer.value(after), max(measured.value, 0)))
     )
-    rungs = [Rung.of(metric.from_loss(scorer.loss(rows)), len(rows)) for rows in (before, after)]
+    rungs = [rung_of(scorer, rows) for rows in (before, after)]
     if (top := next(one.name for one in rank(work).runs if one.has_model)) != best.name:
         work.note(f"{top} ranks above {best.name}, so predict and test take that unless you name a run.")
     result = Improvement(
@@ -115,6 +115,6 @@ def _summary(result: Improvement, changed: bool) -> str:
     moved = f"{title[0].upper()}{title[1:]} on dev went from {before} to {after}"
     if gain.value < 0:
         return f"{moved}, the price of meeting the limits. Expect {estimate} on new rows."
-    amount = f"{show_gap(gain.value, rate)} ({show_range(gain.low, gain.high, rate)})"
+    amount = show_gain(gain, rate)
     claim = f"a gain of {amount}" if gain.low > 0 else f"a gain of {amount}, which may be none"
     return f"{moved}. Allowing for a pick among {result.picked_from:,} runs, expect {estimate} on new rows: {claim}."

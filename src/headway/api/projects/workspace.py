@@ -54,11 +54,11 @@ class Workspace:
         task, wanted = task_from(self.store.fact("task")), self.settings.positive
         if wanted is None:
             return task
-        if (positive := find_class(str(wanted), task.class_names)) is None:
+        if find_class(str(wanted), task.class_names) is None:
             raise InputError(
                 f'positive is "{shorten(wanted)}", but the classes are {listing(task.class_names, 12) or "none"}.'
             )
-        return replace(task, positive=positive)  # type: ignore[type-var]
+        return task.with_positive(str(wanted))
 
     def reload(self) -> None:
         for name in ("tables", "task"):

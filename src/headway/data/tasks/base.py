@@ -143,6 +143,10 @@ class Task(ABC):
         """What a person may pick a label from; nothing for a number."""
         return self.class_names
 
+    def with_positive(self, name: str | None) -> Self:
+        """Return the task with that class as the one that precision, recall and F1 are about, if it has such."""
+        return self
+
     def merged(self, other: Self) -> Self:
         """Return a task that knows the classes of both."""
         return self

@@ -37,6 +37,9 @@ class Classification(DecisionTask):
     def target_classes(self) -> int:
         return max(len(self.classes), 2)
 
+    def with_positive(self, name: str | None) -> Self:
+        return replace(self, positive=None if name is None else find_class(name, self.classes))
+
     def describe(self) -> str:
         positive = "" if self.positive is None else f', positive "{shorten(self.positive_name)}"'
         return f"classification, {len(self.classes):,} classes{positive}"

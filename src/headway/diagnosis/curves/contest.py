@@ -7,7 +7,7 @@ import numpy as np
 from headway.diagnosis.curves.curve import LearningCurve
 from headway.diagnosis.curves.power_law import spread
 from headway.metrics.estimate import Estimate
-from headway.metrics.units import show_gap, show_range
+from headway.metrics.units import show_gain
 
 _HORIZON = 100  # times today's rows; a power law says nothing useful beyond
 
@@ -37,7 +37,7 @@ def compare(pipeline: LearningCurve, end_to_end: LearningCurve, lead: Estimate) 
     crossing = spread(sizes[1:][nearest[crosses]]) if crosses.mean() > 0.5 else None
 
     margin = lead if lead.value > 0 else -lead
-    amount = f"{show_gap(margin.value, is_rate)} ({show_range(margin.low, margin.high, is_rate)})"
+    amount = show_gain(margin, is_rate)
     name = "The pipeline" if lead.value > 0 else "The end-to-end model"
     now = f"{name} wins now, by {amount}." if winner else f"Neither clearly wins now: {name.lower()} leads by {amount}."
     if crossing is None and (crosses.mean() > 0.15 or not (pipeline.can_tell and end_to_end.can_tell)):

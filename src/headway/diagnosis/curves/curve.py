@@ -13,7 +13,7 @@ from headway.diagnosis.curves.power_law import PowerLaw, fit_power_law, spread
 from headway.metrics.estimate import Estimate
 from headway.metrics.metric import Metric
 from headway.metrics.scorer import Scorer
-from headway.metrics.units import show, show_gap, show_range
+from headway.metrics.units import show, show_gain
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,7 @@ class LearningCurve:
         if not self.can_tell:
             why = "it is too noisy" if self.law.fits else "it follows no power law"
             return f"{today} The curve cannot tell what more data would buy: {why}."
-        twice, tenfold = (
-            f"{show_gap(gain.value, is_rate)} ({show_range(gain.low, gain.high, is_rate)})"
-            for gain in (self.forecast(2).gain, self.forecast(10).gain)
-        )
+        twice, tenfold = (show_gain(self.forecast(times).gain, is_rate) for times in (2, 10))
         return f"{today} Twice the data would gain {twice}, and ten times {tenfold}."
 
     def to_dict(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from headway.diagnosis.labels.audit import Audit
 from headway.diagnosis.labels.errors import LabelSummary, is_worth_fixing
 from headway.diagnosis.labels.noise import covered_splits
 from headway.metrics.estimate import ZERO, Estimate
-from headway.metrics.units import show, show_range
+from headway.metrics.units import show_estimate
 
 
 def without_suspicion(report: Report, audit: Audit) -> Report:
@@ -44,5 +44,5 @@ def as_summary(case: Case, audit: Audit, suspected: LabelSummary | None) -> Labe
 
 
 def _finding(audit: Audit) -> str:
-    rate = f"{show(audit.rate.value, True)} ({show_range(audit.rate.low, audit.rate.high, True)})"
+    rate = show_estimate(audit.rate, True)
     return f"A review of {audit.n:,} rows measured {rate} of the {audit.split} labels as wrong."

@@ -18,7 +18,7 @@ _WHERE = {
     "train_only": ("training labels", ("train", "train_dev")),
     "dev_only": ("dev labels", ("dev",)),
 }
-_SUSPICION = "This is a suspicion until a person has checked."
+SUSPICION = "This is a suspicion until a person has checked."
 
 
 def check_noise(
@@ -89,7 +89,7 @@ def _only_in_train(case: Case, train: Rows, held: Rows) -> Lead | None:
     return Lead(
         "label_noise",
         ours - theirs,
-        f"Many of the training labels may be wrong. {_SUSPICION}",
+        f"Many of the training labels may be wrong. {SUSPICION}",
         "train",
         evidence,
         kind="train_only",
@@ -125,7 +125,7 @@ def _one_way(case: Case, rows: Rows) -> Lead | None:
     return Lead(
         "label_noise",
         rate.times(cost / rate.value),
-        f"{fact} {_SUSPICION}",
+        f"{fact} {SUSPICION}",
         "dev",
         _evidence(*level),
         kind="one_way",
@@ -144,7 +144,7 @@ def _evidence(disputed: Estimate, count: int) -> tuple[str, ...]:
 def noise_lead(case: Case, plateau: Plateau, rows: Rows, kind: str | None) -> Lead:
     rate = plateau.disputed
     wrong = plateau.scrambled * float(np.mean(_differs(case.task, rows)))
-    summary = f"About {wrong:.0%} of the {_WHERE[kind][0]} may be wrong. {_SUSPICION}"
+    summary = f"About {wrong:.0%} of the {_WHERE[kind][0]} may be wrong. {SUSPICION}"
     cost = rate.times(_cost(case, rows, plateau.scrambled) / rate.value)
     return Lead("label_noise", cost, summary, "dev", _evidence(rate, plateau.count), kind=kind, rate=wrong)
 

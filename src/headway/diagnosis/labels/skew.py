@@ -9,6 +9,7 @@ from headway.data.arrays import Booleans, Floats
 from headway.data.ordering import independent_units
 from headway.data.rows import Rows
 from headway.diagnosis.case import Case, Lead, Report
+from headway.diagnosis.labels.noise import SUSPICION
 from headway.diagnosis.mismatch.drift import shares_differ
 from headway.metrics.scorer import UndefinedError
 from headway.systems.folds import cross_fitted
@@ -54,7 +55,7 @@ def check_skew(case: Case, dev: Rows | None) -> Report:
     truth, given = np.unravel_index((flips * theirs[:, None]).argmax(), flips.shape)
     summary = (
         f'Train may confuse classes: about {flips[truth, given]:.0%} of its "{names[truth]}" rows seem to be labelled '
-        f'"{names[given]}". This is a suspicion until a person has checked.'
+        f'"{names[given]}". {SUSPICION}'
     )
     rate = float(theirs @ flips.sum(axis=1))
     return Report((Lead("label_noise", cost, summary, "dev", (evidence,), kind="train_only", rate=rate),))

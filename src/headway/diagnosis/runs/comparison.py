@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from headway.data.arrays import Booleans, Floats, sums
+from headway.data.arrays import Floats, sums
 from headway.data.rows import Rows
 from headway.diagnosis.slices.conditions import all_met
 from headway.diagnosis.slices.finder import Losses, find
@@ -14,7 +14,7 @@ from headway.metrics.estimate import Estimate
 from headway.metrics.intervals import difference_interval
 from headway.metrics.means import mean_of
 from headway.metrics.scorer import Scorer
-from headway.metrics.units import show_gap, show_range
+from headway.metrics.units import show_gain
 
 _EXAMPLES = 20
 
@@ -40,7 +40,7 @@ class Side:
 
 def summary_of(first: str, second: str, gain: Estimate, scorer: Scorer) -> str:
     metric, (ahead, behind, lead) = scorer.metric, (second, first, gain) if gain.value >= 0 else (first, second, -gain)
-    amount = f"{show_gap(lead.value, metric.is_rate)} ({show_range(lead.low, lead.high, metric.is_rate)})"
+    amount = show_gain(lead, metric.is_rate)
     if gain.excludes_zero():
         return f"{ahead} beats {behind} by {amount} in {metric.title}."
     if gain.low == gain.high:
@@ -68,16 +68,17 @@ def slices_won(scorer: Scorer, first: Rows, second: Rows, sign: int) -> tuple[Sl
     losses, found = Losses((change[change != 0] > 0) * 1.0, differing.weight, units), []
     for candidate in find(differing.features, losses, depth=2, top=5, false_alarms=0.025):
         inside = all_met(candidate.conditions, first.features)
-        if _mean(change, first, inside).low > 0:
-            means = (_mean(scorer.task.row_loss(rows), rows, inside).value for rows in (first, second))
+        part = first.with_features(()).take(inside)
+        if mean_interval(change[inside], part).low > 0:
+            means = (mean_interval(scorer.task.row_loss(rows)[inside], part).value for rows in (first, second))
             found.append(SliceChange(candidate.rule, int(inside.sum()), *means))
     return tuple(found)
 
 
-def _mean(values: Floats, rows: Rows, inside: Booleans) -> Estimate:
-    part = rows.with_features(()).take(inside)
-    reading = mean_of(values[inside], part)
-    return difference_interval(reading.loss, sums(part.units(), reading.pull))
+def mean_interval(values: Floats, rows: Rows) -> Estimate:
+    """The weighted mean of a value of each row, which may be negative, with a t interval by the rows' groups."""
+    reading = mean_of(values, rows)
+    return difference_interval(reading.loss, sums(rows.units(), reading.pull))
 
 
 def differing_knobs(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, list[Any]]:

@@ -4,11 +4,17 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from headway.data.rows import Rows
 from headway.diagnosis.labels.audit import Audit
 from headway.diagnosis.result import FORMAT, Rung, listed
 from headway.diagnosis.runs.comparison import Side
 from headway.diagnosis.tags import TagCeiling
 from headway.metrics.estimate import Estimate
+from headway.metrics.scorer import Scorer
+
+
+def rung_of(scorer: Scorer, rows: Rows) -> Rung:
+    return Rung.of(scorer.metric.from_loss(scorer.loss(rows)), len(rows))
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,5 +1,6 @@
 """Everything that is learnt about the columns, from training rows alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -45,6 +46,11 @@ class Featuriser:
     pairs: list[Pair]
     scaling: Scaling | None = None
     senses: list[Sense] = field(default_factory=list)
+
+    @staticmethod
+    def passing(view: str, columns: list[str], senses: Sequence[Sense] = ()) -> "Featuriser":
+        """One that has learnt nothing: it hands on the columns, or only their embeddings."""
+        return Featuriser(view, columns, Encoder((), {}), [], [], [], None, list(senses))
 
     @property
     def sizes(self) -> list[int]:
@@ -105,7 +111,7 @@ def fit_featuriser(
     """
     names = [name for name in rows.features.columns if not name.startswith(CHANGES)]
     if view in ("frame", "items"):
-        featuriser = Featuriser(view, names, Encoder((), {}), [], [], [])
+        featuriser = Featuriser.passing(view, names)
         return featuriser, featuriser.matrix(rows.features, len(rows))
     sample = rows.features.head(_SAMPLE)
     columns = [name for name in names if varies(sample[name])]

@@ -11,7 +11,6 @@ from headway.data.media import TEXT
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 from headway.models.transfer.prototypes import fit_prototypes, in_words
-from headway.systems.encoding import Encoder
 from headway.systems.features.embedded import Sense, sensed
 from headway.systems.features.featuriser import Featuriser
 from headway.systems.learners.base import Effort, Taught
@@ -46,7 +45,7 @@ def fit_by_names(
         )
     backbone = effort.backbones[texts[0]]
     sense = Sense(texts[0], backbone, 0, np.zeros(1, np.float32), np.ones(1, np.float32), is_direction=True)
-    featuriser = Featuriser("dense", texts, Encoder((), {}), [], [], [], None, [sense])
+    featuriser = Featuriser.passing("dense", texts, [sense])
     vectors, (matrix,) = embed(backbone, names)[0], sensed([sense], rows.features)
     extra = [] if effort.unlabelled is None else sensed([sense], effort.unlabelled)
 
