@@ -101,3 +101,10 @@ def test_with_no_floor_variance_is_the_suspect_only_where_train_is_nearly_fitted
     )
     assert diagnosis.verdict == "undetermined" and "--human 4%" in diagnosis.settle[0].summary
     assert diagnosis.summary.startswith("Variance is the suspect: the model loses 25.0 points") == is_suspect
+
+
+@pytest.mark.parametrize(("rows", "needs"), [(60, ["rows"]), (3000, [])])
+def test_a_flawless_model_is_asked_for_no_floor(rows, needs):
+    labels = np.arange(rows) % 2
+    table = pl.DataFrame({"split": np.repeat(["train", "dev"], rows // 2), "label": labels, "prediction": labels})
+    assert [need.need for need in diagnose(table).settle] == needs

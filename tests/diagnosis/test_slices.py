@@ -11,6 +11,7 @@ from scipy.special import expit
 from scipy.stats import chi2_contingency
 
 from headway import InputError, diagnose, find_slices
+from headway.diagnosis.slices.candidates import round_cuts
 from headway.diagnosis.slices.surprise import Surprise
 from tests.builders import by_oracle, logit, matrix, world
 
@@ -174,3 +175,14 @@ def test_codes_stay_as_written_in_the_search_and_in_the_mask(codes):
     (found,) = find_slices({"code": column}, wrong_within(column == codes[0]))
     assert found.rule == f'code == "{codes[0]}"'
     assert found.mask({"code": codes[:2]}).tolist() == [True, False]
+
+
+@given(st.lists(st.floats(-1e6, 1e6), min_size=2, max_size=12, unique=True))
+def test_cuts_between_few_values_part_each_from_the_next(values):
+    ordered = np.unique(values)
+    cuts = round_cuts(np.array(values), np.arange(1, 100) / 100)
+    assert (ordered[:-1] <= cuts).all() and (cuts < ordered[1:]).all()
+
+
+def test_cuts_between_few_long_numbers_are_short():
+    assert round_cuts(np.array([-4.76425266266, -4.61234567, 0.5, 2]), np.array([0.5])).tolist() == [-4.7, -2, 0.5]

@@ -56,8 +56,7 @@ def from_challenger(
     report = ladder_leads(case, unseen, floor, gaps, basis)
     if gain.value <= 0:
         report += noting(
-            f"A quick second model, the challenger, does no better: {basis}. So the floor is put at the model's own "
-            "score on new rows like train's."
+            f"The floor is the model's own score on new rows like train's, as a second model is no better: {basis}."
         )
     return Floor(report, floor, "challenger", gaps=gaps)
 

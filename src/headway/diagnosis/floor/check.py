@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from headway.data.errors import counted
+from headway.data.features import is_free_text
 from headway.data.splits import split_title
 from headway.diagnosis.case import Z_CLEAR, Case, Pair, Report, noting, skipping
 from headway.diagnosis.challenger import Challenger
@@ -103,10 +105,8 @@ def _without_floor(case: Case, unseen: Unseen | None, challenger: Challenger | N
         else "There are no features, or too few rows, to train a challenger on"
     )  # fmt: skip
     way_out = "the score of a better person or team" if passed else "a human figure"
-    has_content = challenger is not None and any(map(is_perceived, challenger.own.model.features))
-    other = "" if has_content else " or add the model's features as numbers or categories,"
     how = "" if passed else " To get one, label 100 dev rows blind and count how many you miss, as in --human 4%."
-    advice = f"Give {way_out} with --human,{other} to set a floor.{how}"
+    advice = f"Give {way_out} with --human,{_other_way(case)} to set a floor.{how}"
     needs = [Need("human", advice)]
     report = skipping("avoidable_bias", f"{why}, and there is no human figure to use.")
     gaps, unsized = {}, None
@@ -127,5 +127,24 @@ def _without_floor(case: Case, unseen: Unseen | None, challenger: Challenger | N
         report += noting(f"{known} Avoidable bias {bias}.")
         if unsized:
             needs[0] = Need("human", f"{advice} {_MEANWHILE}")
-    nothing_left = unseen is not None and unseen.loss.value == 0 and unseen.loss.high < case.large
-    return Floor(report + Report(needs=() if nothing_left else tuple(needs)), gaps=gaps, unsized=unsized)
+    if unseen is not None and unseen.loss.value == 0:  # no floor could be lower
+        needs = _flawless(case, unseen)
+    return Floor(report + Report(needs=tuple(needs)), gaps=gaps, unsized=unsized)
+
+
+def _flawless(case: Case, unseen: Unseen) -> list[Need]:
+    if unseen.loss.high < case.large:
+        return []
+    rows = counted(len(case.splits[unseen.split]), f"{split_title(unseen.split)} {case.task.row_name}")
+    summary = f"The model makes no mistakes on {rows}, but so few could hide {case.gap(unseen.loss.high)}. Add more."
+    return [Need("rows", summary, unseen.split)]
+
+
+def _other_way(case: Case) -> str:
+    """What would let the challenger see what the model sees."""
+    features = next(iter(case.splits.values())).features
+    if case.task.has_sentences or any(map(is_perceived, features)):
+        return ""
+    if any(map(is_free_text, features)):
+        return " or have the text read by a --backbone,"
+    return " or add the model's features as numbers or categories,"

@@ -40,8 +40,8 @@ def in_words(before: pl.Series, after: pl.Series, size: float, sizes: dict[str, 
     for name in ranked[:_NAMED]:
         ours, theirs = (frame[name].to_numpy() for frame in traits)
         odds = outranking(theirs, ours) - 0.5
-        phrases.append(phrase(name, odds > 0) if abs(odds) > sizes[name] / 3 else f"vary otherwise in {name}")
-        figures.append(f"{name} {_usual(ours)}, then {_usual(theirs)}{UNITS.get(name, '')}")
+        phrases.append(phrase(name, odds > 0) if abs(odds) > sizes[name] / 3 else f"differ in {name}")
+        figures.append(f"{name} from {_usual(ours)} to {_usual(theirs)}{UNITS.get(name, '')}")
     if bare(before).dtype == pl.String and (words := telling_words(*(bare(c).drop_nulls() for c in (after, before)))):
         figures.append(f"words such as {words}")
     if size > 2 * max(sizes.values(), default=0) or (words and size > max(sizes.values(), default=0)):

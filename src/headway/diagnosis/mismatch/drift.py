@@ -95,7 +95,7 @@ def _difference(before: Integers, after: Integers, worth: tuple[float, float]) -
 
 def _missing(before: pl.Series, after: pl.Series) -> str:
     was, now = (cells.null_count() / len(cells) for cells in (before, after))
-    return EMPTY if now == 1 else f"missing in {was:.0%}, then {now:.0%}"
+    return EMPTY if now == 1 else f"empty cells went from {was:.0%} to {now:.0%}"
 
 
 def _change(before: pl.Series, after: pl.Series) -> str:
@@ -107,12 +107,12 @@ def _change(before: pl.Series, after: pl.Series) -> str:
             dict(cells.drop_nulls().alias("v").value_counts(normalize=True).rows()) for cells in (before, after)
         )
         value = max(sorted(new), key=lambda value: new[value] - old.get(value, 0))
-        return f'"{shorten(value, 24)}" in {old.get(value, 0):.0%}, then {new[value]:.0%}'
+        return f'"{shorten(value, 24)}" went from {old.get(value, 0):.0%} of rows to {new[value]:.0%}'
     if before.dtype.is_temporal():
-        return f"around {before.median()!s:.10}, then {after.median()!s:.10}"
+        return f"the median went from {before.median()!s:.10} to {after.median()!s:.10}"
     ours, theirs = (cells.drop_nulls().to_numpy() for cells in (before, after))
     if np.ptp(theirs) == 0:
-        return f"mean {show(ours.mean(), False)}, then always {theirs[0]:g}"
+        return f"it went from a mean of {show(ours.mean(), False)} to always {theirs[0]:g}"
     means, spreads = (float(ours.mean()), float(theirs.mean())), (float(ours.std()), float(theirs.std()))
     name, (was, now) = ("mean", means) if np.ptp(means) >= np.ptp(spreads) else ("spread", spreads)
-    return f"{name} {show(was, False)}, then {show(now, False)}"
+    return f"the {name} went from {show(was, False)} to {show(now, False)}"

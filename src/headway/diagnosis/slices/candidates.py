@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 import polars as pl
@@ -70,12 +70,20 @@ def round_cuts(values: Floats, quantiles: Floats) -> Floats:
     ordered = ordered[~np.isnan(ordered)]
     distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(distinct) <= max(_FEW_VALUES, len(quantiles)):
-        return distinct[:-1]
+        return np.array([_short(float(low), float(high)) for low, high in pairwise(distinct)])
     at, reach = (quantiles * (len(ordered) - 1)).astype(int), max(len(ordered) // (8 * len(quantiles)), 1)
     cuts, room = ordered[at], ordered[np.minimum(at + reach, len(ordered) - 1)] - ordered[np.maximum(at - reach, 0)]
     whole = (distinct % 1 == 0).all()
     digits = [-int(np.floor(np.log10(max(r, whole)))) if r > 0 else None for r in room]
     return np.unique([cut if d is None else round(float(cut), d) for cut, d in zip(cuts, digits, strict=True)])
+
+
+def _short(low: float, high: float) -> float:
+    """The number with the fewest digits that parts two values. The lower one will do, if it is short."""
+    if float(f"{low:.6g}") == low or low % 1 == 0:
+        return low
+    middles = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 13))
+    return next((cut for cut in middles if low <= cut < high), low)
 
 
 def _families(cells: pl.Series, loss: Floats, fewest: int) -> tuple[list[_Family], int]:
