@@ -1,9 +1,14 @@
-"""A model trained on clean scans of digits meets blurred phone photos."""
+"""The data of `headway demo`: clean scans of digits and blurred phone photos, or the raw files of a tutorial."""
+
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from headway.data.arrays import Floats
+from headway.data.errors import InputError
+from headway.data.writing import cannot_write
 
 HUMAN = 0.01  # an assumed figure, to show what `--human` does
 
@@ -29,6 +34,21 @@ def demo_table() -> pl.DataFrame:
             **{f"pixel_{i // 8}_{i % 8}": pixels[:, i] for i in range(64)},
         }
     )
+
+
+def write_sample(kind: str, folder: Path) -> list[str]:
+    """Write the raw files of a tutorial, and return the names that the folder gains."""
+    files = import_module(f"headway.api.samples.{kind}").files()
+    names = list(dict.fromkeys(name.partition("/")[0] for name in files))
+    try:
+        if taken := [name for name in names if (folder / name).exists()]:
+            raise InputError(f"The demo would overwrite {taken[0]} in {folder}. Give another folder.")
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    return names
 
 
 def _photographed(images: Floats, rng: np.random.Generator) -> Floats:

@@ -9,17 +9,22 @@ import click
 from headway.cli.output import BadInput, json_option, print_notes, print_result, working
 
 _MARK = ".headway-demo"
+_KINDS = ("table", "text", "sound", "tagger")
 
 
 @click.command(short_help="Train a small model, diagnose it, and repair it.")
 @click.argument("folder", metavar="[DIR]", default="headway-demo", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--budget", type=float, default=8, metavar="SECONDS", help="For the repair. [default: 8]")
+@click.option("--data", type=click.Choice(_KINDS), help="Only write made-up raw files of this kind, for its tutorial.")
 @json_option
-def demo(folder: Path, budget: float, as_json: bool) -> None:
+def demo(folder: Path, budget: float, data: str | None, as_json: bool) -> None:
     """Train on clean scans of digits, meet blurred phone photos, diagnose the mismatch, and repair it.
 
     Writes predictions.csv, report.html and a project to DIR (by default, headway-demo). Nothing is downloaded.
     """
+    if data is not None:
+        _write_sample(data, folder, as_json)
+        return
     table, report = folder / "predictions.csv", folder / "report.html"
     if not (folder / _MARK).exists() and (table.exists() or report.exists()):
         raise BadInput(f"The demo would overwrite {table.name} or {report.name} in {folder}. Give another folder.")
@@ -55,3 +60,12 @@ def demo(folder: Path, budget: float, as_json: bool) -> None:
         f"Check the repair on the sealed rows: headway test --project {shlex.quote(str(place))}",
     ]
     click.echo("\n".join(lines), err=as_json)
+
+
+def _write_sample(kind: str, folder: Path, as_json: bool) -> None:
+    with working():
+        from headway.api.demo import write_sample
+        from headway.data.errors import listing
+
+        names = write_sample(kind, folder)
+    print_notes({"folder": str(folder), "files": names}, [f"Wrote {listing(names)} to {folder}: all made up."], as_json)
