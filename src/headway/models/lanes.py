@@ -18,6 +18,8 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from headway.data.arrays import Array
+
 
 def _strip_bytes() -> int:
     """Six vectors of sums and one of operands must fit in the registers. numba's cache is keyed by these features."""
@@ -27,10 +29,17 @@ def _strip_bytes() -> int:
 
 
 STRIP_BYTES = _strip_bytes()
-NARROW_BYTES = 16
+NARROW_BYTES, LINE_BYTES = 16, 64
 _INT = ir.IntType(32)
 _FUSING = ("contract",)  # an instruction that has flags is not given those of a loose kernel, which would reorder it
 operation: Callable[[Callable[..., Any]], Any] = intrinsic  # callers leave out the first argument
+
+
+def on_a_line(make: Callable[[int, Any], Array], size: int, dtype: Any) -> Array:
+    """`make(size, dtype)`, at the start of a cache line. A vector that straddles two is read at half the speed."""
+    room = make(size + LINE_BYTES, dtype)
+    skip = -room.ctypes.data % LINE_BYTES // room.itemsize
+    return room[skip : skip + size]
 
 
 class Lanes(types.Type):

@@ -1,3 +1,4 @@
+import tracemalloc
 import warnings
 
 import numpy as np
@@ -256,3 +257,16 @@ def test_probabilities_hold_for_very_few_rows_and_for_very_few_kinds_of_row():
     assert SVC(probability=True, C=10).fit(x, y).predict(x[[0, 4]]).tolist() == [0, 2]
     x, y = np.repeat([[0.0], [1.0]], 100, axis=0), np.repeat([0, 1, 0, 1], [80, 20, 10, 90])
     assert SVC(probability=True).fit(x, y).predict_proba([[0], [1]])[:, 1] == pytest.approx([0.2, 0.9], abs=0.03)
+
+
+def test_a_linear_kernel_on_many_classes_and_columns_makes_no_slopes_for_each_pair():
+    random = np.random.default_rng(0)
+    x, y = 3 + random.normal(size=(240, 1500)), np.arange(240) % 120
+    settings = {"kernel": "linear", "tol": 1e-7, "decision_function_shape": "ovo"}
+    SVC(**settings).fit(x[:9], y[:9] % 3).predict(x[:9])  # compiling allocates too
+    tracemalloc.start()
+    decisions = SVC(**settings).fit(x, y).decision_function(x[:5])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.5 * decisions.shape[1] * x[0].nbytes
+    assert decisions == pytest.approx(svm.SVC(**settings).fit(x, y).decision_function(x[:5]), abs=1e-5)

@@ -33,10 +33,8 @@ def is_matrix(X: Any) -> bool:
 
 def checked_rows(estimator: Any, X: Any, reset: bool, sort: bool = True) -> Any:
     """Return a finite array or CSR matrix of float64."""
-    if (
-        issparse(X) and X.format == "csr" and X.ndim == 2 and X.dtype != float
-    ):  # SciPy trusts its indices as it converts
-        X = well_formed(X)
+    if issparse(X) and X.format == "csr" and X.ndim == 2 and X.dtype != float:
+        X = well_formed(X)  # SciPy trusts its indices as it converts
     if not _is_plainly_sound(estimator, X, reset):
         X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
     else:

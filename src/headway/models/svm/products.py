@@ -10,7 +10,7 @@ import numpy as np
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.models.compiling import bare_kernel, kernel, signed, unsigned
-from headway.models.lanes import count, fma, load, narrow, store, strip
+from headway.models.lanes import LINE_BYTES, count, fma, load, narrow, store, strip
 from headway.models.svm.table import Table
 
 # A panel holds its rows turned on their side, in strips of one vector; or as a list of rows for each column, if they
@@ -36,9 +36,9 @@ def padded(size: int, like: Floats) -> int:
 
 @kernel
 def aligned(rows: int, columns: int, like: Floats) -> Floats:
-    """An empty matrix that begins a cache line. A vector that straddles two is read at half the speed."""
-    room = np.empty(rows * columns + 16, like.dtype)
-    skip = (64 - signed(room.ctypes.data % unsigned(64))) // room.itemsize
+    """An empty matrix: what `on_a_line` is to Python, this is to kernels."""
+    room = np.empty(rows * columns + LINE_BYTES, like.dtype)
+    skip = (LINE_BYTES - signed(room.ctypes.data % unsigned(LINE_BYTES))) // room.itemsize
     return room[skip : skip + rows * columns].reshape(rows, columns)
 
 

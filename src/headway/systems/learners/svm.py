@@ -53,11 +53,11 @@ class SupportVectors:
     def _odds(self, decisions: Floats) -> Floats:
         """A class's margin is the least that it has over any other."""
         classes = len(self.counts)
-        one, other = np.triu_indices(classes, 1)
-        margins = [
-            np.vstack([decisions[one == k], -decisions[other == k]]).min(axis=0) for k in range(classes == 2, classes)
-        ]
-        return linked(_SHARPNESS * np.array(margins).T, classes)
+        margins = np.full((classes, decisions.shape[1]), np.inf)
+        for k, own in enumerate(np.split(decisions, np.cumsum(np.arange(classes - 1, 1, -1)))):  # against later classes
+            margins[k] = np.minimum(margins[k], own.min(axis=0))
+            np.minimum(margins[k + 1 :], -own, out=margins[k + 1 :])
+        return linked(_SHARPNESS * margins[int(classes == 2) :].T, classes)
 
 
 @dataclass(frozen=True)
@@ -92,9 +92,9 @@ def _fitted(name: str, lesson: Lesson, settings: Mapping[str, Any], effort: Effo
 def fit_svm(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
     def train(part: Lesson, settings: Mapping[str, Any]) -> Learner:
         svc = _fitted("SVC", part, settings, effort)
-        sign, vectors = -1 if len(svc.classes_) == 2 else 1, svc.support_vectors_.astype(np.float32)
+        weights = svc.pair_weights()
         return SupportVectors(
-            vectors, svc.n_support_, sign * svc.dual_coef_, sign * svc.intercept_,
+            svc.support_vectors_.astype(np.float32), svc.n_support_, weights.duals, weights.intercepts[:, 0],
             svc.kernel, float(svc.gamma), float(svc.coef0), svc.degree, svc.dtype_ == np.float32,
         )  # fmt: skip
 

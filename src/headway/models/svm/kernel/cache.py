@@ -6,6 +6,7 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import bare_kernel, inlined, kernel, uncompiled
+from headway.models.lanes import on_a_line
 from headway.models.svm.kernel.formulas import Space, apply_formula, cells_in, gathered
 from headway.models.svm.products import STRIPS, TILE, Panel, new_panel, pack, products
 
@@ -26,8 +27,7 @@ class Cache(NamedTuple):
 
 def new_room(held: int, rows: int, dtype: Any) -> Floats:
     """For so many of a problem's kernel rows. NumPy asks for large pages, and only those in use take memory."""
-    room = np.empty(held * (rows + 64) + 16, dtype)
-    return room[-room.ctypes.data % 64 // room.itemsize :]
+    return on_a_line(np.empty, held * (rows + 64), dtype)
 
 
 def new_cache(space: Space, rows: Integers, room: Floats) -> Cache:

@@ -12,6 +12,7 @@ from headway.models.svm.kernel.pairs import Contest, all_pairs, sides
 FOLDS = 5
 _LEAST_SLOPE = 1e-3  # on very few rows held-out values can point the wrong way, which would turn every answer round
 _SURE = 1e-7  # the least probability in a pair
+_CELLS = 2**22  # of the systems that are solved together
 
 
 def fit_sigmoids(full: Contest, repeats: Floats, solved: Callable[[Floats], Contest]) -> Floats:
@@ -69,6 +70,11 @@ def probabilities(decisions: Floats, sigmoids: Floats, classes: int) -> Floats:
     first = expit(decisions.T * sigmoids[:, 0] + sigmoids[:, 1]).clip(_SURE, 1 - _SURE)
     if classes == 2:
         return np.hstack([first, 1 - first])
+    step = max(_CELLS // classes**2, 1)
+    return np.vstack([_coupled(first[start : start + step], classes) for start in range(0, len(first), step)])
+
+
+def _coupled(first: Floats, classes: int) -> Floats:
     (one, other), own = all_pairs(classes).T, np.arange(classes)
     wins = np.zeros((len(first), classes, classes))
     wins[:, one, other], wins[:, other, one] = first, 1 - first

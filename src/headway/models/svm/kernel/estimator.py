@@ -121,7 +121,9 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.dtype_ = np.dtype(np.float32 if were_rough[0] else float)
         self._keep(X, support, np.bincount(labels.codes[support], minlength=len(labels.classes)), duals, intercepts)
         if source.shift is not None:
-            self.intercept_: Floats = self.intercept_ - np.asarray(self.coef_ @ source.shift)
+            self.intercept_: Floats = self.intercept_ - self._sign * (
+                self.pair_weights().matrix @ (self.support_vectors_ @ source.shift)
+            )
         self._machine = self._built()
         self.fit_status_ = int(violations.max() >= self.tol or limits.exceed_float64(sizes.max()))
         progress.show(f"{len(support):,} support vectors after {contest.steps.sum():,} steps")
@@ -146,7 +148,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             or (codes[self.support_] != np.arange(classes).repeat(self.n_support_)).any()
         ):
             return None
-        last, given, start = np.abs(self._weights().duals), np.zeros(len(codes)), []
+        last, given, start = np.abs(self.pair_weights().duals), np.zeros(len(codes)), []
         for duals in np.where(last == self._caps, caps[self.support_], last):  # one at its cap stays at its cap
             given[self.support_] = duals
             start.append(sample.total(given))
@@ -165,11 +167,12 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """With two classes, scikit-learn's positive one is the second."""
         return -1 if len(self.n_support_) == 2 else 1
 
-    def _weights(self) -> Weights:
+    def pair_weights(self) -> Weights:
+        """The duals and intercepts, with the first class of each pair positive even if there are only two."""
         return Weights(self.n_support_, self._sign * dense(self.dual_coef_), self._sign * self.intercept_)
 
     def _built(self) -> Machine:
-        weights, kernel, vectors, support = self._weights(), self._kernel, self.support_vectors_, self.support_
+        weights, kernel, vectors, support = self.pair_weights(), self._kernel, self.support_vectors_, self.support_
         if callable(kernel):
             kept = self._support_rows
             return Product.of_kernel(weights, lambda X, part: called(kernel, part_of(X, part), kept))
@@ -182,7 +185,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """For the linear kernel: (pairs, columns)."""
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        slopes = self._sign * (self._weights().matrix @ self.support_vectors_)
+        slopes = self._sign * (self.pair_weights().matrix @ self.support_vectors_)
         return type(self.dual_coef_)(slopes) if issparse(slopes) else slopes
 
     def _answers(self, X: Any, finish: Finish) -> Array:

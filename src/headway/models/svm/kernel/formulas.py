@@ -99,7 +99,8 @@ def add_sums(space: Space, terms: Terms, other: Space, targets: Integers, out: F
     """Add the sums at the other space's rows `targets` to `out`, which is (sums, targets)."""
     like = space.lengths
     step = padded(min(1024 if space.layout == LISTS else 64, len(targets)), like)
-    block, totals = aligned(signed(_BLOCK), step, like), aligned(len(out), step, terms.amounts)
+    used = count(narrow(like)) if len(targets) <= count(narrow(like)) else step  # many classes make many sums
+    block, totals = aligned(signed(_BLOCK), step, like), aligned(len(out), used, terms.amounts)
     panel = new_panel(other.table, space.layout, step, cells_in(other.table, targets))
     for first in range(0, len(targets), step):
         some = targets[first : first + step]

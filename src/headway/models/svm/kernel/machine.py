@@ -112,9 +112,15 @@ def machine_of(vectors: Any, weights: Weights, formula: Formula, is_rough: bool)
     vectors = well_formed(vectors) if issparse(vectors) else np.asarray(vectors, dtype=float)
     if vectors.shape[0] != weights.edges[-1] or formula.degree < 0:
         raise ValueError("the support vectors, their duals and the kernel do not match")
-    if formula.kind == LINEAR:
-        return Product(weights.matrix @ vectors, weights.intercepts, part_of, len(weights.intercepts))
-    return Expansion(as_table(vectors), weights, formula, is_rough)
+    if formula.kind != LINEAR:
+        return Expansion(as_table(vectors), weights, formula, is_rough)
+    # With many classes, slopes for every pair would be far larger than the support vectors.
+    cells = min(
+        len(weights.intercepts) * vectors.shape[1], weights.matrix.nnz * vectors.size // max(length(vectors), 1)
+    )
+    if cells > max(2 * (vectors.size + weights.matrix.nnz), _CELLS):
+        return Product.of_kernel(weights, lambda rows, part: dense(part_of(rows, part) @ vectors.T))
+    return Product(weights.matrix @ vectors, weights.intercepts, part_of, len(weights.intercepts))
 
 
 def part_of(rows: Any, part: slice) -> Any:

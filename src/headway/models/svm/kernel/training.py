@@ -47,11 +47,7 @@ def computed_source(table: Table, sample: Sample, formula: Formula, tolerance: f
             raise InputError("The kernel's values are too large to compute with. Scale X, or lower gamma or degree.")
         yield gram(np.float64)
 
-    return Source(
-        np.arange(len(sample.rows)),
-        grams,
-        arrangement.shift if formula.kind == LINEAR else None,
-    )
+    return Source(np.arange(len(sample.rows)), grams, arrangement.shift if formula.kind == LINEAR else None)
 
 
 def repeats_of(sample: Sample, weight: Floats) -> Floats:
