@@ -1,16 +1,16 @@
 """`headway.read_conll`, `headway.span_f1` and `headway.score_tags`."""
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from headway.data.arrays import Booleans, Integers
 from headway.data.conll import ANNOTATIONS, POSITION, SENTENCE, TAG_NAMES, WORD_NAMES, read_tokens
+from headway.data.distinct import distinct, in_handfuls
 from headway.data.errors import InputError, counted, listing
 from headway.data.files import read_text
 from headway.data.roles import named_column, usual_column
@@ -134,11 +134,9 @@ def _numbered(tags: Tags, predictions: Tags) -> tuple[Tagging, Integers, Integer
     if not (size := int(lengths.sum())):
         raise InputError("There are no tokens to score.")
 
-    codes: dict[str, int] = defaultdict(count().__next__)
-    labels, guesses = (
-        np.fromiter(map(codes.__getitem__, chain.from_iterable(given)), np.intp, size) for given in (tags, predictions)
-    )
-    names, opens = tuple(map(str, codes)), np.zeros(size + 1, dtype=bool)
+    codes, met = distinct(in_handfuls(chain.from_iterable(chain(tags, predictions))))
+    labels, guesses = np.split(codes.astype(np.intp), [size])
+    names, opens = tuple(map(str, met)), np.zeros(size + 1, dtype=bool)
     opens[lengths.cumsum() - lengths] = True
     # Where the truth has no span at all, the predictions show what kind of tags these are.
     shown = guesses if names[0] == OUTSIDE and not labels.any() else labels

@@ -16,7 +16,7 @@ from tests.models.structured.truths import every_path
 
 @st.composite
 def chains(draw):
-    tags, length = draw(st.sampled_from([(1, 3), (2, 1), (2, 9), (3, 6), (4, 5), (8, 3), (9, 3), (17, 2)]))
+    tags, length = draw(st.sampled_from([(1, 3), (2, 1), (2, 9), (3, 6), (4, 5), (5, 4), (8, 3), (9, 3), (17, 2)]))
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
     size = draw(st.sampled_from([1, 30, 300, 900]))
     scores, links = size * random.normal(size=(length, tags)), size * random.normal(size=(tags + 2, tags))
@@ -70,6 +70,23 @@ def test_sums_equal_those_over_all_paths(chain):
     assert counts == pytest.approx(2 * np.vstack([steps, marginals[0], marginals[-1]]), abs=1e-10)
 
 
+@pytest.mark.parametrize("tags", [1, 2, 3, 4, 7, 9])
+@pytest.mark.parametrize("length", [16, 17, 64, 65, 200])
+def test_longer_sums_equal_the_plain_recursions(tags, length):
+    random = np.random.default_rng(length)
+    scores, links = 5 * random.normal(size=(length, tags)), 5 * random.normal(size=(tags + 2, tags))
+    alphas, betas = [links[-2] + scores[0]], [links[-1]]
+    for token in range(1, length):
+        alphas.append(logsumexp(alphas[-1][:, None] + links[:-2], axis=0) + scores[token])
+        betas.insert(0, logsumexp(links[:-2] + scores[-token] + betas[0], axis=1))
+    alphas, betas, expected = np.array(alphas), np.array(betas), logsumexp(alphas[-1] + links[-1])
+    steps = np.exp(alphas[:-1, :, None] + links[:-2] + (scores + betas)[1:, None] - expected).sum(axis=0)
+    log_sum, marginals, counts = summed(scores, links)
+    assert log_sum == pytest.approx(expected, rel=1e-12)
+    assert marginals == pytest.approx(np.exp(alphas + betas - expected), abs=1e-10)
+    assert counts[:-2] == pytest.approx(steps, abs=1e-9)
+
+
 def test_a_path_that_falls_far_behind_and_then_wins_is_not_lost():
     scores = np.array([[0, -500.0]] * 4 + [[-500.0, 0]] * 5)
     links = np.array([[0, -np.inf], [-np.inf, 0], [0, 0], [0, 0]])
@@ -84,7 +101,7 @@ def test_a_chain_with_no_path_sums_to_nothing():
 
 
 @pytest.mark.parametrize("size", [1, 300])
-@pytest.mark.parametrize("tags", [2, 3, 5])
+@pytest.mark.parametrize("tags", [2, 3, 4, 5])
 def test_a_million_steps_stay_exact(size, tags):
     """Every fifth token can take only tag 0, so the answer is that of short chains, side by side."""
     random = np.random.default_rng(0)

@@ -13,7 +13,7 @@ from numba import types
 
 from headway.data.arrays import Floats
 from headway.models.compiling import inlined
-from headway.models.lanes import Lanes, address, exp2, if_above, operation, positions, spread_over
+from headway.models.lanes import Lanes, address, exp2, if_above, on_a_line, operation, positions, spread_over
 
 LANES = 8
 _EIGHT = Lanes(types.float64, LANES)
@@ -25,14 +25,16 @@ def width_of(columns: int) -> int:
 
 def blank(rows: int, columns: int) -> Floats:
     """Return zeros with room for `columns`, in rows of whole cache lines."""
-    width = width_of(columns)
-    room = np.zeros(rows * width + LANES)
-    skip = -room.ctypes.data // room.itemsize % LANES
-    return room[skip : skip + rows * width].reshape(rows, width)
+    return on_a_line(np.zeros, rows * width_of(columns), np.float64).reshape(rows, width_of(columns))
+
+
+def unfilled(rows: int, columns: int) -> Floats:
+    """The same, for a table that is written before it is read. What is never written takes no time and no memory."""
+    return on_a_line(np.empty, rows * width_of(columns), np.float64).reshape(rows, width_of(columns))
 
 
 def padded(table: Floats, fill: float = 0.0) -> Floats:
-    wider = blank(*table.shape)
+    wider = unfilled(*table.shape)
     wider[:, : table.shape[1]] = table
     wider[:, table.shape[1] :] = fill
     return wider
@@ -85,7 +87,7 @@ def spread(typing: Any, value: Any) -> Any:
 
 @operation
 def first_four(typing: Any, lanes: Any) -> Any:
-    """Each of the first four lanes in every lane. With few tags, a trip through memory would hold up each token."""
+    """Each of the first four lanes in every lane."""
     kind = types.UniTuple(_EIGHT, 4)  # type: ignore[no-untyped-call]
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -93,6 +95,16 @@ def first_four(typing: Any, lanes: Any) -> Any:
         return context.make_tuple(builder, kind, [builder.shuffle_vector(values[0], values[0], at) for at in orders])
 
     return kind(_EIGHT), generate
+
+
+@operation
+def bits_above(typing: Any, one: Any, other: Any) -> Any:
+    """A whole number with a bit for each lane, set where `one > other`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(builder.fcmp_ordered(">", *values), ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(_EIGHT, _EIGHT), generate
 
 
 @operation

@@ -9,15 +9,36 @@ Every kernel here takes two padded tables, both of log scores:
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from headway.data.arrays import Booleans, Floats, Integers, sums
 from headway.data.spans import Scheme
+from headway.models.compiling import inlined, unsigned
 from headway.models.settings import check_choice
-from headway.models.structured.lanes import padded
+from headway.models.structured.lanes import load, padded
 
 _STRAYS = 0.01  # the share of spans that may break a scheme, as slips, before it is taken not to be in use
+
+
+@inlined
+def row_of(scores: Floats, symbols: Integers | None, token: int) -> Any:
+    """With `symbols`, the scores have a row for each symbol and not each token. The last is for all later ones too."""
+    if symbols is None:
+        return unsigned(token)
+    return unsigned(min(symbols[unsigned(token)], len(scores) - 1))
+
+
+@inlined
+def with_ends(scores: Floats, links: Floats, token: int, lane: int) -> Any:
+    """Some of a token's scores, with those of starting if it is the first, and of ending if it is the last."""
+    score = load(scores, token, lane)
+    if token == 0:
+        score += load(links, len(links) - 2, lane)
+    if token == len(scores) - 1:
+        score += load(links, len(links) - 1, lane)
+    return score
 
 
 def link_rows(tags: int) -> Integers:

@@ -8,22 +8,25 @@ import numpy as np
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import bare_kernel, inlined, kernel, unsigned
 from headway.models.lanes import if_above, larger, largest
-from headway.models.structured.lanes import LANES, blank, first_four, load, repeat, spread, store
+from headway.models.structured.chains.few import FEW, advance_few, advance_two, trace_few
+from headway.models.structured.chains.links import row_of
+from headway.models.structured.lanes import LANES, blank, load, repeat, spread, store, unfilled
 
 _BLOCK = 2**16  # scores that are held at once
+_WORK = 2**24  # links that one call tries
 
 
 class Trellis(NamedTuple):
     """Viterbi's working space, for one thread."""
 
-    best: Floats  # (2, width): the best way to each tag, at this token and the one before
+    best: Floats  # (2, width): the best way to each tag so far, and room to work in
     taken_off: Floats  # (1,): what has been subtracted from those
-    pointers: Integers  # (tokens, width) int16
+    pointers: Integers  # (tokens, width) int16, or (tokens, 1) for few tags
 
     @classmethod
     def of(cls, longest: int, tags: int) -> "Trellis":
         best = blank(2, tags)
-        return cls(best, np.zeros(1), np.empty((longest, best.shape[1]), np.int16))
+        return cls(best, np.zeros(1), np.empty((longest, 1 if tags <= FEW else best.shape[1]), np.int16))
 
 
 def decode(score: Callable[[int, int, Floats], None], bounds: Integers, links: Floats, paths: Integers) -> Floats:
@@ -33,96 +36,95 @@ def decode(score: Callable[[int, int, Floats], None], bounds: Integers, links: F
     """
     first, last, tags = int(bounds[0]), int(bounds[-1]), len(links) - 2
     block, path_scores = _BLOCK // links.shape[1], np.zeros(len(bounds) - 1)
-    room, trellis = blank(min(block, last - first), tags), Trellis.of(np.diff(bounds).max(initial=0), tags)
+    room, trellis = unfilled(min(block, last - first), tags), Trellis.of(np.diff(bounds).max(initial=0), tags)
     for start in range(first, last, block):
         scores = room[: last - start]
         score(start, start + len(scores), scores)
-        _decode_block(scores, start, bounds, links, trellis, paths, path_scores)
+        _decode_block(scores, None, (start, start + len(scores)), bounds, links, trellis, paths, path_scores)
+    return path_scores
+
+
+def decode_symbols(
+    table: Floats, symbols: Integers, bounds: Integers, links: Floats, paths: Integers, check: Callable[[], None]
+) -> Floats:
+    """The same where each token's scores are a row of a table, and need no copy. `check` is called between blocks."""
+    first, last, block = int(bounds[0]), int(bounds[-1]), _WORK // links.size + 1
+    path_scores, trellis = np.zeros(len(bounds) - 1), Trellis.of(np.diff(bounds).max(initial=0), len(links) - 2)
+    for start in range(first, last, block):
+        check()
+        span = start, min(start + block, last)
+        _decode_block(table, symbols[start:], span, bounds, links, trellis, paths, path_scores)
     return path_scores
 
 
 @bare_kernel
 def _decode_block(
-    scores: Floats, first: int, bounds: Integers, links: Floats, trellis: Trellis, paths: Integers, path_scores: Floats
-) -> None:
+    scores: Floats, symbols: Integers | None, span: tuple[int, int], bounds: Integers, links: Floats, trellis: Trellis,
+    paths: Integers, path_scores: Floats,
+) -> None:  # fmt: skip
     for n in range(len(bounds) - 1):
-        start, stop = max(bounds[n], first), min(bounds[n + 1], first + len(scores))
+        start, stop = max(bounds[n], span[0]), min(bounds[n + 1], span[1])
         if start < stop:
-            advance(scores[start - first : stop - first], start - bounds[n], links, trellis)
+            advance(scores, symbols, (start - span[0], stop - span[0]), start - bounds[n], links, trellis)
             if stop == bounds[n + 1]:
                 path_scores[n] = trace(links, trellis, paths[bounds[n] : stop])
 
 
 @bare_kernel
-def advance(scores: Floats, done: int | np.int64, links: Floats, trellis: Trellis) -> None:
-    """Viterbi's forward pass over these tokens, which come after `done` others of their sequence."""
-    (best, taken_off, pointers), tags = trellis, len(links) - 2
-    if done == 0:
-        taken_off[0] = 0.0
-    last, quick = load(best, (done + 1) & 1, 0), max(len(scores) - 1, 0) * (tags == 2)
-    for token in range(done, done + len(scores) - quick):
-        before, top = (token + 1) & 1, 0.0
-        if token & 31 == 31:  # or a long sequence's sums would grow until they lost their last digits
-            top = row_max(best, before)
-            taken_off[0] += top
+def advance(
+    scores: Floats, symbols: Integers | None, span: tuple[int, int], done: int, links: Floats, trellis: Trellis
+) -> None:
+    """Viterbi's forward pass over the tokens in this span, which come after `done` others of their sequence."""
+    (best, taken_off, pointers), (start, stop), tags = trellis, span, len(links) - 2
+    if done == 0 and start < stop:
         for lane in range(0, links.shape[1], LANES):
-            most, source = load(links, tags, lane), spread(0.0)
-            if token and 3 <= tags <= 4:  # those that the chain lacks stand at −inf, whatever rows they meet
-                a, b, c, d = first_four(last)
-                a, b, c, d = a + load(links, 0, 0), b + load(links, 1, 0), c + load(links, 2, 0), d + load(links, 3, 0)
-                early, late = larger(b, a), larger(d, c)
-                most, source = larger(late, early), if_above(late, early, if_above(d, c, 3, 2), if_above(b, a, 1, 0))
-            elif token:
-                most, number = repeat(best, before, 0) + load(links, 0, lane), spread(0.0)
-                for tag in range(1, tags):
-                    way, number = repeat(best, before, tag) + load(links, tag, lane), number + spread(1.0)
-                    most, source = larger(way, most), if_above(way, most, number, source)
-            last = most + (load(scores, token - done, lane) - spread(top))
-            store(best, token & 1, lane, last)
-            store(pointers, token, lane, source)
-    if quick:
-        _advance_two(scores[1:], done + 1, links, trellis)
+            store(best, 0, lane, load(links, tags, lane) + load(scores, row_of(scores, symbols, start), lane))
+        start, done, taken_off[0] = start + 1, 1, 0.0
+    own = pointers[done : done + stop - start]
+    if tags == 2:
+        taken_off[0] += advance_two(scores, symbols, start, links, best, own)
+    elif tags <= FEW:
+        taken_off[0] += advance_few(scores, symbols, start, links, best, own)
+    else:
+        taken_off[0] += _advance_many(scores, symbols, start, links, best, own)
 
 
 @inlined
-def _advance_two(scores: Floats, done: int | np.int64, links: Floats, trellis: Trellis) -> None:
-    """The same for two tags, where plain numbers are quicker than a vector."""
-    (best, taken_off, pointers), before = trellis, (done + 1) & 1
-    one, two, stay, rise, fall, keep = (
-        best[before, 0],
-        best[before, 1],
-        links[0, 0],
-        links[0, 1],
-        links[1, 0],
-        links[1, 1],
-    )
-    for k in range(len(scores)):
-        a, b, c, d = one + stay, two + fall, one + rise, two + keep
-        pointers[unsigned(done + k), 0], pointers[unsigned(done + k), 1] = b > a, d > c
-        one, two = larger(b, a) + scores[k, 0], larger(d, c) + scores[k, 1]
-        if k & 31 == 31 and max(one, two) > -np.inf:
-            top = max(one, two)
-            one, two, taken_off[0] = one - top, two - top, taken_off[0] + top
-    best[(done + len(scores) + 1) & 1, 0], best[(done + len(scores) + 1) & 1, 1] = one, two
+def _advance_many(
+    scores: Floats, symbols: Integers | None, start: int, links: Floats, best: Floats, pointers: Integers
+) -> float:
+    """Move the first row of `best` on, and return what was subtracted from it. Its two rows take turns."""
+    taken_off = 0.0
+    for token in range(len(pointers)):
+        row, before, top = row_of(scores, symbols, start + token), token & 1, 0.0
+        if token & 31 == 31:  # or a long sequence's sums would grow until they lost their last digits
+            top = row_max(best, before)
+            taken_off += top
+        for lane in range(0, links.shape[1], LANES):
+            most, source, number = repeat(best, before, 0) + load(links, 0, lane), spread(0.0), spread(0.0)
+            for tag in range(1, len(links) - 2):
+                way, number = repeat(best, before, tag) + load(links, tag, lane), number + spread(1.0)
+                most, source = larger(way, most), if_above(way, most, number, source)
+            store(best, 1 - before, lane, most + (load(scores, row, lane) - spread(top)))
+            store(pointers, token, lane, source)
+    for lane in range(0, links.shape[1], LANES):
+        store(best, 0, lane, load(best, len(pointers) & 1, lane))
+    return taken_off
 
 
 @bare_kernel
 def trace(links: Floats, trellis: Trellis, path: Integers) -> float:
     """Fill in the path of a sequence that `advance` has come to the end of, and return its score."""
-    chosen, score, ends = np.uintp(0), -np.inf, trellis.best[(len(path) + 1) & 1]
-    for tag in range(len(links) - 2):
-        if ends[tag] + links[-1, tag] > score:
-            chosen, score = np.uintp(tag), ends[tag] + links[-1, tag]
-    for token in range(len(path) - 1, -1, -1):
-        path[token] = chosen
-        row = trellis.pointers[unsigned(token)]
-        if len(links) - 2 <= 4:  # all four can be read before the one that is wanted is known
-            chosen = np.uintp(
-                (row[0] & 3 | (row[1] & 3) << 2 | (row[2] & 3) << 4 | row[3] << 6) >> 2 * np.int64(chosen) & 3
-            )
-        else:
-            chosen = np.uintp(row[chosen])
-    return trellis.taken_off[0] + score
+    (best, taken_off, pointers), tags, chosen, score = trellis, len(links) - 2, 0, -np.inf
+    for tag in range(tags):
+        if best[0, tag] + links[-1, tag] > score:
+            chosen, score = tag, best[0, tag] + links[-1, tag]
+    if tags <= FEW:
+        trace_few(pointers, chosen, path)
+    else:
+        for token in range(len(path) - 1, -1, -1):
+            path[token], chosen = chosen, pointers[unsigned(token), unsigned(chosen)]
+    return taken_off[0] + score
 
 
 @inlined

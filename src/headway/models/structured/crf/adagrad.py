@@ -12,7 +12,7 @@ import numpy as np
 
 from headway.data.arrays import Booleans, Floats, Integers, offsets
 from headway.models.compiling import bare_kernel, inlined, kernel
-from headway.models.lanes import larger, smaller, total
+from headway.models.lanes import larger, prefetch, smaller, total
 from headway.models.structured.chains.model import LinearChain
 from headway.models.structured.chains.sums import Room
 from headway.models.structured.crf.likelihood import sentence_loss
@@ -24,6 +24,7 @@ from headway.models.structured.lanes import LANES, blank, load, spread, store, w
 
 _NEGLIGIBLE = 1e-3  # a token whose slopes' squares sum to less is not worth a step
 _PIECE = 128  # tokens: one step on a longer sequence would overshoot, so it is cut up
+_CACHED = 2**21  # numbers that a processor's cache is likely to hold
 _USUAL_CROWD = 20  # where a token has more full-sized features than this, each takes a smaller step
 
 
@@ -135,8 +136,10 @@ def _descend(
     (sentences, tags, sample_weights), (scores, slopes, link_slopes) = examples, tables
     starts, features, values = sentences.starts, sentences.features, sentences.values
     loss = 0.0
-    for n in order:
+    for place, n in enumerate(order):
         first, last, weight = sentences.bounds[n], sentences.bounds[n + 1], sample_weights[n]
+        if states.weights.size + len(values) > _CACHED and place + 2 < len(order):
+            _send_for(sentences, order[place + 1], order[place + 2], states)
         score_tokens(sentences, first, last, states.weights, len(links.weights) - 2, scores)
         loss += sentence_loss(
             scores[: last - first], tags[first:last], links.weights, weight, slopes, link_slopes, room
@@ -153,6 +156,19 @@ def _descend(
             for lane in range(0, link_slopes.shape[1], LANES):
                 store(link_slopes, row, lane, spread(0.0))
     return loss
+
+
+@inlined
+def _send_for(sentences: Sentences, next_one: int, later: int, rows: Rows) -> None:
+    """Sentences come in a random order, so ask memory ahead for the next one's weights and a later one's entries."""
+    bounds, starts, features, values = sentences
+    for entry in range(starts[bounds[later]], starts[bounds[later + 1]], LANES):
+        prefetch(features, entry)
+        prefetch(values, entry)
+    width = rows.weights.shape[1]
+    for entry in range(np.uintp(starts[bounds[next_one]]), np.uintp(starts[bounds[next_one + 1]])):
+        for lane in range(0, width, LANES):
+            prefetch(rows.weights, features[entry] * width + lane)
 
 
 @inlined

@@ -53,7 +53,7 @@ class Likelihood:
         """Guess the Hessian's diagonal. Some features are thousands of times commoner, or larger, than others."""
         corpus, (rows, columns) = self._corpus, np.divmod(self._cells, self._weights.shape[1])
         squares, counts = (table[rows, columns] + table.mean(axis=1)[rows] for table in map(corpus.totals, (2, 0)))
-        links = padded(corpus.link_counts() + 1).ravel()[self._link_cells]
+        links = padded(corpus.link_counts + 1).ravel()[self._link_cells]
         # The more often a pair is seen, the surer the model is of it, and the less each sighting bends the loss.
         bends = np.append(squares, links) / np.cbrt(np.maximum(np.append(counts, links), 1))
         return 2 * self._c2 + 0.15 * np.where(bends > 1e-200, bends, 1)

@@ -27,7 +27,8 @@ class Memory:
     def before(cls, corpus: Corpus, old: "Memory | None" = None) -> Self:
         """Return a copy of the old memory, with room for the corpus's features and tags, and with its links counted."""
         features, tags = corpus.reader.size, len(corpus.classes)
-        new = cls(np.zeros(features), np.zeros(features), np.zeros(features), np.zeros(tags + 2), corpus.link_counts())
+        counts = corpus.link_counts.copy()
+        new = cls(np.zeros(features), np.zeros(features), np.zeros(features), np.zeros(tags + 2), counts)
         if old is not None:
             known, rows = len(old.squares), link_rows(old.link_counts.shape[1])
             new.squares[:known], new.peaks[:known], new.centres[:known] = old.squares, old.peaks, old.centres

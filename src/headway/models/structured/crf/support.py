@@ -15,7 +15,7 @@ class Support(NamedTuple):
 
 def support(corpus: Corpus, all_states: bool, all_transitions: bool, min_freq: float) -> Support:
     """As in CRFsuite, a pair has a weight if training saw it, `min_freq` times or more, or if all are wanted."""
-    counts = corpus.link_counts()
+    counts = corpus.link_counts
     links = ((counts > 0) & (counts >= min_freq)) | all_transitions
     if not min_freq:
         return Support(None if all_states else corpus.totals(0) > 0, links)

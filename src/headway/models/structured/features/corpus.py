@@ -3,17 +3,18 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, compress
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
+from headway.data.distinct import distinct, in_handfuls
 from headway.data.errors import InputError, counted, shorten
 from headway.models.settings import sample_weights
 from headway.models.structured.chains.links import count_links
 from headway.models.structured.features.dicts import DictReader
-from headway.models.structured.features.numbering import distinct, in_handfuls
 from headway.models.structured.features.readers import Reader, check_total, listed, token_bounds
 from headway.models.structured.features.sentences import Sentences, tally
 from headway.models.structured.features.templates import TokenReader
@@ -36,8 +37,9 @@ class Corpus:
     tags: Integers  # (tokens,) int32
     weights: Floats  # (sentences,)
 
+    @cached_property
     def link_counts(self) -> Floats:
-        """Return how often each link is taken, as (tags + 2, tags)."""
+        """How often each link is taken, as (tags + 2, tags)."""
         return count_links(self.tags, self.sentences.bounds, self.weights, len(self.classes))
 
     def totals(self, power: int) -> Floats:

@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 
 from headway.data.arrays import Floats, Integers, offsets
+from headway.data.distinct import distinct, packed
 from headway.models.compiling import kernel
 from headway.models.structured.features.nesting import NUMBERS, Vectors, flattened
-from headway.models.structured.features.numbering import Texts, distinct, packed
 from headway.models.structured.features.readers import NamedReader, check_total, token_bounds
 from headway.models.structured.features.sentences import Sentences, bounds_of
+from headway.models.structured.features.texts import Texts
 from headway.models.structured.features.vocabulary import NO_WORD
 from headway.models.structured.state import LARGEST
 

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from headway.data.arrays import Integers
+from headway.data.distinct import distinct, in_handfuls
 from headway.models.compiling import kernel
-from headway.models.structured.features.numbering import Texts, distinct, in_handfuls
 from headway.models.structured.features.readers import NamedReader, check_total, listed, token_bounds, wrong_token
 from headway.models.structured.features.sentences import Sentences
+from headway.models.structured.features.texts import Texts
 
 _OWN = ("bias", "word", "lower", "shape", "prefix1", "prefix2", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4")
 _NEAR = ((-1, "lower"), (1, "lower"), (-1, "shape"), (1, "shape"), (-1, "suffix2"), (1, "suffix2"))

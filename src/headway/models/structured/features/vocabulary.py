@@ -5,7 +5,8 @@ import copy
 import numpy as np
 
 from headway.data.arrays import Integers
-from headway.models.structured.features.numbering import Numbering, Texts
+from headway.models.structured.features.numbering import Numbering
+from headway.models.structured.features.texts import Texts
 from headway.models.structured.state import State, array, require, texts
 
 NO_WORD = 2**32 - 1  # in place of a word, for a feature that has a name and an amount

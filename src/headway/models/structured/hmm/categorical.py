@@ -9,6 +9,7 @@ from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError
 from headway.models.compiling import kernel
 from headway.models.settings import check_count
+from headway.models.structured.chains.links import row_of
 from headway.models.structured.hmm.base import HMM, normalised, thresholds
 from headway.models.structured.lanes import LANES, blank, load, padded, store
 from headway.models.structured.state import State, floats
@@ -24,13 +25,13 @@ class _Symbols:
         by_symbol = np.vstack([chances.T, np.zeros(len(chances))])  # the last row is for every later symbol
         by_symbol[~by_symbol.any(axis=1)] = 1
         with np.errstate(divide="ignore"):
-            self._table = padded(np.log(by_symbol), -np.inf)
+            self.table = padded(np.log(by_symbol), -np.inf)
 
     def score(self, X: Array, scores: Floats) -> None:
-        _copy_rows(self._table, X, scores)
+        _copy_rows(self.table, X, scores)
 
     def no_statistics(self) -> Floats:
-        return blank(*self._table.shape)
+        return blank(*self.table.shape)
 
     def count(self, X: Array, posteriors: Floats, statistics: Floats) -> None:
         _add_rows(posteriors, X, statistics)
@@ -95,12 +96,12 @@ class CategoricalHMM(HMM):
 def _copy_rows(table: Floats, symbols: Integers, scores: Floats) -> None:
     for step in range(len(symbols)):
         for lane in range(0, table.shape[1], LANES):
-            store(scores, step, lane, load(table, min(symbols[step], len(table) - 1), lane))
+            store(scores, step, lane, load(table, row_of(table, symbols, step), lane))
 
 
 @kernel
 def _add_rows(posteriors: Floats, symbols: Integers, table: Floats) -> None:
     for step in range(len(symbols)):
-        row = min(symbols[step], len(table) - 1)
+        row = row_of(table, symbols, step)
         for lane in range(0, table.shape[1], LANES):
             store(table, row, lane, load(table, row, lane) + load(posteriors, step, lane))

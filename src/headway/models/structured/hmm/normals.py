@@ -11,6 +11,8 @@ from headway.models.structured.lanes import LANES, blank, load, padded, repeat, 
 class Normals:
     """Tables have a row for each pair of a column with itself and, if `linked`, with each column before it."""
 
+    table = None
+
     def __init__(self, means: Floats, covariances: Floats, linked: bool) -> None:
         """`means` is (states, columns). So is `covariances`, unless `linked` makes it a matrix for each state."""
         self.means, self._linked, columns = means, linked, means.shape[1]

@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from headway.data.arrays import Array, Floats, Integers
-from headway.models.structured.chains.paths import decode
-from headway.models.structured.chains.sums import Room, sum_each
+from headway.models.structured.chains.paths import decode, decode_symbols
+from headway.models.structured.chains.sums import Room, sum_each, sum_in_place
 from headway.models.structured.features.sentences import batches
-from headway.models.structured.lanes import blank
+from headway.models.structured.lanes import blank, unfilled
 from headway.models.threads import Threads
 
 _SHARES = 16  # at most; the number does not depend on the threads, so neither do the sums
@@ -20,6 +20,10 @@ _RARE = -1e5  # the log-probability that stands in for never
 
 
 class Emissions(Protocol):
+    @property
+    def table(self) -> Floats | None:
+        """Where steps are symbols, the scores of each."""
+
     def score(self, X: Array, scores: Floats) -> None:
         """Write each state's log-density at each step."""
 
@@ -72,12 +76,15 @@ class _Share:
     def _room(self) -> tuple[Floats, Floats, Room]:
         steps = max(part[-1] - part[0] for part in self._parts)
         longest = max(np.diff(part).max(initial=0) for part in self._parts)
-        return blank(steps, self._states), blank(steps, self._states), Room.of(longest, self._states)
+        return unfilled(steps, self._states), unfilled(steps, self._states), Room.of(longest, self._states)
 
     def decode(self, emissions: Emissions, links: Floats, path: Integers) -> float:
         total = 0.0
         for part in self._parts:
-            scores = decode(partial(self._score, emissions), part, links, path)
+            if emissions.table is None:
+                scores = decode(partial(self._score, emissions), part, links, path)
+            else:
+                scores = decode_symbols(emissions.table, self._X, part, links, path, self._threads.check)
             for n in np.flatnonzero(scores == -np.inf):
                 decode(partial(self._score, emissions, lenient=True), part[n : n + 2], np.maximum(links, _RARE), path)
             total += float(scores.sum())
@@ -85,17 +92,26 @@ class _Share:
 
     def sum(self, emissions: Emissions, links: Floats, use: Callable[[slice, Floats], None]) -> tuple[float, Floats]:
         """Hand each batch's posteriors to `use`. Returns the log-likelihood and the links' expected counts."""
-        (scores, posteriors, room), counts, total = self._room, blank(*links.shape), 0.0
+        (_, posteriors, room), counts, total = self._room, blank(*links.shape), 0.0
         for part in self._parts:
-            bounds = part - part[0]
-            self._score(emissions, part[0], part[-1], scores)
-            log_sums = sum_each(scores, bounds, links, posteriors, counts, room)
-            for n in np.flatnonzero(log_sums == -np.inf):
-                self._score(emissions, part[n], part[n + 1], scores[bounds[n] : bounds[n + 1]], lenient=True)
-                sum_each(scores, bounds[n : n + 2], np.maximum(links, _RARE), posteriors, counts, room)
-            use(slice(part[0], part[-1]), posteriors[: bounds[-1]])
-            total += float(log_sums.sum())
+            before = counts.copy()
+            self._score(emissions, part[0], part[-1], posteriors)
+            log_sum = sum_in_place(posteriors, part - part[0], links, counts, room)
+            if np.isnan(log_sum):
+                counts[:] = before
+                log_sum = self._sum_with_care(emissions, links, part, counts)
+            use(slice(part[0], part[-1]), posteriors[: part[-1] - part[0]])
+            total += log_sum
         return total, counts
+
+    def _sum_with_care(self, emissions: Emissions, links: Floats, part: Integers, counts: Floats) -> float:
+        (scores, posteriors, room), bounds = self._room, part - part[0]
+        self._score(emissions, part[0], part[-1], scores)
+        log_sums = sum_each(scores, bounds, links, posteriors, counts, room)
+        for n in np.flatnonzero(log_sums == -np.inf):
+            self._score(emissions, part[n], part[n + 1], scores[bounds[n] : bounds[n + 1]], lenient=True)
+            sum_each(scores, bounds[n : n + 2], np.maximum(links, _RARE), posteriors, counts, room)
+        return float(log_sums.sum())
 
     def _score(self, emissions: Emissions, start: int, stop: int, scores: Floats, lenient: bool = False) -> None:
         for first in range(start, stop, _BLOCK):

@@ -18,7 +18,8 @@ def frank_wolfe(examples: Examples, prices: Floats, random: np.random.Generator)
     planes, mean = WorkingSet(examples, prices), examples.zeros()
     for done in count(1):
         slack = planes.extend(random.permutation(len(examples)), steps=3, patience=0)
-        yield Progress(follow(mean, planes.weights, done), half_square(planes.weights) + slack, planes.dual())
+        follow(mean, planes.weights, done)
+        yield Progress(mean, half_square(planes.weights) + slack, planes.dual())
 
 
 def cutting_planes(examples: Examples, prices: Floats, random: np.random.Generator) -> Iterator[Progress]:

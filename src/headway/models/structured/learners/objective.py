@@ -30,22 +30,26 @@ class Solution(NamedTuple):
 
 def solve(examples: Examples, prices: Floats, solver: Iterator[Progress], passes: int, tol: float) -> Solution:
     """Run until the gap is within `tol` of the objective, as a share of it."""
-    best, least, bound = examples.zeros(), np.inf, 0.0
+    best: Floats = np.zeros(0)  # only the weights that are `filled`: most are 0
+    filled, least, bound = np.zeros(examples.parts.size, bool), np.inf, 0.0
     for done, (weights, guess, dual) in enumerate(islice(solver, passes), 1):
         bound = max(bound, dual)
         if guess - bound <= tol * guess or done % _CHECKS == 0 or done == passes:
             found = objective(examples, prices, weights)
             if found < least:
-                best, least = weights.copy(), found
+                best, least = weights[np.not_equal(weights, 0, out=filled)], found
             if least - bound <= tol * least:
                 break
-    return Solution(best, least, max(least - bound, 0.0), done)
+    weights[:] = 0
+    weights[filled] = best
+    return Solution(weights, least, max(least - bound, 0.0), done)
 
 
-def follow(mean: Floats, weights: Floats, done: int) -> Floats:
+@kernel
+def follow(mean: Floats, weights: Floats, done: int) -> None:
     """Update a mean that is mostly of the last fifth of the passes. Its objective is steadier than the weights' own."""
-    mean += (weights - mean) * (5 / (done + 4))
-    return mean
+    for cell in range(len(mean)):
+        mean[cell] += (weights[cell] - mean[cell]) * (5 / (done + 4))
 
 
 def half_square(weights: Floats) -> float:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from headway.data.arrays import Floats, Integers, offsets, stretches
-from headway.models.compiling import kernel
+from headway.data.arrays import Floats, Integers, offsets
+from headway.models.compiling import kernel, signed
 from headway.models.structured.learners.examples import Examples, Parts, add, dot, drain, violation
 from headway.models.structured.learners.objective import half_square
 
@@ -53,7 +53,7 @@ class WorkingSet:
                 done, self._used, found = self._examples.run(_extend, batch, self._planes, self._used, state, steps)
                 slack, batch = slack + found, batch[done:]
                 if len(batch):
-                    self._make_room(np.arange(self._used), 2 * len(self._planes.terms) + 2**12)
+                    self._move(2 * len(self._planes.terms) + 2**12)
         return slack
 
     def improve(self, order: Integers, gaps: Floats) -> None:
@@ -66,22 +66,27 @@ class WorkingSet:
         old = self._planes
         kept = (old.shares > 0) | (old.idle < patience)
         ends = offsets(kept.astype(np.int64))[old.bounds]
-        lengths, costs, shares = (
-            np.insert(a[kept], ends[1:], 0) for a in (old.stops - old.starts, old.costs, old.shares)
-        )
+        starts, stops = (np.insert(places[kept], ends[1:], 0) for places in (old.starts, old.stops))
+        costs, shares = (np.insert(amounts[kept], ends[1:], 0) for amounts in (old.costs, old.shares))
         idle = np.insert(np.where(old.shares > 0, 0, old.idle + 1)[kept], ends[1:], _UNWANTED)
-        places = offsets(lengths)
-        sources = stretches(np.insert(old.starts[kept], ends[1:], 0), lengths)
-        bounds = ends + np.arange(len(ends))
-        self._planes = Planes(
-            bounds, places[:-1].copy(), places[1:].copy(), costs, shares, idle, old.terms, old.amounts
-        )
-        self._make_room(sources, len(old.terms))
+        self._planes = Planes(ends + np.arange(len(ends)), starts, stops, costs, shares, idle, old.terms, old.amounts)
+        self._move(len(old.terms))
 
-    def _make_room(self, sources: Integers, size: int) -> None:
-        terms, amounts, self._used = np.empty(size, np.int64), np.empty(size), len(sources)
-        terms[: self._used], amounts[: self._used] = self._planes.terms[sources], self._planes.amounts[sources]
-        self._planes = self._planes._replace(terms=terms, amounts=amounts)
+    def _move(self, size: int) -> None:
+        """Close the terms up, in fresh room of this size."""
+        old = self._planes
+        self._planes = old._replace(terms=np.empty(size, np.int64), amounts=np.empty(size))
+        self._used = _close_up(old.terms, old.amounts, self._planes)
+
+
+@kernel
+def _close_up(terms: Integers, amounts: Floats, planes: Planes) -> int:
+    used = signed(0)
+    for plane in range(len(planes.starts)):
+        own = slice(planes.starts[plane], planes.stops[plane])
+        planes.starts[plane] = used
+        planes.stops[plane] = used = _copy(terms[own], amounts[own], planes, used)
+    return used
 
 
 @kernel

@@ -30,7 +30,8 @@ def subgradient(examples: Examples, prices: Floats, random: np.random.Generator)
             for batch in examples.batches(chunk):
                 found = examples.run(_step, batch, prices, done / emphasis, weights)
                 costs, slack = costs + found[0], slack + found[1]
-        yield Progress(follow(mean, weights, done), half_square(weights) + slack, costs - half_square(weights))
+        follow(mean, weights, done)
+        yield Progress(mean, half_square(weights) + slack, costs - half_square(weights))
 
 
 @kernel

@@ -49,9 +49,8 @@ def best_heads(scores: Floats, single_root: bool) -> Integers:
             state[path[step]] = _ROOTED
 
     heads = np.full(nodes - 1, 0)
-    for current in range(
-        groups - 1, 0, -1
-    ):  # outermost first: a group's arc overrules those of the groups that it enters
+    # Outermost first: a group's arc overrules those of the groups that it enters.
+    for current in range(groups - 1, 0, -1):
         if entering[current] >= 0:
             inner, head = divmod(entering[current], nodes)
             heads[inner - 1] = head

@@ -90,7 +90,7 @@ class Chain(BuiltIn):
         return twin._with(valid_transitions="auto" if value(state, "auto", bool) else twin.enforced)
 
     def _for(self, corpus: Corpus) -> Self:
-        enforced = is_enforced(self.valid_transitions, corpus.classes, corpus.link_counts())
+        enforced = is_enforced(self.valid_transitions, corpus.classes, corpus.link_counts)
         return self._knowing(corpus.reader, corpus.classes, enforced)
 
     def _knowing(self, reader: Reader, classes: list[Tag], enforced: bool) -> Self:

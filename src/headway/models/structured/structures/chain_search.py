@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from headway.data.arrays import Floats, Integers
-from headway.models.compiling import kernel
+from headway.models.compiling import kernel, signed
 from headway.models.structured.chains.links import bans
 from headway.models.structured.chains.paths import Trellis, advance, trace
 from headway.models.structured.features.corpus import Corpus
@@ -51,7 +51,7 @@ def _violation(search: ChainSearch, example: int, weights: Floats, with_cost: bo
         for tag in range(classes):
             for lane in range(0, width, LANES):
                 store(links, tag, lane, load(table, steps + tag, lane) + load(banned, tag, lane))
-    advance(scores[: len(tags)], np.int64(0), links, trellis)
+    advance(scores, None, (signed(0), len(tags)), signed(0), links, trellis)
     trace(links, trellis, path[: len(tags)])
 
     count, cost = 0, 0.0

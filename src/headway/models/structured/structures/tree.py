@@ -14,8 +14,8 @@ from headway.data.errors import InputError, counted, shorten
 from headway.models.compiling import kernel
 from headway.models.settings import check_choice
 from headway.models.structured.chains.tagger import share_right
-from headway.models.structured.features.numbering import mixed
 from headway.models.structured.features.templates import shapes
+from headway.models.structured.features.texts import mixed
 from headway.models.structured.state import State, value, whole
 from headway.models.structured.structures.arborescence import best_heads
 from headway.models.structured.structures.built_in import BuiltIn

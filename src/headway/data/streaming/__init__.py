@@ -1,1 +1,0 @@
-"""Tables that are read a piece at a time, here or on a cluster."""
