@@ -261,3 +261,11 @@ def test_sentences_with_no_spaces_are_text_and_no_id(tmp_path):
     labels = rng.choice(list(words), 200)
     texts = ["".join([*rng.choice(list("这个东西我们今天觉得很"), 8), rng.choice(list(words[one]))]) for one in labels]
     assert dev(Project(tmp_path).fit(pl.DataFrame({"text": texts, "label": labels}), "label")) < 0.1
+
+
+def test_a_backbone_in_the_projects_folder_moves_with_it(tmp_path):
+    shutil.copytree(backbones.folder_of(backbones.find_backbone("text", SMALL_TEXT)), tmp_path / "a" / "reader")
+    Project(tmp_path / "a").fit(new_words(), "label", model="linear", backbone=tmp_path / "a" / "reader")
+    project = Project(shutil.move(tmp_path / "a", tmp_path / "b"))
+    assert project.runs().runs[0].recipe["steps"]["backbones"]["text"]["name"] == str(project.folder / "reader")
+    assert error(project, sentences(30, 3, slice(5, 10))) < 0.2 and dev(project.fit(run="linear")) < 0.2

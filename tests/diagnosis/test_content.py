@@ -17,7 +17,7 @@ from headway.diagnosis.content import sight
 from headway.diagnosis.content.clusters import dense_losses
 from headway.diagnosis.content.twins import Archive
 from headway.diagnosis.humans.ladder import Humans
-from headway.diagnosis.leakage.copies import copied_rows
+from headway.diagnosis.leakage.removal import leaking_rows
 from headway.diagnosis.mismatch.content_drift import gist_difference
 from headway.diagnosis.slices.finder import Losses
 from headway.diagnosis.verdict import diagnose_predictions
@@ -71,6 +71,7 @@ def test_a_challenger_learns_from_the_files_and_alike_items_are_no_copies(kind, 
         ("photos", lambda image: image, "same.png", "copies"),
         ("photos", lambda image: image.resize((100, 90)), "large.jpg", "near_copies"),
         ("photos", ImageOps.mirror, "mirror.webp", "near_copies"),
+        ("photos", lambda image: image.crop((3, 2, 47, 46)), "crop.png", "near_copies"),
         ("clips", lambda samples: samples[333:-900] / 2, "cut.ogg", "near_copies"),
     ],
 )
@@ -82,7 +83,7 @@ def test_remade_files_are_leakage_and_the_remedy_finds_their_originals(kind, alt
     for copy in diagnosis.examples["copies"]:
         assert int(copy.inputs["input"].split("-")[0]) - 200 == int(copy.original.inputs["input"].split(".")[0])
     splits = load(folder / "table.csv").splits
-    marked = splits["train"].origin[copied_rows(splits["train"], splits["dev"])]
+    marked = splits["train"].origin[leaking_rows(splits["train"], splits["dev"], {})]
     assert set(marked) <= set(range(40)) and len(marked) >= 38
 
 

@@ -14,6 +14,7 @@ from xgboost import XGBClassifier
 from headway.data.loading import load_dataset
 from headway.data.roles import Choices
 from headway.diagnosis.leakage.copies import copied_rows
+from headway.diagnosis.leakage.removal import leaking_rows
 from headway.diagnosis.mismatch.drift import moved_columns
 from headway.metrics.catalogue import choose_metric
 from headway.metrics.scorer import Scorer
@@ -36,7 +37,7 @@ def world(rows, seed, classes=2):
 def course(train_rows, dev_rows, metric=None, costs=None, factory=None):
     plain = course_of(load_dataset({"train": train_rows, "dev": dev_rows}, Choices())[0])
     scorer = Scorer(plain.task, choose_metric(metric, plain.task, plain.dev, costs))
-    return Course(**vars(plain) | {"scorer": scorer, "find_copies": copied_rows, "factories": {"own:model": factory}})
+    return Course(**vars(plain) | {"scorer": scorer, "find_copies": leaking_rows, "factories": {"own:model": factory}})
 
 
 def first_knob(remedy, given, recipe, index=0):

@@ -2,21 +2,28 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from headway.api.display import Diagnosis
+from headway.api.partitions import mapper_on
 from headway.api.sight import sight_for
 from headway.data.annotations import read_annotations
 from headway.data.errors import InputError
 from headway.data.loading import load_predictions
+from headway.data.predictions import Predictions
+from headway.data.progress import Say, unsaid
 from headway.data.roles import Choices
 from headway.data.splits import main_split
+from headway.data.streaming.chunks import Stream
+from headway.data.streaming.loading import load_or_stream
 from headway.diagnosis.content.sight import PLAIN_SIGHT
 from headway.diagnosis.humans.ladder import Humans, from_annotations
 from headway.diagnosis.verdict import diagnose_predictions
 from headway.metrics.catalogue import choose_metric
 from headway.metrics.estimate import Estimate
 from headway.metrics.metric import Metric
+from headway.metrics.scorer import Scorer
 from headway.metrics.units import read_amount
 
 
@@ -41,7 +48,8 @@ def diagnose(
     positive: object = None,
     encoding: str | None = None,
     project: str | os.PathLike[str] | None = None,
-    progress: Callable[[str], None] | None = None,
+    cluster: str | None = None,
+    progress: Say | None = None,
 ) -> Diagnosis:
     """Find what holds a model back, from its predictions.
 
@@ -62,32 +70,54 @@ def diagnose(
         positive: The class that precision, recall and F1 are about.
         encoding: That of a text file which is not in UTF-8, UTF-16 or cp1252.
         project: A project's folder. Test rows, the table's own and the project's, are then left out.
+        cluster: A Dask scheduler's address, or `"local"`, to read the table on. The result is the same.
         progress: Called with a few words as each step begins.
 
     Raises:
         InputError: With the place, the cause and the way out.
     """
-    progress = progress or (lambda step: None)
+    progress = progress or unsaid
     progress("Reading the table")
     ignored = [ignore] if isinstance(ignore, str) else list(ignore)
     positive = None if positive is None else str(positive)
     choices = Choices(label, prediction, id, group, weight, ignored, task, positive, encoding)
-    predictions = load_predictions(table, choices)
-    if project is not None:
-        from headway.api.projects.home import sealed_in
+    with mapper_on(cluster) as mapper:
+        predictions, stream = load_or_stream(table, choices, mapper, progress, remotely=cluster is not None)
+        if project is not None:
+            predictions, stream = _sealed(project, predictions, stream, lambda: load_predictions(table, choices))
+        main = predictions.splits[main_split(predictions.splits)]
+        chosen = choose_metric(metric, predictions.task, main, costs, encoding)
+        humans, least = amounts(chosen, human, human_target, min_cost)
+        if annotations is not None:
+            if human is not None or human_target is not None:
+                raise InputError("--annotations measures human level, so it cannot go with --human or --human-target.")
+            progress("Finding the annotators' consensus")
+            humans = from_annotations(read_annotations(annotations, encoding), predictions, chosen)
+        predictions, sight = sight_for(predictions, backbone, PLAIN_SIGHT, progress)
+        census = None
+        if stream is not None:
+            from headway.diagnosis.census.census import take_census
 
-        predictions = sealed_in(project, predictions)
-    chosen = choose_metric(
-        metric, predictions.task, predictions.splits[main_split(predictions.splits)], costs, encoding
-    )
-    humans, least = amounts(chosen, human, human_target, min_cost)
-    if annotations is not None:
-        if human is not None or human_target is not None:
-            raise InputError("--annotations measures human level, so it cannot go with --human or --human-target.")
-        progress("Finding the annotators' consensus")
-        humans = from_annotations(read_annotations(annotations, encoding), predictions, chosen)
-    predictions, sight = sight_for(predictions, backbone, PLAIN_SIGHT, progress)
-    return Diagnosis(**vars(diagnose_predictions(predictions, chosen, humans, least, suspects, progress, sight=sight)))
+            census = take_census(stream, predictions, Scorer(predictions.task, chosen))
+        found = diagnose_predictions(predictions, chosen, humans, least, suspects, progress, sight=sight, census=census)
+    return Diagnosis(**vars(found))
+
+
+def _sealed(
+    project: str | os.PathLike[str], predictions: Predictions, stream: Stream | None, whole: Callable[[], Predictions]
+) -> tuple[Predictions, Stream | None]:
+    """A project's test rows under another name can be told only among rows in memory."""
+    from headway.api.projects.home import sealed_in
+
+    kept = sealed_in(project, predictions)
+    if stream is None:
+        return kept, None
+    if any(
+        len(kept.splits.get(split, ())) < len(rows) for split, rows in predictions.splits.items() if split != "test"
+    ):
+        return sealed_in(project, whole()), None
+    notes = ("Left out the test rows: in a project, only headway test scores them.",) * ("test" in predictions.splits)
+    return replace(kept, notes=(*predictions.notes, *notes)), stream
 
 
 def amounts(

@@ -3,15 +3,19 @@
 import gzip
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO, cast
 
 import polars as pl
 
 from headway.data.errors import InputError
 from headway.data.header import key
+from headway.data.limits import LONGEST_LINE
 from headway.data.sources import listed
+from headway.data.streaming.pieces import scan
 from headway.data.writing import whole_file, write_whole
 from headway.views.spreadsheet import defuse
 
@@ -47,20 +51,48 @@ def check_place(path: Path, inputs: Any, is_replaceable: Callable[[], bool]) -> 
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> list[str]:
-    """Return notes on what had to change."""
-    kind = ending(path)
-    safe = defuse(frame) if kind in (".csv", ".tsv") else frame
+    return write_parts([frame], path)
+
+
+def write_parts(frames: Iterable[pl.DataFrame], path: Path) -> list[str]:
+    """Write them as one table, holding one at a time. Return notes on what had to change."""
+    kind, defused = ending(path), False
     with whole_file(path) as file:
-        for start in range(0, frame.height or 1, frame.height or 1 if kind == ".parquet" else _BLOCK):
-            buffer, part = io.BytesIO(), safe.slice(start, _BLOCK)
-            if kind == ".parquet":
-                safe.write_parquet(buffer)
-            elif kind in (".jsonl", ".ndjson"):
-                part.write_ndjson(buffer)
-            else:
-                part.write_csv(buffer, separator="\t" if kind == ".tsv" else ",", include_header=not start)
-            file.write(_packed(buffer.getvalue(), path))
-    return [] if safe.equals(frame) else [_DEFUSED]
+        if kind == ".parquet":
+            _write_parquet(_alike(frames, path), path, file)
+            return []
+        for number, frame in enumerate(_alike(frames, path)):
+            safe = defuse(frame) if kind in (".csv", ".tsv") else frame
+            defused = defused or not safe.equals(frame)
+            for start in range(0, frame.height or 1, _BLOCK):
+                buffer, part = io.BytesIO(), safe.slice(start, _BLOCK)
+                if kind in (".jsonl", ".ndjson"):
+                    part.write_ndjson(buffer)
+                else:
+                    part.write_csv(
+                        buffer, separator="\t" if kind == ".tsv" else ",", include_header=not (number or start)
+                    )
+                file.write(_packed(buffer.getvalue(), path))
+    return [_DEFUSED] if defused else []
+
+
+def _alike(frames: Iterable[pl.DataFrame], path: Path) -> Iterator[pl.DataFrame]:
+    schema = None
+    for frame in frames:
+        if (schema := schema or frame.schema) != frame.schema:
+            raise InputError(f"{path} cannot be written: a column holds vectors of unlike lengths. Make them alike.")
+        yield frame
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], path: Path, file: BinaryIO) -> None:
+    """Polars cannot add to a Parquet file, so the parts wait on disk beside it."""
+    with TemporaryDirectory(prefix=".parts.", dir=path.parent) as folder:
+        parts = list[Path]()
+        for frame in frames:
+            parts.append(Path(folder, str(len(parts))))
+            frame.write_ipc(parts[-1])
+        with gzip.open(file, "wb", 3) if path.suffix.lower() == ".gz" else nullcontext(file) as sink:
+            pl.scan_ipc(parts, glob=False, hive_partitioning=False).sink_parquet(cast(BinaryIO, sink))
 
 
 def write_bytes(data: bytes, path: Path) -> None:
@@ -78,11 +110,15 @@ def ending(path: Path) -> str:
 def _columns(path: Path) -> list[str]:
     kind = ending(path)
     try:
-        data = path.read_bytes()
-        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-        if kind == ".parquet":
-            return list(pl.read_parquet_schema(io.BytesIO(data)))
-        line = io.BytesIO(data).readline()
+        with path.open("rb") as file:
+            is_packed = file.read(2) == b"\x1f\x8b"
+            file.seek(0)
+            if kind == ".parquet" and not is_packed:
+                return list(scan(path.absolute()).collect_schema())
+            plain = gzip.GzipFile(fileobj=file) if is_packed else file
+            if kind == ".parquet":
+                return list(pl.read_parquet_schema(io.BytesIO(plain.read())))
+            line = plain.readline(LONGEST_LINE)
         if kind in (".jsonl", ".ndjson"):
             return pl.read_ndjson(line).columns
         return pl.read_csv(line, separator="\t" if kind == ".tsv" else ",").columns

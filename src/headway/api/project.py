@@ -202,19 +202,37 @@ class Project:
             return results.FinalCheck(**vars(final_check(work, chosen_run(work, run, "can_be_tested"))))
 
     def predict(
-        self, data: Any, out: PathLike | None = None, *, run: str | None = None, encoding: str | None = None
-    ) -> pl.DataFrame:
+        self, data: Any, out: PathLike | None = None, *,
+        run: str | None = None, encoding: str | None = None, cluster: str | None = None,
+    ) -> pl.DataFrame:  # fmt: skip
         """Return the rows in order with a `prediction` column, and probabilities where there are any.
 
-        A tagger takes a list of sentences too, each a list of words, and `out` may be CoNLL or CoNLL-U.
+        A tagger takes a list of sentences too, each a list of words, and `out` may be CoNLL or CoNLL-U. `cluster`
+        is a Dask scheduler's address, or `"local"`.
         """
+        frames = list[pl.DataFrame]()
+        self._predict(data, out, run, encoding, cluster, frames.append)
+        return pl.concat(frames)
+
+    def write_predictions(
+        self, data: Any, out: PathLike, *,
+        run: str | None = None, encoding: str | None = None, cluster: str | None = None,
+    ) -> int:  # fmt: skip
+        """As `predict`, but keep no rows, so that the table may be larger than memory. Return how many there were."""
+        heights = list[int]()
+        self._predict(data, out, run, encoding, cluster, lambda frame: heights.append(frame.height))
+        return sum(heights)
+
+    def _predict(
+        self, data: Any, out: PathLike | None, run: str | None,
+        encoding: str | None, cluster: str | None, keep: Callable[[pl.DataFrame], None],
+    ) -> None:  # fmt: skip
         from headway.api.projects.predicting import predict_rows
 
         with self._home.opened() as work:
             chosen = chosen_run(work, run, "has_model")
-            frame, self.last_run = predict_rows(work, chosen, data, out, encoding), chosen.name
-            self.row_name = chosen.task.row_name
-            return frame
+            predict_rows(work, chosen, data, out, encoding, cluster, keep)
+            self.last_run, self.row_name = chosen.name, chosen.task.row_name
 
     def review(self, run: str | None = None, *, size: int = 100, audit: str = "dev") -> "Review":
         """Open a run's errors and the project's labels for review. Use it in a `with`, or close it when done.

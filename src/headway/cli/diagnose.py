@@ -17,6 +17,7 @@ from headway.cli.output import (
     json_option,
     markdown_option,
     print_human_level,
+    print_line,
     print_summary,
     working,
 )
@@ -58,6 +59,7 @@ def _gates(context: click.Context, option: click.Parameter, values: tuple[str, .
 )  # fmt: skip
 @click.option("--verbose", "-v", is_flag=True, help="Show all the evidence, and why checks were skipped.")
 @click.option("--run", metavar="RUN", help="With no FILE, the project's run to diagnose. [default: the best]")
+@options.cluster
 @options.project
 @markdown_option
 @json_option
@@ -110,7 +112,7 @@ def diagnose(
         _save(diagnosis.human.consensus if diagnosis.human else None, consensus)
     print_summary(diagnosis, as_json, markdown, verbose=verbose)
     for name, path in written.items():
-        click.echo(f"{name}: {path}", err=as_json or markdown)
+        print_line(f"{name}: {path}", err=as_json or markdown)
 
     causes = [finding.cause for finding in diagnosis.findings]
     present = {diagnosis.verdict, *causes, *(["any"] if causes else [])}
@@ -126,7 +128,7 @@ def _of_files(
     from headway.store.consent import imported
 
     chosen = imported(metric, Path.cwd()) if metric and ":" in metric else metric
-    with nullcontext() if callable(chosen) or given["backbone"] else hiding("sklearn", "pandas"):
+    with nullcontext() if callable(chosen) or given["backbone"] or given["cluster"] else hiding("sklearn", "pandas"):
         return run(options.sources(files), metric=chosen, suspects=suspects, progress=progress, **given)
 
 

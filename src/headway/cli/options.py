@@ -42,7 +42,7 @@ report = click.option("--report", metavar="FILE.html", type=OUTPUT, help="Write 
 name = click.option("--name", metavar="NAME", help="What to call the run.")
 encoding = click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or cp1252.")
 weight = click.option("--weight", metavar="COLUMN", help="How much each row counts.")
-cluster = click.option("--cluster", metavar="ADDRESS", help="Train on Dask: a scheduler's address, or local.")
+cluster = click.option("--cluster", metavar="ADDRESS", help="Do the work on Dask: a scheduler's address, or local.")
 aids = _together(
     click.option("--unlabelled", metavar="FILE", help="More rows like dev's, with no labels: a table or a folder."),
     click.option(

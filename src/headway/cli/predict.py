@@ -20,15 +20,17 @@ from headway.data.errors import counted
 )
 @click.option("--run", metavar="RUN", help="The run whose model to use. [default: the best that has one]")
 @options.encoding
+@options.cluster
 @options.project
 @json_option
 def predict(
-    file: str, out: Path, run: str | None, encoding: str | None, project: str, trust: list[str], as_json: bool
-) -> None:
+    file: str, out: Path, run: str | None, encoding: str | None, cluster: str | None,
+    project: str, trust: list[str], as_json: bool,
+) -> None:  # fmt: skip
     """Write the rows of FILE in order, with a prediction column and the probabilities. Columns may be in any order."""
     with working() as progress:
         opened = options.opened(project, trust, progress)
-        rows = opened.predict(file, out, run=run, encoding=encoding).height
+        rows = opened.write_predictions(file, out, run=run, encoding=encoding, cluster=cluster)
     document = {"run": opened.last_run, "rows": rows, "out": str(out), "notes": opened.notes}
     wrote = f"Wrote {counted(rows, opened.row_name)} to {out}, answered by {opened.last_run}."
     print_notes(document, [*opened.notes, wrote], as_json)

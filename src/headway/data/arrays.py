@@ -16,6 +16,11 @@ def sums(codes: Integers, values: Array, size: int = 0) -> Floats:
     return np.bincount(codes, values, size).astype(float, copy=False)
 
 
+def dot(one: Floats, other: Floats) -> float:
+    """Unlike `@`, it rounds the same way however many threads there are, so a cluster gets the very same sum."""
+    return float(np.einsum("i,i", one, other))
+
+
 def all_classes(scores: Floats) -> Floats:
     """Give the first of two classes a column too, where the scores are the second's alone."""
     columns = scores[:, None] if scores.ndim == 1 else scores

@@ -24,8 +24,8 @@ _ENOUGH = 20
 AN_ID, A_ROW_NUMBER = "an id", "a row number"
 
 
-def row_naming(cells: pl.Series, splits: Integers) -> str | None:
-    """Return why a column merely names its rows, or None if it may be a feature."""
+def row_naming(cells: pl.Series, splits: Integers, thinning: float = 1.0) -> str | None:
+    """Return why a column merely names its rows, or None if it may be a feature. Each may stand for `thinning`."""
     name = key(cells.name)
     if name.startswith("unnamed:_") and cells.count() == 0:
         return "empty"
@@ -46,9 +46,9 @@ def row_naming(cells: pl.Series, splits: Integers) -> str | None:
     if _ID.fullmatch(name) or re.search(r"[a-z](Id|ID)$", cells.name):
         return AN_ID
     spans = sorted((part.to_numpy().min(), part.to_numpy().max(), len(part)) for part in parts)
-    dense = all(high - low < 1.1 * len(cells) for low, high, _ in spans)
+    dense = all(high - low < 1.1 * len(cells) * thinning for low, high, _ in spans)
     apart = len(spans) > 1 and all(spans[i][1] < spans[i + 1][0] for i in range(len(spans) - 1))
-    return A_ROW_NUMBER if unique > 0.99 and (dense or apart) else None
+    return A_ROW_NUMBER if unique > 1 - 0.01 / thinning**2 and (dense or apart) else None
 
 
 def derived_columns(task: Task, rows: Rows) -> dict[str, str]:

@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 from unicodedata import normalize
 
 import polars as pl
 
 from headway.data.arrays import Integers
 from headway.data.header import key
+from headway.data.numbers import as_text
 
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _POSITIVE = ("1", "true", "yes", "y", "t", "positive", "pos")
@@ -26,7 +28,11 @@ class Classes:
 
     def codes(self, cells: pl.Series) -> Integers:
         """Return -1 for an empty cell."""
-        return cells.replace_strict(self.code_of, default=-1, return_dtype=pl.Int64).fill_null(-1).to_numpy()
+        code_of: Mapping[Any, int] = self.code_of
+        if cells.dtype != pl.String:  # far quicker than writing every cell as text
+            values = cells.drop_nulls().unique()
+            code_of = {value: code_of.get(text, -1) for value, text in zip(values, as_text(values), strict=True)}
+        return cells.replace_strict(code_of, default=-1, return_dtype=pl.Int64).fill_null(-1).to_numpy()
 
 
 def class_key(spelling: str) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -19,8 +20,15 @@ _HEAD_BYTES = 1 << 22
 _FIELD_LIMIT = "field larger"  # how the csv module says it
 
 
-def read_delimited(data: bytes, name: str, is_key: IsKey) -> tuple[Table, str]:
-    """Return every cell below the header as text, and the separator. `data` is UTF-8 with `\\n` line ends."""
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    header_line: int  # on which the header ends
+    names: list[str]
+
+
+def find_dialect(data: bytes, name: str, is_key: IsKey) -> Dialect:
+    """`data` is UTF-8 with `\\n` line ends."""
     head = data[: data.find(b"\n", _HEAD_BYTES) + 1 or None]
     declared = re.match(rb'"?sep=([ -~\t])', head, re.IGNORECASE)
     candidates, refusals = [], []
@@ -35,23 +43,25 @@ def read_delimited(data: bytes, name: str, is_key: IsKey) -> tuple[Table, str]:
     if refusals and not any(alike for (_, alike, _), _, _ in candidates):
         raise refusals[0]
     _, separator, (header_line, header) = max(candidates, key=lambda candidate: candidate[0])
-    names = column_names(header, name)
-    size = CELL_BYTES * len(names) * data.count(b"\n")
+    return Dialect(separator, header_line, column_names(header, name))
+
+
+def read_records(data: bytes, name: str, dialect: Dialect, before: int = 0) -> Table:
+    """Return every cell below the header as text. `data` may be a later stretch, with so many lines `before` it."""
+    size = CELL_BYTES * len(dialect.names) * data.count(b"\n")
     check_unpacked(size, len(data), name, "Most of its lines are blank, or far shorter than the header: remove them.")
-
-    table = _quickly(data, name, separator, header_line, names)
-    return table or _carefully(data, name, separator, header_line, names), separator
+    return _quickly(data, name, dialect, before) or _carefully(data, name, dialect, before)
 
 
-def _records(data: bytes, separator: str, name: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _records(data: bytes, separator: str, name: str, strict: bool, before: int = 0) -> Iterator[tuple[int, list[str]]]:
     """Yield the cells of each record with the line on which it ends."""
     text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", errors="replace", newline="\n")
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))  # the module's own is too small for a document
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 0
+    line = before
     try:
         for cells in reader:
-            line = reader.line_num
+            line = before + reader.line_num
             yield line, cells
     except csv.Error as error:
         if str(error).startswith(_FIELD_LIMIT):
@@ -62,13 +72,14 @@ def _records(data: bytes, separator: str, name: str, strict: bool) -> Iterator[t
         ) from error
 
 
-def _quickly(data: bytes, name: str, separator: str, header_line: int, names: list[str]) -> Table | None:
+def _quickly(data: bytes, name: str, dialect: Dialect, before: int) -> Table | None:
     """Read with Polars. Return None unless every record has exactly the header's cells."""
+    separator, names, skipped = dialect.separator, dialect.names, max(dialect.header_line - before, 0)
     if data.startswith((b"x^", b"x\x01", b"x\xda")):  # Polars would unpack it as a zlib stream
         return None
     try:
         frame = pl.read_csv(
-            data, has_header=False, separator=separator, skip_lines=header_line, schema=dict.fromkeys(names, pl.String)
+            data, has_header=False, separator=separator, skip_lines=skipped, schema=dict.fromkeys(names, pl.String)
         )
     except pl.exceptions.PolarsError:
         return None
@@ -80,20 +91,21 @@ def _quickly(data: bytes, name: str, separator: str, header_line: int, names: li
         lines += _count(frame, "\n").to_numpy()
         quoted_separators = int(_count(frame, separator).sum())
     if frame[names[-1]].has_nulls():  # Polars fills a short record with nulls, silently
-        above = sum(line.count(separator.encode()) for line in islice(io.BytesIO(data), header_line))
+        above = sum(line.count(separator.encode()) for line in islice(io.BytesIO(data), skipped))
         filled = frame.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
         if data.count(separator.encode()) - above - quoted_separators < filled * (len(names) - 1):
             return None
-    return Table.of(frame, name, "line", header_line + 1 + np.cumsum(lines) - lines)
+    return Table.of(frame, name, "line", before + skipped + 1 + np.cumsum(lines) - lines)
 
 
 def _count(frame: pl.DataFrame, mark: str) -> pl.Series:
     return frame.select(pl.sum_horizontal(pl.all().str.count_matches(mark, literal=True))).to_series()
 
 
-def _carefully(data: bytes, name: str, separator: str, header_line: int, names: list[str]) -> Table:
+def _carefully(data: bytes, name: str, dialect: Dialect, before: int) -> Table:
     """Read record by record, which allows stray quotes and can name a broken line."""
-    every = _records(data, separator, name, strict=True)
+    separator, header_line, names = dialect.separator, dialect.header_line, dialect.names
+    every = _records(data, separator, name, strict=True, before=before)
     records = [(line, cells) for line, cells in every if line > header_line and any(map(str.strip, cells))]
     width = len(names)
     # Some spreadsheets leave off empty cells at the end of a line; then no line ends in one.

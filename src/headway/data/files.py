@@ -6,7 +6,7 @@ import os
 import re
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import charset_normalizer
 import polars as pl
 
 from headway.data.conll import is_conll, read_tokens
-from headway.data.delimited import read_delimited
+from headway.data.delimited import find_dialect, read_records
 from headway.data.errors import InputError
 from headway.data.folders import read_folder
 from headway.data.frames import from_memory, plain_columns
@@ -28,7 +28,19 @@ from headway.data.stray_rows import without_blank_rows, without_stray_rows
 from headway.data.table import Table
 from headway.data.token_lists import as_token_rows
 
+_WORKBOOKS, _GZIP = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"\x1f\x8b"
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _CELLS = "cells"  # what stands for the separator of a workbook
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Cells that have been read, and not yet tidied. `read_table` takes it as a source."""
+
+    table: Table
+    separator: str = ""  # of a sheet
+    thinning: float = 1.0  # how many rows of the source each of these stands for
+    ends: tuple[bool, bool] = (True, True)  # whether they begin the source, and whether they end it
 
 
 def read_table(
@@ -47,35 +59,43 @@ def read_table(
     says that tables like this one had them. A file is taken for CoNLL only if there are `answers` to name its last
     columns after; `tokens` says that it is expected to be.
     """
-    separator = ""
+    raw = read_raw(source, is_key, encoding, name, answers, tokens)
+    if raw.table.is_folder or raw.table.is_conll:  # names of files and tokens stay as they are written
+        return raw.table
+    if answers and (by_token := as_token_rows(raw.table, tokens)) is not None:
+        return by_token
+    table = tidied(raw, every_row, decimal_comma)
+    if table.frame.is_empty() and all(raw.ends):
+        raise InputError(f"{table.name} has no rows of data.")
+    return table if every_row and not raw.separator else without_stray_rows(table, raw.thinning, raw.ends)
+
+
+def read_raw(source: Any, is_key: IsKey, encoding: str | None, name: str, answers: Sequence[str], tokens: bool) -> Raw:
+    if isinstance(source, Raw):
+        return source
     if isinstance(source, str | os.PathLike):
         path = local_path(source)
         if os.path.isdir(path) or (medium_of_file(path) and os.path.isfile(path)):  # noqa: PTH112, PTH113
-            return read_folder(os.fspath(source), lambda file: read_text(file, encoding).decode())
+            return Raw(read_folder(os.fspath(source), lambda file: read_text(file, encoding).decode()))
         table, separator = _read_file(os.fspath(source), is_key, encoding, answers, tokens)
-        table = replace(table, folders=(path.absolute().parent.resolve(),))
-        if table.is_conll:  # tokens stay as they are written
-            return table
-    elif (given := from_memory(source, name)) is not None:
-        table = Table.of(given, name)
-    else:
+        return Raw(replace(table, folders=(path.absolute().parent.resolve(),)), separator)
+    if (given := from_memory(source, name)) is None:
         raise InputError(f"Expected a path, a Polars frame or a pandas frame, not {type(source).__name__}.")
-    if answers and (by_token := as_token_rows(table, tokens)) is not None:
-        return by_token
+    return Raw(Table.of(given, name))
 
+
+def tidied(raw: Raw, every_row: bool = False, decimal_comma: bool = False) -> Table:
+    """Return plain columns, with their text trimmed and their numbers in plain notation, less the blank rows."""
+    table, separator = raw.table, raw.separator
     frame = plain_columns(table.frame, table.name)
     for cells in frame:
         if (row := first_too_long(cells)) is not None:
             raise too_long(f"{table.place(row)}, in {cells.name}")
     table = replace(table, frame=frame.with_columns(_trimmed(c) for c in frame if c.dtype == pl.String))
-    every_row = every_row and not separator
-    table = without_blank_rows(table) if frame.width and not every_row else table
-    if table.frame.is_empty():
-        raise InputError(f"{table.name} has no rows of data.")
+    table = without_blank_rows(table) if frame.width and (separator or not every_row) else table
     plain = plain_numbers(table.frame, separator == ";", decimal_comma and separator not in ("", ","))
     altered = [] if plain is table.frame else [cells for cells in table.frame if not cells.equals(plain[cells.name])]
-    table = replace(table, frame=plain, as_typed=pl.DataFrame(altered))
-    return table if every_row else without_stray_rows(table)
+    return replace(table, frame=plain, as_typed=pl.DataFrame(altered))
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:
@@ -92,23 +112,35 @@ def _read_file(
     data = _read_bytes(name)
     if is_parquet(data):
         return Table.of(read_parquet(data, name), name), ""
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith(_WORKBOOKS):
         from headway.data.workbook import read_workbook
 
         return read_workbook(data, name, is_key), _CELLS
-    data = _to_utf8(data, name, encoding)
+    data = to_utf8(data, name, encoding)
     if not re.search(rb"\S", data):
         raise InputError(f"{name} is empty.")
-    if re.match(rb'\s*(\[\s*)?\{\s*"', data):
+    if _JSON.match(data):
         return read_json_lines(data, name), ""
     if answers and is_conll(data, name, is_key, tokens):
         return read_tokens(data, name, answers), ""
-    return read_delimited(data, name, is_key)
+    dialect = find_dialect(data, name, is_key)
+    return read_records(data, name, dialect), dialect.separator
+
+
+def delimited_head(
+    head: bytes, name: str, is_key: IsKey, encoding: str | None, answers: Sequence[str], tokens: bool
+) -> bytes | None:
+    """Return a file's first lines as UTF-8, if it is delimited text whose lines can be told by their bytes alone."""
+    is_packed, has_old_ends = head.startswith((*_WORKBOOKS, _GZIP)), head.count(b"\r") > head.count(b"\r\n")
+    if is_packed or has_old_ends or b"\0" in head or b"\n" not in head or not head.strip():
+        return None
+    data = to_utf8(head, name, encoding)
+    return None if _JSON.match(data) or (answers and is_conll(data, name, is_key, tokens)) else data
 
 
 def read_text(name: str, encoding: str | None) -> bytes:
     """Return a text file, gzipped or not, as UTF-8 with `\\n` line ends."""
-    return _to_utf8(_read_bytes(name), name, encoding)
+    return to_utf8(_read_bytes(name), name, encoding)
 
 
 def local_path(source: str | os.PathLike[str]) -> Path:
@@ -127,7 +159,7 @@ def _read_bytes(name: str) -> bytes:
         if path.is_char_device() or path.is_block_device():  # it may never end
             raise InputError(f"{name} is a device, and not a file. Check the path.")
         data = path.read_bytes()
-        return _gunzipped(data, name) if data.startswith(b"\x1f\x8b") else data
+        return _gunzipped(data, name) if data.startswith(_GZIP) else data
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged gzip file ({error}). Save it again.") from error
     except OSError as error:
@@ -157,7 +189,7 @@ def _check_lines(data: bytes, name: str) -> None:
         start = end
 
 
-def _to_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
+def to_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     _check_lines(data, name)
     # A sample too short to look like bad prose makes the first encoding that decodes win.
     match = (

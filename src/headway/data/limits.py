@@ -12,6 +12,7 @@ LONGEST_CELL = 10_000_000  # characters
 LONGEST_LINE = 100_000_000  # bytes
 ALWAYS_UNPACKED = 1_000_000_000  # bytes that a file may come to, however small it is
 MOST_PACKED = 100  # beyond those, how many times its own size
+STREAMED = 20  # times as much, where it is never in memory all at once
 CELL_BYTES = 4  # the least that a cell takes in memory, even an empty one
 LARGEST_MEDIA_FILE = 1_000_000_000  # bytes
 MOST_PIXELS = 120_000_000
@@ -44,9 +45,9 @@ def most_unpacked(packed: int) -> int:
     return max(ALWAYS_UNPACKED, MOST_PACKED * packed)
 
 
-def check_unpacked(unpacked: float, packed: int, name: str, way_out: str) -> None:
-    if unpacked > most_unpacked(packed):
+def check_unpacked(unpacked: float, packed: int, name: str, way_out: str, times: int = 1) -> None:
+    if unpacked > (most := times * most_unpacked(packed)):
         raise InputError(
-            f"{name} would unpack to more than {most_unpacked(packed) / 1e9:,.1f} GB, "
+            f"{name} would unpack to more than {most / 1e9:,.1f} GB, "
             f"the limit for a file of {packed / 1e6:,.1f} MB. {way_out}"
         )

@@ -16,6 +16,7 @@ from headway.data.errors import InputError, counted, listing, shorten
 from headway.data.features import DECIMAL_COMMA, kind_of, typed
 from headway.data.folders import FILE
 from headway.data.header import key
+from headway.data.keys import groups_of, identities_of, weights_of
 from headway.data.media import is_media
 from headway.data.numbers import as_text, has_decimal_commas, to_numbers
 from headway.data.ordering import in_content_order
@@ -29,18 +30,22 @@ from headway.data.splits import SPLITS
 from headway.data.table import Table
 from headway.data.tokens import no_inputs
 
+ANSWERS = ("label", "prediction")  # the last columns of CoNLL
 _SAMPLE = 2000
-_MOST_FILES = 200_000  # that are read for a table of predictions
+MOST_FILES = 200_000  # that are read for a table of predictions
 
 
 def load_predictions(sources: Any, choices: Choices) -> Predictions:
     """Read a path or frame, a list of them, or a mapping from split to one."""
-    read = read_sources(sources, choices, ["label", "prediction"])
-    choices, words = read.choices, [WORD] if read.tokens else []
-    roles = assign_roles(read.table.frame.columns, choices, read.table.name)
+    return predictions_of(read_sources(sources, choices, ANSWERS))[0]
+
+
+def predictions_of(read: Sources) -> tuple[Predictions, Roles, Answers]:
+    words = [WORD] if read.tokens else []
+    roles = assign_roles(read.table.frame.columns, read.choices, read.table.name)
     _check_complete(read, roles)
     table, splits = read.table, read.splits
-    answers = read_answers(table, roles, splits, choices)
+    answers = read_answers(table, roles, splits, read.choices)
     everything, counts, ignored, notes = _rows(read, roles, answers)
     places, others, declared = _places(table, roles.id), _others(read, roles, ignored, everything), read.declared
     taken = _taken(read, roles)
@@ -56,7 +61,7 @@ def load_predictions(sources: Any, choices: Choices) -> Predictions:
     for split, rows in parts.items():
         parts[split] = in_content_order(rows.with_features(kept))
     taken["feature"] = kept
-    return Predictions(answers.task, parts, taken, ignored, places, tuple(notes), *others, declared)
+    return Predictions(answers.task, parts, taken, ignored, places, tuple(notes), *others, declared), roles, answers
 
 
 def load_dataset(sources: Any, choices: Choices) -> tuple[Dataset, Table]:
@@ -86,21 +91,39 @@ def _rows(
     notes = [*table.notes, *answers.notes]
     if tokens and roles.label:
         tokens.check_tagged(table, answers.labelled, roles.label)
-    weight = _weights(table, roles.weight, answers.labelled)
+    weight = weights_of(table, roles.weight, answers.labelled)
+    weight = weight / (weight[answers.labelled].max(initial=0) or 1)
     counts = answers.labelled & (weight > 0)
     if not counts.any():
         raise InputError(f"{table.name}: no row has a label{' and a weight above 0' if roles.weight else ''}.")
-    if not answers.labelled.all():
-        first = table.place(int(answers.labelled.argmin()))
-        notes.append(f"Left out {counted(int((~answers.labelled).sum()), 'row')} with no label ({first} is the first).")
+    if read.sample is not None:
+        counts &= read.sample.drawn | _needed_anyway(read, answers, counts & read.sample.drawn)
+    elif not answers.labelled.all():
+        notes.append(unlabelled_note(int((~answers.labelled).sum()), table.place(int(answers.labelled.argmin()))))
 
     features, ignored = _features(read, roles, barred, notes, to_learn)
     everything = Rows(
         answers.labels, answers.prediction, answers.proba, weight, features,
-        tokens.index if tokens and not roles.group else _groups(table, roles.group, counts),
-        _identities(table, roles.id, splits), np.arange(len(splits)), tokens.chain if tokens else None,
+        tokens.index if tokens and not roles.group else groups_of(table, roles.group, counts),
+        identities_of(table, roles.id, splits, _thinning(read)),
+        np.arange(len(splits)), tokens.chain if tokens else None,
     )  # fmt: skip
     return everything, counts, ignored, notes
+
+
+def unlabelled_note(count: int, first: str) -> str:
+    return f"Left out {counted(count, 'row')} with no label ({first} is the first)."
+
+
+def _needed_anyway(read: Sources, answers: Answers, drawn: Booleans) -> Booleans:
+    """Mark the splits whose drawn rows all have one label. Most metrics need another, however rare it is."""
+    kinds = {split: answers.labels[drawn & (read.splits == split)] for split in np.unique(read.splits)}
+    return np.isin(read.splits, [split for split, labels in kinds.items() if (labels == labels[:1]).all()])
+
+
+def _thinning(read: Sources) -> Floats:
+    """For each split, how many rows of the sources one of the table's stands for."""
+    return np.ones(len(SPLITS)) if read.sample is None else 1 / read.sample.shares
 
 
 def _taken(read: Sources, roles: Roles) -> dict[str, list[str]]:
@@ -147,33 +170,6 @@ def _places(table: Table, id_column: str | None) -> pl.DataFrame:
     return pl.DataFrame(({"id": as_text(table.frame[id_column])} if id_column else {}) | places)
 
 
-def _weights(table: Table, column: str | None, labelled: Booleans) -> Floats:
-    if column is None:
-        return np.ones(len(labelled))
-    weight = table.numbers(column)
-    table.refuse(labelled & ~(weight >= 0), column, "is not a weight. Weights are numbers, 0 or more.")
-    largest = weight[labelled].max(initial=0)
-    return weight / (largest or 1)
-
-
-def _groups(table: Table, column: str | None, counts: Booleans) -> Integers | None:
-    if column is None:
-        return None
-    cells = as_text(table.frame[column])
-    table.refuse(counts & cells.is_null().to_numpy(), column, "names no group. Give every row one.")
-    return cells.hash().to_numpy()
-
-
-def _identities(table: Table, column: str | None, splits: Integers) -> Integers | None:
-    """Ids that start afresh in each split say nothing about which rows are the same."""
-    if column is None or table.frame[column].has_nulls():
-        return None
-    cells = as_text(table.frame[column])
-    counts = cells.str.extract(r"(\d+)\D*$").cast(pl.Float64, strict=False).to_numpy()
-    afresh = sum(np.ptp(part := counts[splits == split]) < len(part) for split in np.unique(splits))
-    return None if afresh > 1 else cells.hash().to_numpy()
-
-
 def _features(
     read: Sources, roles: Roles, barred: Mapping[str, str], notes: list[str], to_learn: bool
 ) -> tuple[pl.DataFrame, dict[str, str]]:
@@ -187,7 +183,7 @@ def _features(
     for name in sorted(set(read.table.frame.columns) - taken - set(ignored), key=lambda n: (n.casefold(), n)):
         cells, note = typed(read.table.frame[name])
         if not (read.tokens or name in lacking) and (medium := named_medium(cells)):
-            cells, note = _files(read.table, name, medium, to_learn)
+            cells, note = _files(read, name, medium, to_learn)
         if reason := lacking.get(name) or (None if is_media(cells) else _naming(read, cells)):
             ignored[name], note = reason, note if named_medium(cells) else None
         else:
@@ -196,9 +192,9 @@ def _features(
     return pl.DataFrame(features), ignored
 
 
-def _files(table: Table, column: str, medium: str, to_learn: bool) -> tuple[pl.Series, str | None]:
+def _files(read: Sources, column: str, medium: str, to_learn: bool) -> tuple[pl.Series, str | None]:
     """Return the files if they are there, or else their names; and a note."""
-    names = table.frame[column]
+    table, names = read.table, read.table.frame[column]
     if not files_are_there(table, column):
         first, folder = shorten(names.drop_nulls()[0], 100), table.folders[0]
         return (
@@ -207,8 +203,10 @@ def _files(table: Table, column: str, medium: str, to_learn: bool) -> tuple[pl.S
         )
     if to_learn:
         return whole_media(table, column, medium), None
-    if len(names) > _MOST_FILES:
-        return names, f"The files in {column} were not read, as there are over {_MOST_FILES:,}."
+    if read.sample is not None:
+        return names, f"The files in {column} were not read, as the table is too large."
+    if len(names) > MOST_FILES:
+        return names, f"The files in {column} were not read, as there are over {MOST_FILES:,}."
     cells, faults = read_media(table, column, medium)
     return cells, faults and f"{faults} Such cells count as empty."
 
@@ -218,7 +216,11 @@ def _naming(read: Sources, cells: pl.Series) -> str | None:
     is_path = (read.table.is_folder and cells.name == FILE) or (
         named_medium(cells) and (cells.n_unique() > cells.count() / 5 or cells.str.contains(r"[/\\]").any())
     )
-    return AN_ID if is_path else row_naming(cells, read.splits)
+    return (
+        AN_ID
+        if is_path
+        else row_naming(cells, read.splits, float(_thinning(read)[read.splits].mean()) if read.sample else 1.0)
+    )
 
 
 def _lacking(read: Sources) -> Mapping[str, str]:

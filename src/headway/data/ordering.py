@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Array, Integers
+from headway.data.arrays import Array, Floats, Integers
 from headway.data.media import contents, is_media
 from headway.data.rows import Rows
 from headway.data.sentences import SHORTEST_COPY, WORD, Sentences
@@ -47,6 +47,12 @@ def shared_files(features: pl.DataFrame) -> Integers | None:
 def mixed_hashes(hashes: Integers, *arrays: Array) -> Integers:
     """Return hashes that are equal where these hashes and all the arrays are."""
     return reduce(_mixed, arrays, hashes)
+
+
+def lots(numbers: Integers, salt: int) -> Floats:
+    """Return a uniform number between 0 and 1 for each number, which depends on it and on the salt alone."""
+    hashes = mixed_hashes(np.full(len(numbers), salt, dtype=np.uint64), numbers, numbers)
+    return ((hashes >> np.uint64(11)) + 0.5) / 2.0**53
 
 
 def sentence_hashes(sentences: Sentences, values: Array) -> Integers:

@@ -8,6 +8,7 @@ from headway.data.arrays import Booleans, Floats, Integers
 from headway.data.errors import InputError, listing
 from headway.data.table import Table
 
+NO_PROBABILITY = "is not a probability. Fill it in, or remove the row."
 _SLACK = 1e-3  # rounding in float16 and in printed numbers
 
 
@@ -16,7 +17,7 @@ def read_probabilities(table: Table, columns: Sequence[str], splits: Integers) -
     proba = np.column_stack([table.numbers(column) for column in columns])
     given = np.isin(splits, np.unique(splits[~np.isnan(proba).all(axis=1)]))
     for column, values in zip(columns, proba.T, strict=True):
-        table.refuse(given & np.isnan(values), column, "is not a probability. Fill it in, or remove the row.")
+        table.refuse(given & np.isnan(values), column, NO_PROBABILITY)
         table.refuse(
             (values < -_SLACK) | (values > 1 + _SLACK),
             column,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from headway.data.arrays import Integers
+from headway.data.arrays import Booleans, Floats, Integers
 from headway.data.errors import InputError, listing
 from headway.data.files import read_table
 from headway.data.header import key
@@ -20,6 +20,12 @@ from headway.data.tokens import Tokens, with_tokens
 
 
 @dataclass(frozen=True)
+class Sample:
+    drawn: Booleans  # (rows,) the others are there only for what they show: a rare class, a row of totals
+    shares: Floats  # of each split
+
+
+@dataclass(frozen=True)
 class Sources:
     table: Table
     splits: Integers  # (rows,) index into SPLITS
@@ -27,6 +33,7 @@ class Sources:
     declared: bool  # some source says which split its rows are in
     tokens: Tokens | None  # if that is what the rows are
     choices: Choices  # with what follows from that
+    sample: Sample | None = None  # if the table holds only some of the sources' rows
 
 
 def listed(sources: Any) -> list[tuple[Any, Any]]:
@@ -34,6 +41,11 @@ def listed(sources: Any) -> list[tuple[Any, Any]]:
     items = list(sources.items()) if isinstance(sources, Mapping) else sources
     items = items if isinstance(items, list | tuple) else [items]
     return [item if isinstance(item, tuple) else (None, item) for item in items]
+
+
+def title_of(split: object) -> str:
+    """What messages call a frame that was given as this split, or as none."""
+    return f"the {split} table" if split else "the table"
 
 
 def source_named(argument: str, folder: Path) -> str | tuple[str, str]:
@@ -57,7 +69,7 @@ def read_sources(sources: Any, choices: Choices, answers: Sequence[str], blanks:
         split = None if name is None else split_named(str(name))
         if name is not None and split is None:
             raise InputError(f'"{name}" is not a split. The splits are {listing(SPLITS)}.')
-        title, tokens = f"the {name} table" if name else "the table", choices.task == Tagging.name
+        title, tokens = title_of(name), choices.task == Tagging.name
         table = read_table(source, choices.is_key, choices.encoding, title, answers=answers, tokens=tokens)
         tables.append(_spelt_alike(table, spelling))
         splits.append(_splits(table, split, choices, blanks, alone=len(items) == 1))
@@ -75,9 +87,13 @@ def _spelt_alike(table: Table, spelling: dict[str, str]) -> Table:
     return replace(table, frame=table.frame.rename(names), as_typed=table.as_typed.rename(names, strict=False))
 
 
-def _splits(table: Table, named: str | None, choices: Choices, blanks: bool, alone: bool) -> Integers:
+def split_column(columns: Sequence[str], choices: Choices) -> str | None:
     usable = "split" not in map(key, choices.ignore)
-    column = next((name for name in table.frame.columns if usable and key(name) == "split"), None)
+    return next((name for name in columns if usable and key(name) == "split"), None)
+
+
+def _splits(table: Table, named: str | None, choices: Choices, blanks: bool, alone: bool) -> Integers:
+    column = split_column(table.frame.columns, choices)
     own = None if column is None else read_splits(table, column, blanks)
     if named is None and own is not None:
         return own

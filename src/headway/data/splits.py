@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 
-import numpy as np
 import polars as pl
 
 from headway.data.arrays import Integers
@@ -37,12 +36,17 @@ def split_title(split: str) -> str:
     return split.replace("_", "-")
 
 
-def read_splits(table: Table, column: str, blanks: bool = False) -> Integers:
-    """Return each row's index into `SPLITS`; with `blanks`, `BLANK` for an empty cell."""
-    cells = as_text(table.frame[column])
+def split_codes(cells: pl.Series) -> Integers:
+    """Return each row's index into `SPLITS`, or `BLANK` where it names none."""
+    cells = as_text(cells)
     found = {cell: split_named(cell) for cell in cells.drop_nulls().unique()}
     codes = {cell: SPLITS.index(split) for cell, split in found.items() if split}
-    splits = cells.replace_strict(codes, default=-1, return_dtype=pl.Int8).fill_null(-1).to_numpy()
-    bad = (splits < 0) & ~is_missing(cells).to_numpy() if blanks else splits < 0
+    return cells.replace_strict(codes, default=BLANK, return_dtype=pl.Int64).fill_null(BLANK).to_numpy()
+
+
+def read_splits(table: Table, column: str, blanks: bool = False) -> Integers:
+    """Refuse a cell that names no split, unless it is empty and there may be `blanks`."""
+    splits = split_codes(table.frame[column])
+    bad = (splits < 0) & ~is_missing(as_text(table.frame[column])).to_numpy() if blanks else splits < 0
     table.refuse(bad, column, "is not a split. Use train, train_dev, dev, test or live.")
-    return splits.astype(np.int64)
+    return splits.copy()

@@ -48,6 +48,11 @@ class Table:
         frame, as_typed = (part.filter(pl.Series(rows)) if part.width else part for part in (self.frame, self.as_typed))
         return replace(self, frame=frame, source=self.source[rows], position=self.position[rows], as_typed=as_typed)
 
+    def part(self, start: int, count: int) -> "Table":
+        rows = slice(start, start + count)
+        frame, as_typed = (part.slice(start, count) for part in (self.frame, self.as_typed))
+        return replace(self, frame=frame, source=self.source[rows], position=self.position[rows], as_typed=as_typed)
+
     def written(self, numbers: Collection[str] = ()) -> pl.DataFrame:
         """Return the cells as they were typed. Only columns known to be `numbers` stay in plain notation."""
         return self.frame.with_columns(cells for cells in self.as_typed if cells.name not in numbers)
@@ -71,6 +76,16 @@ class Table:
         if odd.any():
             self.refuse(odd & ~is_missing(cells).to_numpy(), column, "is not a number.")
         return values
+
+
+def joined(parts: Sequence[Table]) -> Table:
+    """Put untidied parts of one source together again."""
+    if any(part.frame.schema != parts[0].frame.schema for part in parts):
+        raise InputError(f"{parts[0].name}: a column holds vectors of unlike lengths. Make them all as long.")
+    source, position = (np.concatenate([getattr(part, name) for part in parts]) for name in ("source", "position"))
+    return replace(
+        parts[0], frame=pl.concat([part.frame for part in parts], rechunk=True), source=source, position=position
+    )
 
 
 def stack(tables: Sequence[Table]) -> Table:

@@ -19,7 +19,7 @@ from headway.diagnosis.labels.judge import better_judge
 from headway.diagnosis.result import Cluster
 from headway.diagnosis.slices.conditions import all_met
 from headway.diagnosis.slices.finder import FALSE_ALARMS, Losses, described, find
-from headway.diagnosis.slices.slice import Slice
+from headway.diagnosis.slices.slice import Slice, in_metric_units
 from headway.diagnosis.slices.standing import is_new, standing_slices
 from headway.systems.perceived import is_perceived
 
@@ -46,6 +46,8 @@ def analyse_errors(case: Case, pairs: dict[str, Pair], dev_differs: bool, suspec
     case.progress("Looking for where the errors are")
     split = list(pairs)[-1]
     rows, report = pairs[split].model, Report()
+    if not case.scorer.is_defined(rows):  # a class so rare that the rows looked into lack it
+        return Analysis(skipping("error_analysis", "A sample of the rows has labels of only one kind."))
     if not rows.features.width:
         report += skipping("slices", "It needs features.")
     calibration = check_calibration(case.task, rows)
@@ -108,10 +110,8 @@ def _slices(case: Case, rows: Rows, losses: Losses) -> tuple[Slice, ...]:
 
 
 def _in_metric_units(case: Case, found: Slice, rows: Rows, inside: Booleans) -> Slice:
-    """The search goes by each row's own loss; what can be gained is a matter of the metric."""
     rows, power = rows.with_features(()), case.scorer.metric.power
     whole, mended = case.scorer.value(rows), case.scorer.value_or_best(case.task.mended(rows, inside))
     losses = case.task.row_loss(rows) ** power
     ours, theirs = (float(np.average(losses[part], weights=rows.weight[part])) for part in (inside, ~inside))
-    levelled = (mended**power + (whole**power - mended**power) * min(theirs / ours, 1)) ** (1 / power)
-    return replace(found, ceiling=max(whole - mended, 0.0), gain=max(float(whole - levelled), 0.0))
+    return in_metric_units(found, whole, mended, theirs / ours, power)

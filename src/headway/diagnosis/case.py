@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING
 
 from headway.data.arrays import Booleans, Integers
 from headway.data.errors import listing
@@ -14,6 +15,9 @@ from headway.diagnosis.result import Caution, Finding, Need, Skip
 from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import Scorer
 from headway.metrics.units import show, show_gap
+
+if TYPE_CHECKING:
+    from headway.diagnosis.census.census import Census
 
 # The checks share one chance in twenty of a false finding: a one-sided test at 0.05 / 7 each.
 Z_CLEAR = 2.45
@@ -52,14 +56,19 @@ class Case:
     audit: Audit | None = None
     sight: Sight = PLAIN_SIGHT
     whole: Mapping[str, Rows] | None = None  # where `splits` has only the first rows, with their content perceived
+    census: "Census | None" = None  # where the rows in memory are only a sample of the table
 
     @property
     def task(self) -> Task:
         return self.scorer.task
 
     def all_of(self, split: str) -> Rows:
-        """Every row, with its columns as they were given."""
+        """Every row in memory, with its columns as they were given."""
         return (self.whole or self.splits)[split]
+
+    def size(self, split: str) -> int:
+        """How many rows its rung rests on."""
+        return self.census.sizes[split] if self.census and split in self.census.losses else len(self.all_of(split))
 
     def matters(self, cost: float) -> bool:
         return cost > 0 and cost >= self.min_cost * (1 - 1e-9)

@@ -57,15 +57,17 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
     else:
         case.progress("Looking for copies across the splits")
         train, both = case.all_of("train"), join(list(held.values()))
-        overlap = find_overlap(train, both, case.sight, case.splits["train"] if case.whole else None)
+        looked, kin = case.splits["train"] if case.whole else None, case.census.kin if case.census else None
+        overlap = find_overlap(train, both, case.sight, looked, kin)
         if overlap is not None and overlap.original is not None:
-            copied = np.flatnonzero(overlap.original >= 0)[::-1]  # dev's come first
+            copied = np.flatnonzero((overlap.original >= 0) & (overlap.original < len(train)))[::-1]  # dev's come first
             copies = both.with_features(()).take(copied), train.with_features(()).take(overlap.original[copied])
 
     barred = [giveaway.column for giveaway in giveaways if giveaway.recoding]
     hidden = overlap.hidden[: len(case.splits["train"])] if overlap else None
     challenger = train_challenger(case, held, hidden, barred) if use_features else None
     pairs = {split: challenger.pair(split, rows) if challenger else Pair(rows) for split, rows in held.items()}
+    given = case
     if overlap is not None:  # leakage spoils every other number, so it goes first
         case, pairs, leakage = _without_leak(case, pairs, overlap, challenger)
         report += leakage
@@ -89,7 +91,16 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
     dev_differs = mismatch.found and any(lead.cause == "data_mismatch" for lead in mismatch.report.leads)
     trusted = pairs if informative else {split: Pair(pair.model) for split, pair in pairs.items()}
     analysis = analyse_errors(case, trusted, dev_differs, suspected_rates(report))
+    if (split := analysis.split) and case is given and _is_sampled(case, split):
+        from headway.diagnosis.census.recount import recounted
+
+        analysis = recounted(case, analysis, held[split])
     return Results(report + analysis.report, floor, mismatch, analysis, informative, copies)
+
+
+def _is_sampled(case: Case, split: str) -> bool:
+    held = len(case.all_of(split))
+    return held > _SAMPLE or (case.census is not None and case.census.sizes[split] > held)
 
 
 def _without_leak(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from headway.data.arrays import Floats
 from headway.data.errors import listing
 from headway.data.rows import Rows
 from headway.data.tasks.base import DecisionTask, Task
@@ -11,18 +12,23 @@ from headway.metrics.confusion import count
 _ENOUGH = 3  # rows of a class before its absence from the predictions means anything
 
 
-def class_scores(task: Task, rows: Rows) -> tuple[ClassScore, ...]:
+def tally_classes(task: Task, rows: Rows) -> Floats:
+    """Return (4, scored classes): the rows of each, and its `Counts`. They add up across chunks of rows."""
+    if not isinstance(task, DecisionTask):
+        return np.zeros((4, 0))
+    cells = task.scored_cells(rows)[0]
+    sizes = np.bincount(cells.truth, minlength=cells.classes)
+    return np.array([sizes, *count(cells, rows.weight[cells.row])])[:, cells.scored]
+
+
+def class_scores(task: Task, rows: Rows, tally: Floats | None = None) -> tuple[ClassScore, ...]:
+    """With a `tally`, the rows are only a sample of those that it counts."""
     if not isinstance(task, DecisionTask):
         return ()
-    cells, names = task.scored_cells(rows)
-    counts, sizes = count(cells, rows.weight[cells.row]), np.bincount(cells.truth, minlength=cells.classes)
-
-    def share(code: int, totals: np.ndarray) -> float | None:
-        return float(counts.hits[code] / totals[code]) if totals[code] > 0 else None
-
+    names, tally = task.scored_cells(rows)[1], tally_classes(task, rows) if tally is None else tally
     return tuple(
-        ClassScore(name, int(sizes[code]), share(code, counts.given), share(code, counts.guessed))
-        for name, code in zip(names, cells.scored, strict=True)
+        ClassScore(name, int(size), hits / given if given > 0 else None, hits / guessed if guessed > 0 else None)
+        for name, (size, hits, given, guessed) in zip(names, tally.T.tolist(), strict=True)
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from headway.data.arrays import Booleans, Floats, Integers
-from headway.data.ordering import mixed_hashes
+from headway.data.ordering import lots
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,6 @@ class Draw:
 
 def draw(numbers: Integers, sizes: Floats, most: int, salt: int) -> Draw:
     """A row's uniform number depends on its own number alone, so another draw with this salt meets the same rows."""
-    hashes = mixed_hashes(np.full(len(numbers), salt, dtype=np.uint64), numbers, numbers)
-    keys = ((hashes >> np.uint64(11)) + 0.5) / 2.0**53 / sizes
+    keys = lots(numbers, salt) / sizes
     order = np.argsort(keys, kind="stable")[: most + 1]
     return Draw(numbers[order[:most]], sizes[order[:most]], np.append(keys[order], 1e300)[: most + 1], len(numbers))

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import ceil, floor, log10
+from typing import TYPE_CHECKING
 
 from headway.data.errors import InputError
 from headway.data.predictions import Predictions
+from headway.data.progress import unsaid
 from headway.data.splits import main_split, split_title
 from headway.diagnosis.case import Z_CLEAR, Case, Lead, Report, noting, skipping
 from headway.diagnosis.causes import TITLES
@@ -24,6 +26,9 @@ from headway.metrics.estimate import Z95, Estimate
 from headway.metrics.metric import Metric
 from headway.metrics.scorer import Scorer, UndefinedError
 
+if TYPE_CHECKING:
+    from headway.diagnosis.census.census import Census
+
 
 def diagnose_predictions(
     predictions: Predictions,
@@ -31,12 +36,13 @@ def diagnose_predictions(
     humans: Humans,
     min_cost: float | None = None,
     suspects: bool = False,
-    progress: Callable[[str], None] = lambda step: None,
+    progress: Callable[[str], None] = unsaid,
     audit: Audit | None = None,
     sight: Sight = PLAIN_SIGHT,
+    census: "Census | None" = None,
 ) -> Diagnosis:
-    """`min_cost` is a difference between two values of the metric."""
-    case, report = open_case(predictions, metric, humans, min_cost, progress)
+    """`min_cost` is a difference between two values of the metric. With a `census`, the rows are a sample."""
+    case, report = open_case(predictions, metric, humans, min_cost, progress, census)
     case = replace(case, folded=predictions.folded, audit=audit, sight=sight)
     looked, main = case, main_split(predictions.splits)
     if content := case.sight.columns(case.splits[main].features):
@@ -49,7 +55,8 @@ def diagnose_predictions(
     except UndefinedError as error:  # on the part of a split that the challenger was judged on
         results = run_checks(looked, use_features=False)
         report += skipping("challenger", f"Too few rows: {error}.")
-    classes = class_scores(case.task, case.splits[main]) if main != "test" else ()
+    tally = census.classes[main] if census else None
+    classes = class_scores(case.task, case.splits[main], tally) if main != "test" else ()
     report += Report(cautions=never_predicted(classes, split_title(main))) + results.report
 
     listed = None
@@ -101,14 +108,14 @@ def diagnose_predictions(
 
 def open_case(
     predictions: Predictions, metric: Metric, humans: Humans,
-    min_cost: float | None, progress: Callable[[str], None],
+    min_cost: float | None, progress: Callable[[str], None], census: "Census | None" = None,
 ) -> tuple[Case, Report]:  # fmt: skip
     progress("Scoring the rungs")
     scorer, main = Scorer(predictions.task, metric), main_split(predictions.splits)
-    losses, report = {}, Report()
+    losses, report = {}, noting(*census.notes if census else ())
     for split, rows in predictions.splits.items():
         try:
-            losses[split] = scorer.loss(rows)
+            losses[split] = (census and census.losses.get(split)) or scorer.loss(rows)
         except UndefinedError as error:
             if split == main:
                 raise InputError(
@@ -126,7 +133,7 @@ def open_case(
         )
         for split in losses
     }
-    return Case(scorer, splits, losses, general, target, min_cost, large, progress), report
+    return Case(scorer, splits, losses, general, target, min_cost, large, progress, census=census), report
 
 
 def _rank(lead: Lead) -> tuple[bool, float, int]:
@@ -146,7 +153,7 @@ def _more_rows(case: Case, leads: Sequence[Lead], main: str) -> list[Need]:
         ways = [(above / (case.large - cost.value)) ** 2] if cost.value < case.large else []
         if case.matters(cost.value):  # with four chances in five, if the gap is as large as it looks
             ways.append((below / Z95 * (Z_CLEAR + 0.84) / cost.value) ** 2)
-        more = len(case.splits[lead.split]) * (max(min(ways, default=4), 1.5) - 1)
+        more = case.size(lead.split) * (max(min(ways, default=4), 1.5) - 1)
         step = 10 ** max(floor(log10(max(more, 1))) - 1, 1)
         wanted[lead.split] = max(
             wanted.get(lead.split, (0, lead)), (ceil(more / step) * step, lead), key=lambda w: w[0]
@@ -197,7 +204,7 @@ def _rungs(case: Case, results: Results) -> dict[str, Rung]:
     def rung(loss: Estimate) -> Rung:
         return Rung.of(case.scorer.metric.from_loss(loss))
 
-    rungs = {split: replace(rung(loss), n=len(case.splits[split])) for split, loss in case.losses.items()}
+    rungs = {split: replace(rung(loss), n=case.size(split)) for split, loss in case.losses.items()}
     if results.floor.loss is None:
         return rungs
     target = None if case.human_target is None else rung(case.human_target).value

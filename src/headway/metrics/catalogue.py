@@ -36,8 +36,8 @@ _TABLE = [
         for title, lean in _LEANS.items()
     ),
     Metric("log_loss", "log loss", means.log_loss, is_rate=False, needs_proba=True),
-    _score("roc_auc", "ROC AUC", ranking.roc_auc, needs_proba=True),
-    _score("average_precision", "average precision", ranking.average_precision, needs_proba=True),
+    _score("roc_auc", "ROC AUC", ranking.roc_auc, needs_proba=True, ranks=True),
+    _score("average_precision", "average precision", ranking.average_precision, needs_proba=True, ranks=True),
     Metric("cost", "cost per row", means.error, is_rate=False, follows_threshold=True),
     Metric("mae", "MAE", means.absolute_error, is_rate=False),
     Metric("rmse", "RMSE", means.squared_error, is_rate=False, power=2),

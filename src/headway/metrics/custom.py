@@ -13,6 +13,7 @@ from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 from headway.metrics.intervals import step
 from headway.metrics.metric import Metric, Reading
+from headway.metrics.totals import ALONE, Totals
 
 _BLOCKS = 60
 _PROBA_NAMES = {"proba", "probas", "probabilities", "scores", "y_proba", "y_prob", "y_score"}
@@ -66,7 +67,7 @@ def custom_metric(call: Callable[..., Any], task: Task, rows: Rows) -> Metric:
     def loss(task: Task, rows: Rows) -> float:
         return sign * (function(task, rows) - best)
 
-    def read(task: Task, rows: Rows) -> Reading | None:
+    def read(task: Task, rows: Rows, totals: Totals = ALONE) -> Reading | None:
         typical = 1.5 * abs(chance - best)  # a random answer is not always a wrong one
         return _jackknife(partial(loss, task), rows.with_features(()), typical)
 

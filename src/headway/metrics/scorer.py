@@ -6,7 +6,7 @@ from headway.data.arrays import Floats, Integers, sums
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 from headway.metrics.estimate import Estimate
-from headway.metrics.intervals import difference_interval, loss_interval
+from headway.metrics.intervals import Spread, difference_interval, spread_interval
 from headway.metrics.metric import Metric, Reading
 
 
@@ -42,7 +42,11 @@ class Scorer:
 
     def loss(self, rows: Rows) -> Estimate:
         reading = self._read(rows)
-        raised = loss_interval(reading.loss, reading.pull, reading.reach, _units(reading, rows), self.metric.is_rate)
+        return self.estimate(reading.loss, Spread.of(reading.pull, reading.reach, _units(reading, rows)))
+
+    def estimate(self, loss: float, spread: Spread) -> Estimate:
+        """Both are as the metric reads them: of the squared error, say, and not of its root."""
+        raised = spread_interval(loss, spread, self.metric.is_rate)
         return Estimate(*(end ** (1 / self.metric.power) for end in (raised.value, raised.low, raised.high)))
 
     def excess(self, rows: Rows, other: Rows) -> Estimate:

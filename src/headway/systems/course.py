@@ -13,6 +13,7 @@ from headway.data.ordering import in_content_order, independent_units, mixed_has
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 from headway.metrics.scorer import Scorer
+from headway.systems.features.embedded import Backbones
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Course:
     code: tuple[Callable[..., Any], ...] = ()  # all of the user's own, a metric's too
     scorer: Scorer | None = None  # for a threshold
     is_target: Booleans | None = None  # marks the train rows that are known to be like dev's
-    find_copies: Callable[[Rows, Rows], Booleans] | None = None  # marks the train rows that held-out rows are copies of
+    # Marks the train rows that held-out rows are copies of, as seen through some backbones.
+    find_copies: Callable[[Rows, Rows, Backbones], Booleans] | None = None
     unlabelled: pl.DataFrame | None = None  # the features of more rows like dev's
     noise: tuple[str, ...] = ()  # files of recorded noise
     names_backbone: bool = False  # the user has chosen one

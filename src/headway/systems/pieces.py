@@ -16,7 +16,7 @@ from headway.data.sentences import Sentences
 from headway.systems.augmenting.copies import grouped, with_columns_of
 from headway.systems.augmenting.step import Augmented, augmented
 from headway.systems.course import Course
-from headway.systems.features.embedded import backbones_to_use
+from headway.systems.features.embedded import backbones_of, backbones_to_use
 from headway.systems.folds import cross_fitted
 from headway.systems.learners.base import Effort
 from headway.systems.member import Fitted, fit_member
@@ -104,11 +104,12 @@ def train_rows(course: Course, recipe: Recipe) -> Booleans:
     """Mark the train rows that a recipe learns from."""
     if not recipe.uses("drop_copies") or course.find_copies is None:
         return np.ones(len(course.train), dtype=bool)
-    if "copies" not in course.cache:
-        course.cache["copies"] = course.find_copies(course.train, join([course.train_dev, course.dev]))
-    if (~course.cache["copies"]).sum() < 10:
+    backbones = backbones_of(recipe)
+    if (name := ("copies", *backbones.items())) not in course.cache:
+        course.cache[name] = ~course.find_copies(course.train, join([course.train_dev, course.dev]), backbones)
+    if course.cache[name].sum() < 10:
         raise InputError("Next to no train rows are free of the leak. Split the data again, by group.")
-    return ~course.cache["copies"]
+    return course.cache[name]
 
 
 def _fitted(course: Course, recipe: Recipe, open_dev: Rows, effort: Effort, checks: bool) -> Fitted:

@@ -11,7 +11,7 @@ import polars as pl
 
 from headway.api.backbones import AUTO, column_and_name
 from headway.api.projects.data_files import file_names
-from headway.api.projects.new_rows import Kinds, features_of, matched, read_new
+from headway.api.projects.new_rows import Kinds, Misfits, features_of, matched, read_new
 from headway.api.projects.workspace import Workspace
 from headway.data.classes import find_class
 from headway.data.errors import InputError, counted, listing, shorten
@@ -76,7 +76,9 @@ def unlabelled_rows(work: Workspace, table: StoredTable, course: Course, kinds: 
         raise InputError("Taggers cannot learn from unlabelled rows. Leave out --unlabelled.")
     read = read_new(_source(work, "unlabelled", given), kinds, work.settings.data.get("encoding"))
     ours = course.dev.features
-    features = pl.DataFrame(features_of(work, read, matched(ours.columns, read, kinds, "this project"), kinds))
+    cells, misfits = features_of(read, matched(ours.columns, read, kinds, "this project"), kinds)
+    work.notes += Misfits().add(misfits, read.frame.height).notes()
+    features = pl.DataFrame(cells)
     own = work.store.dataset(table, [split for split, size in table.sizes.items() if size]).rows.features
     is_known = np.zeros(features.height, dtype=bool)
     for columns in (ours.columns, *([column] for column in media_in(ours))):

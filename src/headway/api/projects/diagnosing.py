@@ -20,7 +20,7 @@ from headway.data.rows import Rows
 from headway.diagnosis.content.sight import Sight
 from headway.diagnosis.humans.ladder import Humans
 from headway.diagnosis.labels.audit import ENOUGH, Audit
-from headway.diagnosis.leakage.copies import copied_rows
+from headway.diagnosis.leakage.removal import leaking_rows
 from headway.diagnosis.result import Diagnosis
 from headway.diagnosis.training import with_training
 from headway.diagnosis.verdict import diagnose_predictions
@@ -89,7 +89,7 @@ def answers_of(work: Workspace, run: Run, dataset: Dataset) -> dict[str, Rows]:
     """Return the answers for every open split. A try stores those for dev alone, and its model gives the rest."""
     splits = {}
     if run.has_model and run.recipe and "train" not in run.outputs:
-        course, system = replace(course_of(dataset), find_copies=copied_rows), load_system(work, run)
+        course, system = replace(course_of(dataset), find_copies=leaking_rows), load_system(work, run)
         for split, rows in seen_answers(course, run.recipe, system).items():
             splits[split] = work.adopted(rows, rows, system.task)
     for split in (split for split in UNSEALED if split in run.outputs):

@@ -1,76 +1,127 @@
-"""Answering new rows with a saved model."""
+"""Answering new rows with a saved model, a piece at a time."""
 
 import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from headway.api.output import check_table_output, ending, write_table
+from headway.api.output import check_table_output, ending, write_parts
+from headway.api.partitions import mapper_on
 from headway.api.projects import tag_files
-from headway.api.projects.new_rows import features_of, matched, read_new
+from headway.api.projects.answering import Answerer, Part
+from headway.api.projects.new_rows import Kinds, Misfits, names_one_of, read_new
 from headway.api.projects.workspace import Workspace
-from headway.data.errors import InputError, counted, listing
-from headway.data.header import key
-from headway.data.sentences import WORD
+from headway.data.errors import InputError, counted
+from headway.data.files import Raw
+from headway.data.progress import unsaid
+from headway.data.sources import title_of
+from headway.data.streaming.cutting import PIECE_CELLS, Cutter
+from headway.data.streaming.mapping import telling
+from headway.data.streaming.pieces import Piece
 from headway.data.table import Table
 from headway.data.tokens import Tokens
 from headway.data.untagged import read_untagged
 from headway.store.records import Run
-from headway.systems.features.embedded import embed_ahead
+from headway.systems.features.embedded import backbones_of
 from headway.systems.saving import from_bytes
 from headway.systems.system import System
 
+_PIECE_ROWS = 100_000
 
-def load_system(work: Workspace, run: Run) -> System:
-    return from_bytes(work.store.model(run), work.consent.vet)
+
+def load_system(work: Workspace, run: Run, vet: Callable[[Sequence[str]], None] | None = None) -> System:
+    backbones = backbones_of(run.recipe).values() if run.recipe else ()
+    return from_bytes(work.store.model(run), vet or work.consent.vet, backbones)
 
 
 def predict_rows(
-    work: Workspace, run: Run, source: Any, out: str | os.PathLike[str] | None, encoding: str | None
-) -> pl.DataFrame:
-    """Return the input's rows with the columns of answers, having written them to `out`."""
+    work: Workspace, run: Run, source: Any, out: str | os.PathLike[str] | None,
+    encoding: str | None, cluster: str | None, keep: Callable[[pl.DataFrame], None],
+) -> None:  # fmt: skip
+    """Hand each run of the input's rows, with the columns of answers, to `keep`; and write them all to `out`."""
     path, as_tags = None, out is not None and run.task.has_sentences and ending(Path(out)) in tag_files.ENDINGS
     if out is not None:
         path = (
             tag_files.check_tag_output(work, out, source) if as_tags else check_table_output(out, "prediction", source)
         )
-    system = load_system(work, run)
+    classes = list[str]()
+
+    def vet(types: Sequence[str]) -> None:
+        work.consent.vet(types)
+        classes.extend(types)
+
+    system, layout = load_system(work, run, vet), work.tables[run.table].layout
     work.progress("Reading the rows")
-    tokens = None
     if system.task.has_sentences:
-        sentence = work.tables[run.table].layout.roles["sentence"][0]
-        table, tokens = read_untagged(source, system.task.class_names, system.columns, sentence, encoding)
+        table, tokens = read_untagged(
+            source, system.task.class_names, system.columns, layout.roles["sentence"][0], encoding
+        )
+        parts, rows = _sentences(system, table, tokens), table.frame.height
     else:
-        table = read_new(source, system.kinds, encoding)
-    work.notes += table.notes
-    frame = _answered(work, run, system, table, tokens)
-    if path is not None:
-        work.progress("Writing the predictions")
-        if as_tags and tokens:
-            tag_files.write_tags(work, path, table, tokens, frame["prediction"], encoding)
-        else:
-            work.notes += write_table(frame, path)
-    return frame
+        parts, rows = _pieces(source, system, encoding)
+    answerer = Answerer(system, run.name, work.tables[run.table].absent, unsaid if cluster else work.progress)
+
+    def frames() -> Iterator[pl.DataFrame]:
+        misfits, doing = Misfits(), f"Predicting {counted(rows, system.task.row_name)}"
+        with mapper_on(cluster, here=map, modules=classes) as mapper:
+            for answered in telling(mapper(answerer, parts), len(parts), doing, work.progress):
+                work.notes += [note for note in answered.notes if note not in work.notes]
+                if answered.frame is not None:
+                    misfits.add(answered.misfits, answered.frame.height)
+                    keep(answered.frame)
+                    yield answered.frame
+        if not misfits.rows:
+            raise InputError(f"{source} has no rows of data.")
+        work.notes += misfits.notes()
+
+    if path is not None and as_tags:
+        tags = pl.concat([frame["prediction"] for frame in frames()])
+        tag_files.write_tags(work, path, table, tokens, tags, encoding)
+    elif path is not None:
+        changes = write_parts(frames(), path)
+        work.notes += changes
+    else:
+        for _ in frames():
+            pass
 
 
-def _answered(work: Workspace, run: Run, system: System, table: Table, tokens: Tokens | None) -> pl.DataFrame:
-    words, chain = (tokens.words(table), tokens.chain) if tokens else ([], None)
-    names = matched([name for name in system.columns if not (words and name == WORD)], table, system.kinds, run.name)
-    features = pl.DataFrame([*words, *features_of(work, table, names, system.kinds)])
-    work.progress(f"Predicting {counted(table.frame.height, system.task.row_name)}")
-    try:
-        embed_ahead(system.sources, features, work.progress)
-        answers = system.task.output_columns(system.answer_unlabelled(features, table.frame.height, chain))
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"The model of {run.name} failed: {error}. Train it again: headway fit --run {run.name}."
-        ) from error
-    gone = {f"proba_{name}" for name in work.tables[run.table].absent}  # classes that only other tables have
-    answers = [cells for cells in answers if cells.name not in gone]
-    frame = table.written([found for name, found in names.items() if system.kinds[name].startswith("number")])
-    if replaced := [name for name in frame.columns if key(name) in {key(cells.name) for cells in answers}]:
-        work.note(f"The input's own {listing(replaced)} was replaced.")
-    return frame.drop(replaced).with_columns(answers)
+def _pieces(source: Any, system: System, encoding: str | None) -> tuple[list[Part], int]:
+    """Return also about how many rows there are."""
+    cutter = Cutter(names_one_of(system.kinds), encoding, most_rows=_rows_a_piece(system))
+    cut = cutter(source, title_of(None))
+    if not (count := len(cut.pieces)):
+        read_new(cut.given, system.kinds, encoding)  # which says why there are no rows
+    places = [(number == 0, number == count - 1) for number in range(count)]
+    parts = [
+        partial(_read, piece, cut.separator, ends, cut.rows, system.kinds)
+        for piece, ends in zip(cut.pieces, places, strict=True)
+    ]
+    return [*parts], cut.rows
+
+
+def _read(piece: Piece, separator: str, ends: tuple[bool, bool], rows: int, kinds: Kinds) -> tuple[Table, None]:
+    table = piece.read()
+    thinning = 1.0 if all(ends) else rows / max(table.frame.height, 1)
+    return read_new(Raw(table, separator, thinning, ends), kinds, None), None
+
+
+def _sentences(system: System, table: Table, tokens: Tokens) -> list[Part]:
+    """A piece ends with a sentence."""
+    starts = np.flatnonzero(tokens.opens)
+    bounds = [*starts[np.unique(starts // _rows_a_piece(system), return_index=True)[1]], table.frame.height]
+    return [partial(_held, table.part(a, b - a), replace(tokens, opens=tokens.opens[a:b])) for a, b in pairwise(bounds)]
+
+
+def _held(table: Table, tokens: Tokens) -> tuple[Table, Tokens]:
+    return table, tokens
+
+
+def _rows_a_piece(system: System) -> int:
+    """There is a column of answers for each class."""
+    return min(_PIECE_ROWS, PIECE_CELLS // (len(system.task.label_choices) + 1))

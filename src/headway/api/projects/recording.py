@@ -26,7 +26,7 @@ from headway.data.predictions import Predictions
 from headway.data.rows import Rows, join
 from headway.data.splits import BLANK, SPLITS
 from headway.data.splitting.assign import read_target, target_rows
-from headway.diagnosis.leakage.copies import copied_rows
+from headway.diagnosis.leakage.removal import leaking_rows
 from headway.metrics.scorer import UndefinedError
 from headway.store.marks import CORRECTION
 from headway.store.records import Run, StoredTable, now, versions
@@ -66,7 +66,7 @@ def open_course(work: Workspace, table: StoredTable, recipe: Recipe) -> Course:
     named = (column_and_name(one)[1] for one in work.settings.data.get("backbone") or ())
     return replace(
         course, kinds=kinds, factories=factories, code=code, scorer=scorer, is_target=is_target,
-        find_copies=copied_rows, unlabelled=unlabelled_rows(work, table, course, kinds), noise=noise_files(work),
+        find_copies=leaking_rows, unlabelled=unlabelled_rows(work, table, course, kinds), noise=noise_files(work),
         names_backbone=any(name != AUTO for name in named),
     )  # fmt: skip
 

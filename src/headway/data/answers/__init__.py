@@ -1,6 +1,7 @@
 """Reading the labels and a model's outputs out of a table: one reader for each task."""
 
 from dataclasses import replace
+from functools import partial
 
 from headway.data.answers.classification import read_class_labels, read_classification
 from headway.data.answers.inference import infer_task, infer_task_of_labels
@@ -24,7 +25,13 @@ _OF_CLASSES = {"classification": read_class_labels, "tagging": read_tag_labels}
 
 def read_answers(table: Table, roles: Roles, splits: Integers, choices: Choices) -> Answers:
     task = _checked(choices.task or infer_task(table, roles, splits), table, roles, choices)
-    return _READERS[task](table, roles, splits, choices.positive)
+    answers = _READERS[task](table, roles, splits, choices.positive)
+    return replace(answers, again=answers.again or partial(_anew, task, roles))
+
+
+def _anew(task: str, roles: Roles, table: Table, splits: Integers) -> Answers:
+    """Most readers decide nothing, so any rows can be read alone."""
+    return _READERS[task](table, roles, splits, None)
 
 
 def read_labels(table: Table, roles: Roles, splits: Integers, choices: Choices) -> Answers:

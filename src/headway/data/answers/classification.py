@@ -1,24 +1,23 @@
 """Classes as labels, with predictions, probabilities or both."""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from headway.data.answers.inference import are_probabilities
 from headway.data.answers.result import NO_ANSWER, Answers
-from headway.data.arrays import Booleans, Floats, Integers
+from headway.data.arrays import Booleans, Floats, Integers, all_classes
 from headway.data.classes import Classes, class_key, conventional_positive, find_class, gather_classes, usual_positive
 from headway.data.errors import InputError, listing
+from headway.data.limits import MOST_CLASSES
 from headway.data.numbers import as_text, is_missing, to_numbers
 from headway.data.probabilities import check_sums, read_probabilities
 from headway.data.roles import Roles
 from headway.data.splits import SPLITS
 from headway.data.table import Table
 from headway.data.tasks.classification import Classification
-
-MOST_CLASSES = 5000
 
 
 def read_classification(table: Table, roles: Roles, splits: Integers, positive: str | None) -> Answers:
@@ -30,6 +29,11 @@ def read_classification(table: Table, roles: Roles, splits: Integers, positive: 
     guesses = as_text(table.frame[roles.prediction]) if roles.prediction else None
     truths = _without_placeholders(as_text(table.frame[label]), guesses, roles)
     _check_count(table, truths, guesses)
+    if len(roles.probas) > MOST_CLASSES:
+        raise InputError(
+            f"{table.name} has {len(roles.probas):,} columns of probabilities, past the limit of {MOST_CLASSES:,} "
+            "classes. Keep the prediction column alone, or merge the rarest classes."
+        )
     roles = _by_class_name(roles, truths, notes)
     classes = gather_classes(truths, guesses, roles.probas)
     labels = classes.codes(truths)
@@ -41,21 +45,51 @@ def read_classification(table: Table, roles: Roles, splits: Integers, positive: 
     open_rows = labelled & (splits != SPLITS.index("test"))
     open_rows = open_rows if open_rows.any() else labelled
     chosen = None if positive is None else _named_class(table, classes, positive)
-    proba = None
+    sides = None
     if roles.proba or len(roles.probas) == 1:
-        proba, chosen = _from_one_column(table, roles, splits, classes, chosen, labels, prediction, open_rows)
-    elif roles.probas:
-        proba = _from_all_columns(table, roles, splits, classes)
-        _check_agreement(table, proba, prediction)
+        sides = _sides_of_one_column(table, roles, splits, classes, chosen, labels, prediction, open_rows)
+        chosen = sides[1] if chosen is None else chosen
     if chosen is None and len(classes.names) == 2:
         chosen = usual_positive(classes.names, labels[open_rows])
 
-    if proba is not None:
-        decidable = (prediction < 0) & ~np.isnan(proba).any(axis=1)
-        prediction = np.where(decidable, proba.argmax(axis=1), prediction)
-    column = roles.prediction or roles.proba or next(iter(roles.probas.values()))
-    table.refuse(np.logical_and(labelled, prediction < 0), column, NO_ANSWER)
-    return Answers(Classification(classes.names, chosen), labelled, labels, prediction, proba, tuple(notes))
+    reader = _Reader(Classification(classes.names, chosen), roles, classes, sides)
+    answers = reader.completed(table, splits, labels, prediction)
+    if answers.proba is not None and sides is None:
+        _check_agreement(table, answers.proba, prediction)
+    return replace(answers, notes=tuple(notes), again=reader)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """All that was decided about a table."""
+
+    task: Classification
+    roles: Roles
+    classes: Classes
+    sides: tuple[int, int] | None  # with one column of probabilities: the other class, and its own
+
+    def __call__(self, table: Table, splits: Integers) -> Answers:
+        columns = [table.frame[name] if name else None for name in (self.roles.label, self.roles.prediction)]
+        codes = [np.full(len(splits), -1) if c is None else self.classes.codes(c) for c in columns]
+        return self.completed(table, splits, *codes)
+
+    def completed(self, table: Table, splits: Integers, labels: Integers, prediction: Integers) -> Answers:
+        roles = self.roles
+        proba: Floats | None = None
+        if self.sides is not None:
+            values = read_probabilities(table, [_first_proba(roles)], splits)
+            proba = np.zeros((len(values), len(self.classes.names)))
+            proba[:, self.sides] = all_classes(values)
+        elif roles.probas:
+            proba = _from_all_columns(table, roles, splits, self.classes)
+        if proba is not None and (prediction < 0).any():
+            prediction = np.where((prediction < 0) & ~np.isnan(proba).any(axis=1), proba.argmax(axis=1), prediction)
+        table.refuse((labels >= 0) & (prediction < 0), roles.prediction or _first_proba(roles), NO_ANSWER)
+        return Answers(self.task, labels >= 0, labels, prediction, proba)
+
+
+def _first_proba(roles: Roles) -> str:
+    return roles.proba or next(iter(roles.probas.values()))
 
 
 def read_class_labels(table: Table, roles: Roles, positive: str | None) -> Answers:
@@ -165,12 +199,12 @@ def _check_agreement(table: Table, proba: Floats, prediction: Integers) -> None:
             )
 
 
-def _from_one_column(
+def _sides_of_one_column(
     table: Table, roles: Roles, splits: Integers, classes: Classes,
     chosen: int | None, labels: Integers, prediction: Integers, open_rows: Booleans,
-) -> tuple[Floats, int]:  # fmt: skip
-    """Return the probabilities of both classes, and which of them is the positive one."""
-    column = roles.proba or next(iter(roles.probas.values()))
+) -> tuple[int, int]:  # fmt: skip
+    """Return the class that the column is not about, and the one that it is."""
+    column = _first_proba(roles)
     # A class that only turns up outside train has no probability, and must not stop the reading.
     trained = labelled if (labelled := open_rows & (splits == 0)).any() else open_rows
     pair = np.union1d(labels[trained], prediction[prediction >= 0]) if len(classes.names) > 2 else np.arange(2)
@@ -193,10 +227,7 @@ def _from_one_column(
             f'{table.name}: {column} should be the probability of "{classes.names[own]}", but it does not rise '
             f'with that class. If it belongs to "{other}", call it proba_{other}.'
         )
-    proba = np.zeros((len(values), len(classes.names)))
-    proba[:, pair] = 1 - values[:, None]
-    proba[:, own] = values
-    return proba, int(own if chosen is None else chosen)
+    return int(pair[pair != own][0]), own
 
 
 def _tracked(values: Floats, codes: Integers, pair: Integers) -> int | None:

@@ -11,10 +11,11 @@ import polars as pl
 from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError, counted, listing
 from headway.data.media import TEXT, is_media, medium_or_text
+from headway.data.progress import Say
 from headway.data.splits import split_title
 from headway.diagnosis.case import Case, Report, noting
 from headway.diagnosis.content.reading import leniently
-from headway.diagnosis.content.sight import NOUNS, affordable
+from headway.diagnosis.content.sight import NOUNS, Sight, affordable
 from headway.diagnosis.result import Caution
 from headway.systems.features.embedded import items_of
 from headway.systems.perceived import perceived
@@ -48,29 +49,28 @@ def look(case: Case, columns: Sequence[str]) -> tuple[Case, Report]:
         if not cells.count():
             continue
         try:
-            whole, faults = _perceived(case, cells, case.sight.backbones.get(name), np.flatnonzero(unsealed))
+            whole, faults = perceive(cells, case.sight, np.flatnonzero(unsealed), case.progress)
         except InputError as error:  # a run's backbone has gone
             report += noting(f"{name} was diagnosed without its backbone. {error}")
             if not is_media(cells):
                 continue
-            whole, faults = _perceived(case, cells, None, np.flatnonzero(unsealed))
+            whole, faults = perceive(cells, replace(case.sight, backbones={}), np.flatnonzero(unsealed), case.progress)
         report += _unreadable(name, faults)
         for (split, rows), (start, stop) in zip(list(splits.items()), pairwise(bounds), strict=True):
             splits[split] = replace(rows, features=rows.features.with_columns(whole[start:stop]))
     return replace(case, splits=splits, whole=case.splits), report
 
 
-def _perceived(
-    case: Case, cells: pl.Series, backbone: Backbone | None, unsealed: Integers
-) -> tuple[pl.Series, dict[Item, str]]:
-    medium, keep = medium_or_text(cells), case.sight.keep
-    case.progress(f"Reading {cells.drop_nulls().n_unique():,} {NOUNS[medium]}")
+def perceive(cells: pl.Series, sight: Sight, unsealed: Integers, say: Say) -> tuple[pl.Series, dict[Item, str]]:
+    """Return the column perceived, and what is wrong with each unreadable file. `unsealed` rows set the scales."""
+    medium, backbone, keep = medium_or_text(cells), sight.backbones.get(cells.name), sight.keep
+    say(f"Reading {cells.drop_nulls().n_unique():,} {NOUNS[medium]}")
     items = items_of(cells)
     measures, faults = leniently(lambda some: traits(medium, some, keep=keep), items)
     items = [None if item in faults else item for item in items]
     plain = [] if medium == TEXT else [Backbone(medium, PLAIN)]
     sources = dict.fromkeys([backbone, *plain] if backbone else plain)
-    depths = [depth for source in sources for depth in embed(source, items, say=case.progress, keep=keep)]
+    depths = [depth for source in sources for depth in embed(source, items, say=say, keep=keep)]
     chosen = np.random.default_rng(0).permutation(unsealed[~np.isnan(depths[0][unsealed, 0])])[:_SAMPLE]
     if len(chosen) < 2:
         return perceived(cells, depths[:1], depths[0][:, :_GIST], measures), faults

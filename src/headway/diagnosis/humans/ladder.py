@@ -101,7 +101,9 @@ def two_by_three(case: Case, predictions: Predictions, humans: Humans) -> dict[s
     def cell(split: str, chosen: pl.Series | None = None) -> Rung | None:
         if split not in case.splits or (chosen is not None and chosen.sum() < FEWEST):
             return None
-        rows = case.splits[split] if chosen is None else case.splits[split].take(chosen.to_numpy())
+        if chosen is None:
+            return Rung.of(metric.from_loss(case.losses[split]), n=case.size(split))
+        rows = case.splits[split].take(chosen.to_numpy())
         try:
             return Rung.of(metric.from_loss(case.scorer.loss(rows)), n=len(rows))
         except UndefinedError:

@@ -115,6 +115,6 @@ def check_test_copies(case: Case) -> Report:
     """Count the test rows that are in train, by their features alone."""
     if "train" not in case.splits or "test" not in case.splits:
         return Report()
-    share = copied_share(case.all_of("train"), case.all_of("test"))
+    share = copied_share(case.all_of("train"), case.all_of("test"), case.census.kin if case.census else None)
     summary = f"{share:.1%} of the test rows are copies of train rows, so the test score may be too good."
     return Report(cautions=(Caution("overlap", summary),) if share else ())

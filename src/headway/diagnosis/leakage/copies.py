@@ -10,9 +10,10 @@ from headway.data.arrays import Array, Booleans, Integers
 from headway.data.features import as_numbers, is_free_text, media_in
 from headway.data.media import is_media
 from headway.data.ordering import row_hashes, shared_files
-from headway.data.rows import Rows
+from headway.data.rows import Rows, join
 from headway.diagnosis.content.sight import PLAIN_SIGHT, Sight
 from headway.diagnosis.leakage.items import Items
+from headway.diagnosis.leakage.kin import Kin
 from headway.diagnosis.leakage.neighbours import Space, closeness
 from headway.diagnosis.leakage.overlap import HIDDEN, Overlap, label_agreement, merged, near_overlap, surplus_of
 from headway.systems.perceived import all_bare
@@ -22,18 +23,23 @@ _ROOM_TO_REMOVE = 5  # a sample shows a leak, but mending it takes more
 _DISTANCES = 250_000_000  # for the first look; twelve times as many once it finds something
 
 
-def find_overlap(train: Rows, held: Rows, sight: Sight = PLAIN_SIGHT, looked: Rows | None = None) -> Overlap | None:
+def find_overlap(
+    train: Rows, held: Rows, sight: Sight = PLAIN_SIGHT, looked: Rows | None = None, kin: Kin | None = None
+) -> Overlap | None:
     """Return every kind of overlap as one, named after the largest.
 
-    `looked` is the first rows of train, where they and `held` have had their content perceived.
+    `looked` is the first rows of train, where they and `held` have had their content perceived. With `kin`, train
+    is a sample, and the overlap counts the twins as further rows of it.
     """
+    train = train if kin is None else join([train, kin.twins])
     found = [_shared_groups(train, held), _shared_ids(train, held)]
     seen, held = held, replace(held, features=all_bare(held.features))
     found.append(_shared_files(train, held))
     ours, theirs = Items.of(train), Items.of(held)
     if columns := comparable_columns(ours.rows.features, theirs.rows.features):
         nearby = (ours.rows, theirs.rows) if looked is None else (looked, seen)
-        for overlap in filter(None, (_copies(ours.rows, theirs.rows, columns), _near_copies(*nearby, columns))):
+        near = _near_copies(*nearby, columns) if kin is None else _near_copies_in_balls(train, held, columns, kin)
+        for overlap in filter(None, (_copies(ours.rows, theirs.rows, columns, kin), near)):
             linked, unseen, examined = (
                 theirs.spread(mask) for mask in (overlap.linked, overlap.unseen, overlap.examined)
             )
@@ -71,16 +77,16 @@ def comparable_columns(train: pl.DataFrame, held: pl.DataFrame) -> list[str]:
 
 def _by_key(kind: str, certain: bool, train_keys: Integers, held_keys: Integers) -> Overlap | None:
     keys, sizes = np.unique(train_keys, return_counts=True)
-    shared = _among(keys, held_keys)
+    shared = among(keys, held_keys)
     if not shared.any():
         return None
     fits = sizes[shared].cumsum() <= HIDDEN * len(train_keys)  # keys are hashes, so this is a random choice
     hidden = keys[shared][fits]
-    linked = _among(held_keys, keys)
-    return Overlap(kind, certain, linked, _among(held_keys, hidden), _among(train_keys, hidden), np.ones_like(linked))
+    linked = among(held_keys, keys)
+    return Overlap(kind, certain, linked, among(held_keys, hidden), among(train_keys, hidden), np.ones_like(linked))
 
 
-def _among(keys: Integers, others: Integers) -> Booleans:
+def among(keys: Integers, others: Integers) -> Booleans:
     return pl.Series(keys).is_in(pl.Series(others).implode()).to_numpy()
 
 
@@ -126,7 +132,7 @@ def _shuffled(features: pl.DataFrame, rows: int, seed: int) -> pl.DataFrame:
     return pl.DataFrame([cells.gather(rng.integers(len(cells), size=rows)) for cells in features])
 
 
-def _copies(train: Rows, held: Rows, columns: list[str]) -> Overlap | None:
+def _copies(train: Rows, held: Rows, columns: list[str], kin: Kin | None = None) -> Overlap | None:
     train_keys, held_keys = (row_hashes(rows.features[:, columns], len(rows)) for rows in (train, held))
     for cells in filter(is_media, held.features[:, columns]):  # two files that are missing are not the same one
         held_keys = held_keys + cells.is_null().to_numpy()
@@ -134,18 +140,35 @@ def _copies(train: Rows, held: Rows, columns: list[str]) -> Overlap | None:
     linked = twin >= 0
     if not linked.any():
         return None
-    surplus = surplus_of(linked, pl.Series(train_keys).is_duplicated().to_numpy()) > 4
+    surplus = surplus_of(linked, _repeated(train_keys) if kin is None else kin.repeated) > 4
     agreement = label_agreement(train, held.labels, twin)
     by_chance = 0.0
     if len(columns) > 1:
         made = [row_hashes(_shuffled(train.features[:, columns], n, n), n) for n in (len(train), 5001)]
-        by_chance = _among(made[1], made[0]).mean() / linked.mean()
+        by_chance = among(made[1], made[0]).mean() / linked.mean()
     elif not (surplus or is_free_text(train.features[columns[0]]) or is_media(train.features[columns[0]])):
         return None
     if by_chance > 0.5 or (not surplus and (by_chance > 0.01 or agreement < 0.97)):
         return None
     overlap = _by_key("copies", surplus and agreement > 0.9, train_keys, held_keys)
     return overlap and replace(overlap, original=twin)
+
+
+def _repeated(keys: Integers) -> Booleans:
+    return pl.Series(keys).is_duplicated().to_numpy()
+
+
+def _near_copies_in_balls(train: Rows, held: Rows, columns: list[str], kin: Kin) -> Overlap | None:
+    """Examine only the held-out rows whose surroundings are all at hand."""
+    if kin.balls is None or not len(inside := np.flatnonzero(kin.balls.hold(held.features, inner=True))):
+        return None
+    if (found := _near_copies(kin.nearby, held.take(inside), columns)) is None:
+        return None
+    linked, unseen, examined = (
+        np.isin(np.arange(len(held)), inside[mask]) for mask in (found.linked, found.unseen, found.examined)
+    )
+    ours, theirs = (row_hashes(rows.features, len(rows)) for rows in (train, kin.nearby.take(found.hidden)))
+    return Overlap(found.kind, found.certain, linked, unseen, among(ours, theirs), examined)
 
 
 def _near_copies(train: Rows, held: Rows, columns: list[str]) -> Overlap | None:
@@ -186,14 +209,14 @@ def _near_copies(train: Rows, held: Rows, columns: list[str]) -> Overlap | None:
     return near_overlap(surplus and agreement > 0.9, (len(train), len(held)), chosen, nearest, twins)
 
 
-def copied_share(train: Rows, other: Rows) -> float:
+def copied_share(train: Rows, other: Rows, kin: Kin | None = None) -> float:
     """The share of `other` whose features are in train, if chance cannot explain it. Labels play no part."""
     train, other = Items.of(train).rows, Items.of(other).rows
     columns = comparable_columns(train.features, other.features)
     if not columns:
         return 0.0
     train_keys, keys = (row_hashes(rows.features[:, columns], len(rows)) for rows in (train, other))
-    linked, usual = _among(keys, train_keys), pl.Series(train_keys).is_duplicated().to_numpy()
+    linked, usual = (among(keys, train_keys), _repeated(train_keys)) if kin is None else (kin.in_train, kin.repeated)
     return float(linked.mean()) if surplus_of(linked, usual) > 4 and linked.mean() > 2 * usual.mean() else 0.0
 
 
@@ -201,11 +224,11 @@ def copied_rows(train: Rows, held: Rows) -> Booleans:
     """Mark every train row that is a copy or a near copy of a held-out row, or shares its group or id."""
     marked = np.zeros(len(train), dtype=bool)
     if train.group is not None and held.group is not None:
-        marked |= _among(train.group, held.group)
+        marked |= among(train.group, held.group)
     if train.identity is not None and held.identity is not None and _shared_ids(train, held):
-        marked |= _among(train.identity, held.identity)
+        marked |= among(train.identity, held.identity)
     if (keys := _files_of(train, held)) is not None:
-        marked |= _among(*keys)
+        marked |= among(*keys)
     if train.chain is None:
         for _, rows in _remakes(train, held, list(media_in(train.features)), Sight(keep=True, room=_ROOM_TO_REMOVE)):
             marked[rows] = True
@@ -216,7 +239,7 @@ def copied_rows(train: Rows, held: Rows) -> Booleans:
 def _with_copies(train: Rows, held: Rows) -> Booleans:
     marked, columns = np.zeros(len(train), dtype=bool), comparable_columns(train.features, held.features)
     if columns and _copies(train, held, columns):
-        marked |= _among(*(row_hashes(rows.features[:, columns], len(rows)) for rows in (train, held)))
+        marked |= among(*(row_hashes(rows.features[:, columns], len(rows)) for rows in (train, held)))
     if columns and not any(map(is_media, train.features[:, columns])) and _near_copies(train, held, columns):
         space = Space.fit(train.features[:, columns])
         nearest, ratios = closeness(space.place(held.features[:, columns]), space.place(train.features[:, columns]))

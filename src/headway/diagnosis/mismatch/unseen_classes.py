@@ -12,10 +12,10 @@ def unseen_classes(case: Case) -> Lead | None:
     if not names or "train" not in case.splits or "dev" not in case.splits:
         return None
     train, dev = case.all_of("train"), case.all_of("dev")
-    counts = np.bincount(train.labels, minlength=len(names))
+    counts = case.census.classes["train"][0] if case.census else np.bincount(train.labels, minlength=len(names))
     unseen = counts[dev.labels] == 0
     # In a long tail some classes miss train by chance, about as often as a train row is the only one of its class.
-    by_chance = (np.count_nonzero(counts == 1) + 1) / (len(train) + 1)
+    by_chance = (np.count_nonzero(counts == 1) + 1) / (counts.sum() + 1)
     if not unseen.any() or bdtrc(unseen.sum() - 1, len(dev), by_chance) > 0.005:
         return None
 

@@ -77,8 +77,7 @@ def described(rule: Rule, rows: Booleans, losses: Losses) -> Slice | None:
     share = weight / weight.sum()
     error, rest = float(share @ loss), max(float((losses.weight @ losses.loss - weight @ loss) / other_weight), 0.0)
     is_rate = bool(losses.loss.max() <= 1)
-    typical = 1.0 if is_rate and (loss % 1 == 0).all() else max(step(loss - error), 0)
-    interval = loss_interval(error, share * (loss - error), share * typical, units, bounded=is_rate)
+    interval = loss_interval(error, share * (loss - error), share * typical_loss(loss, error, is_rate), units, is_rate)
     if interval.low <= rest:
         return None
     part = float(weight.sum() / losses.weight.sum())
@@ -89,6 +88,11 @@ def described(rule: Rule, rows: Booleans, losses: Losses) -> Slice | None:
     return Slice(
         text, len(loss), error, interval.low, interval.high, rest, part * error, part * (error - rest), kind, rule
     )
+
+
+def typical_loss(loss: Floats, mean: float, is_rate: bool) -> float:
+    """How much worse than the mean a bad row is."""
+    return 1.0 if is_rate and (loss % 1 == 0).all() else max(step(loss - mean), 0)
 
 
 def _kind(

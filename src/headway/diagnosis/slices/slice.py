@@ -1,6 +1,6 @@
 """A slice as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from headway.data.arrays import Booleans
@@ -27,3 +27,13 @@ class Slice:
         """Mark the rows of any table that meet the rule."""
         textual = {c.column: c.reads_text for c in self.conditions}
         return all_met(self.conditions, as_features(features, textual))
+
+
+def in_metric_units(found: Slice, whole: float, mended: float, ratio: float, power: int) -> Slice:
+    """The search goes by each row's own loss; what can be gained is a matter of the metric.
+
+    Its loss is `whole`, and would be `mended` with the slice all right. `ratio` is the other rows' mean loss over the
+    slice's, both raised to the metric's `power`.
+    """
+    levelled = (mended**power + (whole**power - mended**power) * min(ratio, 1)) ** (1 / power)
+    return replace(found, ceiling=max(whole - mended, 0.0), gain=max(float(whole - levelled), 0.0))

@@ -1,0 +1,1 @@
+"""What is counted on every row, where the checks see only a sample."""

@@ -1,0 +1,95 @@
+"""Looking out, in every chunk of train, for the kin of the sample's rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from headway.data.arrays import Booleans, Integers
+from headway.data.ordering import in_content_order, row_hashes
+from headway.data.rows import Rows, join
+from headway.data.streaming.chunks import Chunk
+from headway.diagnosis.case import HELD_OUT
+from headway.diagnosis.leakage.copies import among, comparable_columns
+from headway.diagnosis.leakage.kin import Balls, Kin
+
+_PROBES = 20_000  # rows of train, and of test, whose copies are counted
+_NEARBY = 0.4  # of the sample of train
+
+
+@dataclass(frozen=True)
+class Sighting:
+    twins: Rows
+    probed: Integers  # the key of every row that is a copy of a probe
+    nearby: Rows
+
+
+@dataclass(frozen=True)
+class Lookout:
+    columns: list[str]  # that copies are told by
+    wanted: Mapping[str, Integers]  # by kind, the keys of held-out rows that the sample of train lacks
+    probes: tuple[Integers, Integers]  # keys of train rows, and of test rows
+    balls: Balls | None
+
+    @staticmethod
+    def for_sample(splits: Mapping[str, Rows], share: float) -> "Lookout":
+        """`share` is how much of train is in the sample."""
+        train, others = splits["train"], [splits[split] for split in HELD_OUT if split in splits]
+        held = join(others[::-1]) if others else splits.get("test", train)
+        columns = comparable_columns(train.features, held.features)
+        ours, theirs = _keys(train, columns), _keys(held, columns)
+        wanted = {kind: np.unique(keys[~among(keys, ours[kind])]) for kind, keys in theirs.items() if others}
+        test = splits.get("test", train.head(0)).head(_PROBES)
+        probes = (row_hashes(rows.features[:, columns], len(rows)) for rows in (train.head(_PROBES), test))
+        features = [rows.features[:, columns] for rows in (held, train)]
+        balls = Balls.around(features[0], features[1], share * _NEARBY) if columns and others else None
+        return Lookout(columns, wanted, (next(probes), next(probes)), balls)
+
+    def __call__(self, chunk: Chunk) -> Sighting:
+        rows, is_train = replace(chunk.rows, proba=None), chunk.among("train")
+        keys, none = _keys(rows, self.columns), np.zeros(len(rows), dtype=bool)
+        twins = _first_with(keys, self.wanted, is_train)
+        content = keys.get("features", np.empty(0, np.uint64))
+        probed = content[is_train & among(content, np.concatenate(self.probes))] if self.columns else content
+        nearby = is_train & self.balls.hold(rows.features) if self.balls and is_train.any() else none
+        return Sighting(rows.take(twins), probed, rows.take(nearby))
+
+
+@dataclass
+class Log:
+    """The sightings so far, with no key met twice, so that it stays no larger than the sample."""
+
+    lookout: Lookout
+    _found: list[Sighting] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._wanted, self._probes = dict(self.lookout.wanted), np.unique(np.concatenate(self.lookout.probes))
+        self._copies = np.zeros(len(self._probes), dtype=int)
+
+    def add(self, sighting: Sighting) -> None:
+        keys = _keys(sighting.twins, self.lookout.columns)
+        new = _first_with(keys, self._wanted, np.ones(len(sighting.twins), dtype=bool))
+        self._wanted = {kind: wanted[~among(wanted, keys[kind])] for kind, wanted in self._wanted.items()}
+        self._copies += np.bincount(np.searchsorted(self._probes, sighting.probed), minlength=len(self._probes))
+        self._found.append(Sighting(sighting.twins.take(new), sighting.probed[:0].copy(), sighting.nearby))
+
+    def kin(self) -> Kin:
+        own, test = (self._copies[np.searchsorted(self._probes, keys)] for keys in self.lookout.probes)
+        twins, nearby = join([one.twins for one in self._found]), join([one.nearby for one in self._found])
+        return Kin(twins, own > 1, test > 0, self.lookout.balls, in_content_order(nearby))
+
+
+def _keys(rows: Rows, columns: list[str]) -> dict[str, Integers]:
+    content = row_hashes(rows.features[:, columns], len(rows)) if columns else None
+    keys = {"features": content, "group": rows.group, "id": rows.identity}
+    return {kind: values for kind, values in keys.items() if values is not None}
+
+
+def _first_with(keys: Mapping[str, Integers], wanted: Mapping[str, Integers], eligible: Booleans) -> Booleans:
+    """Mark the first eligible row that has each wanted key."""
+    marked = np.zeros(len(eligible), dtype=bool)
+    for kind, values in wanted.items():
+        rows = np.flatnonzero(eligible & among(keys[kind], values))
+        marked[rows[pl.Series(keys[kind][rows]).is_first_distinct().to_numpy()]] = True
+    return marked

@@ -1,0 +1,78 @@
+"""Reaching a Dask scheduler, or starting one on this computer."""
+
+import logging
+import os
+import signal
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from headway.data.errors import InputError
+from headway.models.threads import cores
+from headway.remedies.crew import worker_environment
+
+PATIENCE = 15  # seconds, for the scheduler and for a worker
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """Yield a client that has at least one worker. The address `local` starts a worker for each core."""
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError('--cluster needs Dask. Install Headway with its extra: pip install ".[cluster]".') from error
+    dask: Any = distributed
+    with ExitStack() as stack:
+        try:
+            if address == "local":
+                with _spawning(worker_environment(1)):
+                    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+                    cluster = dask.LocalCluster(n_workers=cores(), threads_per_worker=1, memory_limit=None, **options)
+                stack.callback(_end, cluster)
+            client = dask.Client(cluster if address == "local" else address, timeout=PATIENCE, set_as_default=False)
+            stack.callback(client.close)
+            client.wait_for_workers(1, PATIENCE)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"The cluster at {address} has no scheduler or no workers to be reached: {error}"
+            ) from error
+        yield client
+
+
+@contextmanager
+def _spawning(environment: Mapping[str, str]) -> Iterator[None]:
+    """Processes started inside have this environment, and leave Ctrl-C to this one."""
+    before = dict(os.environ)
+    os.environ.update(environment)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT]) if sys.platform != "win32" else None
+    try:
+        yield
+    finally:
+        if mask is not None:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def _end(cluster: Any) -> None:
+    """Kill the workers, which would otherwise be given some seconds to finish their jobs."""
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)  # or a last message to one prints a traceback
+    for nanny in cluster.workers.values():
+        nanny.auto_restart = False
+        with suppress(OSError, TypeError):
+            os.kill(nanny.pid, signal.SIGTERM)
+    cluster.close()
+
+
+def send_along(modules: Iterable[str]) -> None:
+    """Workers have the installed packages, but not a module that lies in the project's folder."""
+    installed = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
+    for name in {name.partition(".")[0] for name in modules} - {"headway"}:
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if file and not any(Path(file).resolve().is_relative_to(place) for place in installed):
+            cloudpickle.register_pickle_by_value(sys.modules[name])
