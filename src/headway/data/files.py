@@ -191,6 +191,8 @@ def _check_lines(data: bytes, name: str) -> None:
 
 def to_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     _check_lines(data, name)
+    if encoding is None and data.isascii() and b"\r" not in data and b"\0" not in data:  # there is nothing to change
+        return data
     # A sample too short to look like bad prose makes the first encoding that decodes win.
     match = (
         encoding

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from headway.data import limits
-from headway.data.delimited import Dialect, find_dialect, read_records
+from headway.data.delimited import Dialect, count_lines, find_dialect, read_records
 from headway.data.errors import InputError
 from headway.data.files import delimited_head, local_path, read_raw
 from headway.data.frames import plain_columns
@@ -85,7 +85,7 @@ class Cutter:
         if (data := delimited_head(whole, name, self.is_key, self.encoding, self.answers, self.tokens)) is None:
             return None
         dialect = find_dialect(data, name, self.is_key)
-        block = self._rows_a_piece(_width(dialect.names, 0)) * len(data) // data.count(b"\n")
+        block = self._rows_a_piece(_width(dialect.names, 0)) * len(data) // count_lines(data)
         pieces, lines = list[Piece](), 0
         for start, stop, count in _blocks(path, name, dialect, min(block, MOST_PIECE_BYTES)):
             pieces.append(TextPiece(index, name, path, size, start, stop, lines, dialect, self.encoding))
@@ -118,12 +118,12 @@ def _blocks(path: Path, name: str, dialect: Dialect, size: int) -> Iterator[tupl
         while more := file.read(size):
             data += more + file.readline(limits.LONGEST_LINE)
             if end := _last_record_end(data, len(data) > 4 * limits.LONGEST_CELL):
-                yield start, start + end, data.count(b"\n", 0, end)
+                yield start, start + end, count_lines(data[:end])
                 data, start = data[end:], start + end
             elif len(data) > limits.LONGEST_LINE:
                 raise InputError(f"{name} has a line past the limit of {limits.LONGEST_LINE / 1e6:,.0f} MB.")
         if data:
-            yield start, start + len(data), data.count(b"\n") + (not data.endswith(b"\n"))
+            yield start, start + len(data), count_lines(data) + (not data.endswith(b"\n"))
 
 
 def _last_record_end(data: bytes, at_any_cost: bool) -> int:
@@ -132,7 +132,7 @@ def _last_record_end(data: bytes, at_any_cost: bool) -> int:
     A stray mark in an unquoted cell makes the count odd for good. No cell is that long, so any line end then serves.
     """
     end = data.rfind(b"\n") + 1
-    if not data.count(b'"', 0, end) % 2:
+    if b'"' not in data or not data.count(b'"', 0, end) % 2:
         return end
     codes = np.frombuffer(data, np.uint8, end)
     ends = np.flatnonzero(codes == ord("\n"))
