@@ -105,7 +105,10 @@ def _without_floor(case: Case, unseen: Unseen | None, challenger: Challenger | N
         else "There are no features, or too few rows, to train a challenger on"
     )  # fmt: skip
     way_out = "the score of a better person or team" if passed else "a human figure"
-    how = "" if passed else " To get one, label 100 dev rows blind and count how many you miss, as in --human 4%."
+    example = ": four misses are --human 4%" if case.scorer.metric.name == "error" else ""
+    how = (
+        "" if passed else f" To get one, answer 100 dev rows without their labels, and score yourself{example}."
+    )
     advice = f"Give {way_out} with --human,{_other_way(case)} to set a floor.{how}"
     needs = [Need("human", advice)]
     report = skipping("avoidable_bias", f"{why}, and there is no human figure to use.")
