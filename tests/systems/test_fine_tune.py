@@ -77,7 +77,7 @@ def test_it_learns_what_a_frozen_backbone_cannot_and_stores_only_what_moved(smal
     assert unfrozen == 2
     assert {name[0] for name in tuned.learners[0].shifts} == {"1", "2"}
     assert not frozen.learners[0].shifts
-    loaded = from_bytes(to_bytes(System(YES_OR_NO, [tuned], {})), lambda types: None)
+    loaded = from_bytes(to_bytes(System(YES_OR_NO, [tuned], {"item": "text"})), lambda types: None)
     renamed = dev.features.select(item=pl.col("item") + " ")  # the same tokens, and not in the cache
     assert loaded.scores(renamed, 300) == pytest.approx(tuned.scores(dev.features, 300), abs=0.05)
     assert embedded(small, renamed, "item")[0] == pytest.approx(before, abs=0.02)

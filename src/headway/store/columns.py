@@ -10,7 +10,6 @@ import polars as pl
 
 from headway.data.arrays import Array
 from headway.data.dataset import Dataset, Layout
-from headway.data.errors import InputError
 from headway.data.media import repathed
 from headway.data.paths import within
 from headway.data.rows import Rows
@@ -33,10 +32,11 @@ def dataset_bytes(dataset: Dataset, project: Path) -> bytes:
 
 
 def read_dataset(
-    path: Path, project: Path, task: Task, layout: Layout, splits: Collection[int], in_folds: bool = False
+    data: bytes, project: Path, task: Task, layout: Layout, splits: Collection[int], in_folds: bool = False
 ) -> Dataset:
     """Read the rows of these splits, and with `in_folds` every row that has a fold."""
-    frame = _read(path, pl.col("split").is_in(list(splits)) | ((pl.col("fold") >= 0) & in_folds))
+    wanted = pl.col("split").is_in(list(splits)) | ((pl.col("fold") >= 0) & in_folds)
+    frame = pl.scan_parquet(data).filter(wanted).collect()
 
     def part(role: str) -> pl.DataFrame:
         return pl.DataFrame([c.alias(c.name.partition(":")[2]) for c in frame if c.name.startswith(f"{role}:")])
@@ -57,19 +57,12 @@ def output_bytes(rows: Rows, coarse: bool) -> bytes:
     return _bytes([pl.Series("row", rows.origin), pl.Series("prediction", rows.prediction), *proba])
 
 
-def read_outputs(path: Path) -> Rows:
+def read_outputs(data: bytes) -> Rows:
     """Return rows that hold nothing but their numbers and the outputs."""
-    frame = _read(path)
+    frame = pl.read_parquet(data, parallel="none")
     prediction = _array(frame["prediction"])
     rows = Rows(prediction, prediction, None, np.ones(frame.height), pl.DataFrame(), origin=_array(frame["row"]))
     return replace(rows, proba=frame["proba"].to_numpy().astype(float)) if "proba" in frame else rows
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Restore it from a backup.") from error
 
 
 def _array(cells: pl.Series) -> Array:
@@ -80,13 +73,3 @@ def _bytes(columns: list[pl.Series]) -> bytes:
     buffer = io.BytesIO()
     pl.DataFrame(columns).write_parquet(buffer, compression_level=1)
     return buffer.getvalue()
-
-
-def _read(path: Path, wanted: pl.Expr | None = None) -> pl.DataFrame:
-    try:
-        data = read_bytes(path)
-        return (
-            pl.read_parquet(data, parallel="none") if wanted is None else pl.scan_parquet(data).filter(wanted).collect()
-        )
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(f"{path} is damaged. Restore it from a backup.") from error

@@ -1,6 +1,7 @@
 """`headway.toml`: the user's to edit. Headway changes only what it is told to, and keeps the comments."""
 
 import difflib
+import math
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ metric = ""
 
 [data]
 """
+_ENDLESS = (-math.inf, math.inf)
 _AMOUNT = (str, int, float)
 _TOP = {
     "metric": str, "positive": (str, int, bool), "human": _AMOUNT, "human_target": _AMOUNT, "min_cost": _AMOUNT,
@@ -76,10 +78,12 @@ class Settings:
 
 
 def read_settings(folder: Path) -> Settings:
+    text = _text(folder)
     try:
-        given = _checked(tomllib.loads(_text(folder)), _TOP, "")
-    except tomllib.TOMLDecodeError as error:
+        given = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{FILE} is not valid TOML: {error}.") from error
+    _checked(given, _TOP, "")
     data = _checked(given.get("data", {}), _DATA, "[data] ")
     if odd := [
         name for name, value in data.items() if isinstance(value, list) and not all(isinstance(v, str) for v in value)
@@ -89,10 +93,10 @@ def read_settings(folder: Path) -> Settings:
     if any("metric" not in limit or not limit.keys() & {"min", "max"} for limit in limits):
         raise InputError(f"{FILE}: each [[limits]] needs a metric, and a min or a max.")
     weights = [_checked(weight, _WEIGHT, "[[weights]] ") for weight in given.get("weights", ())]
-    if any(len(weight) < 2 or not 0 < weight["weight"] < 1e12 for weight in weights):
-        raise InputError(f"{FILE}: each [[weights]] needs a where, and a weight above 0.")
+    if any(len(weight) < 2 or not 1e-12 <= weight["weight"] <= 1e12 for weight in weights):
+        raise InputError(f"{FILE}: each [[weights]] needs a where, and a weight above 0, from 1e-12 to 1e12.")
     for row in given.get("costs", {}).values():
-        if not isinstance(row, dict) or not all(isinstance(price, int | float) for price in row.values()):
+        if not isinstance(row, dict) or not all(_fits(price, (int, float)) for price in row.values()):
             raise InputError(f"{FILE}: write [costs] as one line for each true class: fraud = {{ fine = 10 }}.")
     tables: dict[str, Any] = {
         "limits": [Limit(**one) for one in limits],
@@ -129,6 +133,11 @@ def _text(folder: Path) -> str:
         raise InputError(f"{FILE} cannot be read: {error}. It must be text in UTF-8.") from error
 
 
+def _fits(value: Any, kinds: Any) -> bool:
+    """TOML has nan, and whole numbers that no float can hold."""
+    return isinstance(value, kinds) and (not isinstance(value, int | float) or abs(value) <= 1e30 or value in _ENDLESS)
+
+
 def _checked(table: Any, allowed: Mapping[str, Any], place: str) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise InputError(f"{FILE}: {place}must be a table of {listing(allowed, 8)}.")
@@ -138,7 +147,7 @@ def _checked(table: Any, allowed: Mapping[str, Any], place: str) -> dict[str, An
             hint = f"Did you mean {near[0]}?" if near else f"There are {listing(allowed, 20)}."
             hint = "It belongs above the first line in [brackets]." if place and name in _TOP else hint
             raise InputError(f'{FILE}: {place}has no setting "{shorten(name)}". {hint}'.replace(": has", " has"))
-        if not isinstance(value, allowed[name]):
+        if not _fits(value, allowed[name]):
             way = f" Write each as a [[{name}]] table." if name in ("limits", "weights") else ""
             raise InputError(f"{FILE}: {place}{name} cannot be {shorten(repr(value))}.{way}")
     return table

@@ -1,23 +1,22 @@
-"""Tables and runs. Files are whole and on disk before the database names them, and never change afterwards."""
+"""Tables and runs. Their records and files never change, and are read back against their checksums."""
 
 import json
-import os
-import secrets
-import shutil
-import time
-from collections.abc import Collection, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import polars as pl
 
 from headway.data.dataset import Dataset, Layout, fingerprint
 from headway.data.errors import InputError, shorten
 from headway.data.rows import Rows
 from headway.data.splits import SPLITS
 from headway.data.tasks.catalogue import task_from, task_record
-from headway.data.writing import cannot_write, write_whole
-from headway.store import columns
+from headway.data.writing import cannot_write
+from headway.store import columns, shelf
 from headway.store.database import Database
 from headway.store.marks import Marks
 from headway.store.places import as_stored, as_used
@@ -25,7 +24,11 @@ from headway.store.records import Run, StoredTable, now
 from headway.systems.recipe import Recipe
 
 FOLDER = ".headway"
-_ABANDONED = 24 * 3600  # seconds after which a draft belongs to no running command
+_ROWS, _MODEL = "rows.parquet", "model.safetensors"
+_CHECKSUMS, _RECORD = "checksums of ", "record"  # a fact for each folder, with one for each file and for its record
+_SEAL = "seal of "  # a fact for each fact, with its checksum
+_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OSError)
+_Read = TypeVar("_Read")
 
 
 def is_project(folder: Path) -> bool:
@@ -43,21 +46,32 @@ class Store:
         self.marks = Marks(self.database)
 
     def fact(self, name: str) -> Any:
-        found = self.database.query("SELECT value FROM facts WHERE name = ?", name)
-        return json.loads(found[0][0]) if found else None
+        """A seal that is older than its fact is not that fact's: an earlier Headway writes none."""
+        found = self.database.query(
+            "SELECT value, (SELECT value FROM facts WHERE name = ? AND rowid > own.rowid) FROM facts AS own "
+            "WHERE name = ?", _SEAL + name, name,
+        )  # fmt: skip
+        with _or_damaged(self.database.path):
+            for text, seal in found:
+                if seal not in (None, str(zlib.crc32(text.encode()))):
+                    raise shelf.damaged(self.database.path)
+                return json.loads(text)
+        return None
 
     def set_fact(self, name: str, value: Any) -> None:
-        self.database.insert("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+        text = json.dumps(value)
+        rows = [(name, text), (_SEAL + name, str(zlib.crc32(text.encode())))]
+        self.database.insert_all("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
 
     def tables(self) -> dict[int, StoredTable]:
         found = {}
-        for number, digest, text in self.database.query("SELECT id, digest, record FROM tables ORDER BY id"):
-            record = json.loads(text)
-            layout = Layout(**record["layout"] | {"notes": tuple(record["layout"]["notes"])})
-            task = task_from(record["task"])
-            found[number] = StoredTable(
-                int(number), digest, task, layout, record["sizes"], record["dev_rows"], tuple(record["absent"])
-            )
+        with _or_damaged(self.database.path):
+            for number, digest, record in self._records("table", "digest"):
+                layout = Layout(**record["layout"] | {"notes": tuple(record["layout"]["notes"])})
+                task = task_from(record["task"])
+                found[number] = StoredTable(
+                    number, digest, task, layout, record["sizes"], record["dev_rows"], tuple(record["absent"])
+                )
         return found
 
     def save_table(self, dataset: Dataset) -> int:
@@ -75,23 +89,28 @@ class Store:
         with self.database.writing():
             if found := self.database.query("SELECT id FROM tables WHERE digest = ?", digest):
                 return int(found[0][0])
-            with self._draft({"rows.parquet": columns.dataset_bytes(dataset, self.folder.parent)}) as draft:
-                number = self.database.insert("INSERT INTO tables VALUES (NULL, ?, ?)", digest, json.dumps(record))
-                self._publish(draft, f"table-{number}")
+            files, text = {_ROWS: columns.dataset_bytes(dataset, self.folder.parent)}, json.dumps(record)
+            with shelf.draft(self.folder, files) as draft:
+                number = self.database.insert("INSERT INTO tables VALUES (NULL, ?, ?)", digest, text)
+                self._publish(draft, f"table-{number}", text, files)
         return number
 
     def dataset(self, table: StoredTable, splits: Collection[str]) -> Dataset:
-        path, codes = self.folder / f"table-{table.id}" / "rows.parquet", [SPLITS.index(split) for split in splits]
-        return columns.read_dataset(path, self.folder.parent, table.task, table.layout, codes, in_folds="dev" in splits)
+        codes = [SPLITS.index(split) for split in splits]
+
+        def parse(data: bytes) -> Dataset:
+            return columns.read_dataset(data, self.folder.parent, table.task, table.layout, codes, "dev" in splits)
+
+        return self._read(f"table-{table.id}", _ROWS, parse)
 
     def runs(self) -> list[Run]:
         """Oldest first."""
         found = []
-        for number, name, text in self.database.query("SELECT id, name, record FROM runs ORDER BY id"):
-            record = json.loads(text)
-            record["recipe"] = record["recipe"] and as_used(Recipe.from_dict(record["recipe"]), self.folder.parent)
-            record |= {"task": task_from(record["task"]), "outputs": tuple(record["outputs"])}
-            found.append(Run(**record, name=name, id=int(number)))
+        with _or_damaged(self.database.path):
+            for number, name, record in self._records("run", "name"):
+                record["recipe"] = record["recipe"] and as_used(Recipe.from_dict(record["recipe"]), self.folder.parent)
+                record |= {"task": task_from(record["task"]), "outputs": tuple(record["outputs"])}
+                found.append(Run(**record, name=name, id=number))
         return found
 
     def count_runs(self) -> int:
@@ -112,27 +131,34 @@ class Store:
         record = {name: value for name, value in vars(run).items() if name not in ("id", "name")}
         recipe = run.recipe and as_stored(run.recipe, self.folder.parent).to_dict()
         record |= {"task": task_record(run.task), "recipe": recipe}
-        with self._draft(files | ({"model.safetensors": model} if model else {})) as draft, self.database.writing():
+        files, text = files | ({_MODEL: model} if model else {}), json.dumps(record)
+        with shelf.draft(self.folder, files) as draft, self.database.writing():
             name, number = run.name, 1
             while self._is_taken(name):
                 name = f"{run.name}-{(number := number + 1)}"
-            number = self.database.insert("INSERT INTO runs VALUES (NULL, ?, ?)", name, json.dumps(record))
-            self._publish(draft, f"run-{number}")
+            number = self.database.insert("INSERT INTO runs VALUES (NULL, ?, ?)", name, text)
+            self._publish(draft, f"run-{number}", text, files)
         return replace(run, name=name, id=number)
 
     def outputs(self, run: Run, split: str) -> Rows:
-        return columns.read_outputs(self.folder / f"run-{run.id}" / f"{SPLITS[SPLITS.index(split)]}.parquet")
+        return self._read(f"run-{run.id}", f"{SPLITS[SPLITS.index(split)]}.parquet", columns.read_outputs)
 
     def model(self, run: Run) -> bytes:
-        return columns.read_bytes(self.folder / f"run-{run.id}" / "model.safetensors")
+        return self._read(f"run-{run.id}", _MODEL, bytes)
 
     def scores(self) -> dict[int, tuple[str, Any]]:
-        rows = self.database.query("SELECT run, yardstick, record FROM scores")
-        return {run: (yardstick, json.loads(record)) for run, yardstick, record in rows}
+        """Each with what it was worked out from. A damaged one is left out, and so is worked out again."""
+        found = {}
+        for run, sealed, text in self.database.query("SELECT run, yardstick, record FROM scores"):
+            yardstick = str(sealed).rpartition(" ")[0]
+            if sealed == _sealed(yardstick, str(text)):
+                found[run] = yardstick, json.loads(text)
+        return found
 
     def keep_scores(self, scores: Mapping[int, tuple[str, Any]]) -> None:
         """They can be worked out again, so a project that cannot be written to does without."""
-        rows = [(run, yardstick, json.dumps(record)) for run, (yardstick, record) in scores.items()]
+        texts = {run: json.dumps(record) for run, (_, record) in scores.items()}
+        rows = [(run, _sealed(scores[run][0], text), text) for run, text in texts.items()]
         with suppress(InputError):
             self.database.insert_all("INSERT OR REPLACE INTO scores VALUES (?, ?, ?)", rows)
 
@@ -148,36 +174,38 @@ class Store:
     def _is_taken(self, name: str) -> bool:
         return bool(self.database.query("SELECT 1 FROM runs WHERE name = ?", name))
 
-    @contextmanager
-    def _draft(self, files: Mapping[str, bytes]) -> Iterator[Path]:
-        draft = self.folder / f"draft-{secrets.token_hex(8)}"
-        try:
-            for old in self.folder.glob("draft-*"):
-                with suppress(OSError):
-                    if time.time() - old.stat().st_mtime > _ABANDONED:
-                        shutil.rmtree(old)
-            draft.mkdir()
-            for name, data in files.items():
-                write_whole(draft / name, data)
-            _sync(draft)
-            yield draft
-        except OSError as error:
-            raise cannot_write(self.folder, error) from error
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+    def _publish(self, draft: Path, name: str, record: str, files: Mapping[str, bytes]) -> None:
+        contents = {_RECORD: record.encode(), **files}
+        self.set_fact(_CHECKSUMS + name, {part: zlib.crc32(data) for part, data in contents.items()})
+        shelf.publish(draft, name)
 
-    def _publish(self, draft: Path, name: str) -> None:
-        if (place := self.folder / name).exists():  # from a command that was killed before its commit
-            place.rename(self.folder / f"draft-{secrets.token_hex(8)}")
-        draft.rename(place)
-        _sync(self.folder)
+    def _records(self, kind: str, title: str) -> Iterator[tuple[int, str, Any]]:
+        """Yield the number, the title and the record of each table or run. Those of early projects have no checksum."""
+        statement = (
+            f"SELECT id, own.{title}, record, value FROM {kind}s AS own "
+            f"LEFT JOIN facts ON facts.name = '{_CHECKSUMS}{kind}-' || id ORDER BY id"
+        )
+        for number, name, text, checksums in self.database.query(statement):
+            if checksums and json.loads(checksums)[_RECORD] != zlib.crc32(text.encode()):
+                raise shelf.damaged(self.database.path)
+            yield int(number), name, json.loads(text)
+
+    def _read(self, folder: str, name: str, parse: Callable[[bytes], _Read]) -> _Read:
+        path, checksums = self.folder / folder / name, self.fact(_CHECKSUMS + folder) or {}
+        with _or_damaged(path):
+            return parse(shelf.read_file(path, checksums.get(name)))
 
 
-def _sync(folder: Path) -> None:
-    """Put a folder's names on disk. Windows and some network drives neither allow nor need it."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def _sealed(yardstick: str, record: str) -> str:
+    return f"{yardstick} {zlib.crc32(record.encode())}"
+
+
+@contextmanager
+def _or_damaged(path: Path) -> Iterator[None]:
+    """What Headway wrote can fail to be read back only if something else has changed it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (*_MISSHAPEN, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise shelf.damaged(path) from error

@@ -1,7 +1,9 @@
 """A system as bytes, without pickle: one safetensors file, with its structure as JSON."""
 
 import hashlib
+import io
 import json
+import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from typing import Any
@@ -11,6 +13,8 @@ import safetensors.numpy
 
 from headway.data.arrays import Array
 from headway.data.errors import InputError
+from headway.data.limits import check_unpacked
+from headway.data.sentences import WORD
 from headway.data.tasks.catalogue import TASKS
 from headway.models.neural.faults import Training
 from headway.models.neural.history import History
@@ -23,6 +27,7 @@ from headway.systems.features.featuriser import Featuriser
 from headway.systems.features.scaling import Scaling
 from headway.systems.learners.base import Constant, Widened
 from headway.systems.learners.boosted import Boosted
+from headway.systems.learners.boosted_text import check_text
 from headway.systems.learners.fine_tune import FineTuned
 from headway.systems.learners.forest import Forest
 from headway.systems.learners.kernel import Kernel
@@ -90,6 +95,10 @@ def from_bytes(data: bytes, vet: Vet, backbones: Iterable[Backbone] = ()) -> Sys
         match value:
             case {"part": "Backbone", "fields": parts}:
                 return Backbone(**parts | {"name": places.get(parts["revision"], parts["name"])})
+            case {"part": "Boosted", "fields": parts}:
+                boosted = Boosted(**unpacked({"dict": parts}))
+                check_text(boosted.text)
+                return boosted
             case {"part": name, "fields": parts}:
                 return _PARTS[name](**{field: unpacked(part) for field, part in parts.items()})
             case {"tagger": record}:
@@ -113,8 +122,7 @@ def from_bytes(data: bytes, vet: Vet, backbones: Iterable[Backbone] = ()) -> Sys
         if not np.array_equal(arrays.pop("checksum"), _checksum(arrays)):
             raise ValueError("its checksum is wrong")
         system = unpacked(json.loads(arrays["structure"].tobytes()))
-        if not isinstance(system, System):
-            raise TypeError("it holds no system")
+        _check_outline(system)
     except InputError:
         raise
     except Exception as error:
@@ -122,6 +130,15 @@ def from_bytes(data: bytes, vet: Vet, backbones: Iterable[Backbone] = ()) -> Sys
             f"The saved model cannot be loaded: {error}. Train it again with headway fit --run."
         ) from error
     return system
+
+
+def _check_outline(system: Any) -> None:
+    """What is asked of a system before it answers. A fault in its other parts shows when it does."""
+    if not (isinstance(system, System) and isinstance(system.task.class_names, tuple)):
+        raise TypeError("it holds no system")
+    names = [*system.task.class_names, *system.kinds, *system.kinds.values(), *system.columns]
+    if not all(isinstance(name, str) for name in names) or not set(system.columns) <= {*system.kinds, WORD}:
+        raise TypeError("its classes or its columns are misnamed")
 
 
 def _checksum(arrays: dict[str, Array]) -> Array:
@@ -148,6 +165,9 @@ def _dumped(estimator: Any, vet: Vet) -> bytes:
 def _loaded(data: bytes, vet: Vet) -> Any:
     import skops.io
 
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+    check_unpacked(size, len(data), "The saved estimator", "Train it again with headway fit --run.")
     types = skops.io.get_untrusted_types(data=data)
     vet(types)
     return skops.io.loads(data, trusted=types)
