@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from headway.api.arguments import joined, several
 from headway.api.diagnose import diagnose
 from headway.api.display import Diagnosis
 from headway.api.model_inputs import Given, read_splits
-from headway.api.split import joined, several
 from headway.api.tables import are_sentences, feature_name, is_too_wide, prediction_table
 from headway.data.classes import find_class
 from headway.data.errors import InputError, listing

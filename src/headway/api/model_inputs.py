@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from headway.api.arguments import several
 from headway.data.errors import InputError, counted, listing
 from headway.data.features import typed
 from headway.data.files import read_table
@@ -33,7 +34,7 @@ def read_splits(
 ) -> dict[str, Given]:
     paths = {split: source for split, source in sources.items() if isinstance(source, str | os.PathLike)}
     files = _typed({s: read_table(path, choices.is_key, choices.encoding).frame for s, path in paths.items()})
-    splits, several, order = {}, None, None
+    splits, first_labels, order = {}, None, None
     for split, source in sources.items():
         is_pair = isinstance(source, tuple | list) and len(source) == 2
         table, labels = source if is_pair else (files.get(split, source), None)
@@ -52,8 +53,10 @@ def read_splits(
         assert features is not None
         if not is_pair:
             roles = assign_data_roles(features.columns, choices, place)
-            several = several or roles.labels  # in the first split's order, which must be the model's
-            found = {name: named_column(features.columns, column, "label=", place) for name, column in several.items()}
+            first_labels = first_labels or roles.labels  # in the first split's order, which must be the model's
+            found = {
+                name: named_column(features.columns, column, "label=", place) for name, column in first_labels.items()
+            }
             found = found or {"label": roles.label or ""}
             labels = pl.DataFrame({name: features[column] for name, column in found.items()})
             features, aside = features.drop(found.values()), aside | set(map(key, [*found.values(), roles.id or ""]))
@@ -92,7 +95,7 @@ def _known_names(estimator: Any) -> list[str]:
 
 
 def _wanted(estimator: Any, inputs: str | Sequence[str] | None) -> list[str]:
-    return _known_names(estimator) if inputs is None else [inputs] if isinstance(inputs, str) else list(inputs)
+    return _known_names(estimator) if inputs is None else several(inputs)
 
 
 def _matched(wanted: Sequence[str], columns: Sequence[str], place: str) -> list[str]:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from headway.api import results
+from headway.api.arguments import joined, several
 from headway.api.output import check_table_output
 from headway.api.projects.data_files import files_of
 from headway.api.projects.home import Home
 from headway.api.projects.ranking import chosen_run, rank
-from headway.api.split import Split, joined, several, split, written_out
+from headway.api.split import Split, split, written_out
 from headway.data.errors import InputError
 from headway.data.progress import unsaid
 from headway.data.splits import SPLITS

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from headway.api.arguments import several
 from headway.data.errors import InputError, listing
 from headway.data.features import media_in
 from headway.data.header import key
@@ -24,7 +25,7 @@ def sight_for(
     from headway.api.backbones import column_and_name, wanted_backbones
     from headway.systems.senses.backbones import PLAIN, find_backbone
 
-    given = [given] if isinstance(given, str) else given
+    given = several(given)
     if not (wanted := wanted_backbones(given, features)):
         raise InputError("--backbone needs a column of sentences, or of paths to images or sounds, and there is none.")
     if None not in (named := [column_and_name(one)[0] for one in given]):

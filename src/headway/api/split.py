@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from rich.text import Text
 
+from headway.api.arguments import joined, several
 from headway.api.display import Shown
 from headway.api.output import check_table_output, write_table
 from headway.data.arrays import Integers
@@ -114,14 +115,6 @@ def written_out(dataset: Dataset, path: Path | None) -> Split:
 def _folder_of(out: Path | None) -> Path:
     """Where the paths in the table that is written will count from."""
     return (Path() if out is None else out.parent).resolve()
-
-
-def several(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-def joined(label: str | Sequence[str] | None) -> str | None:
-    return None if label is None else ",".join(several(label))
 
 
 def _earlier(path: Path, dataset: Dataset, choices: Choices) -> tuple[Integers, Integers] | None:

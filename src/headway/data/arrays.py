@@ -10,6 +10,8 @@ Booleans: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 
+LARGEST = 1e30  # learners work in float32, and intervals take the sixth power
+
 
 def sums(codes: Integers, values: Array, size: int = 0) -> Floats:
     """Return the sum of the values under each code."""

@@ -36,3 +36,7 @@ def listing(names: Iterable[object], limit: int = 4) -> str:
 def counted(number: int, noun: str) -> str:
     """Return `1 row` or `1,200 rows`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def how_to_install(extra: str) -> str:
+    return f'pip install "headway[{extra}]" (in a clone: pip install ".[{extra}]")'

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
+from headway.data.arrays import LARGEST
 from headway.data.media import TEXT, medium_of
 from headway.data.numbers import as_text, is_missing, to_numbers
 
-LARGEST = 1e30  # learners work in float32, and intervals take the sixth power
 DECIMAL_COMMA = "number with a decimal comma"
 _MOSTLY_NUMBERS = 0.95
 # Scripts that put no spaces between words get one for every few letters.

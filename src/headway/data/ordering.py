@@ -14,7 +14,7 @@ from headway.data.sentences import SHORTEST_COPY, WORD, Sentences
 _PASSAGES = 40
 _PLACEHOLDER = 0.08  # of the rows
 _LARGEST = np.finfo(np.float32).max
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+MIX = np.uint64(0x9E3779B97F4A7C15)  # odd, and 2**64 over the golden ratio
 
 
 def row_hashes(features: pl.DataFrame, rows: int) -> Integers:
@@ -57,7 +57,7 @@ def lots(numbers: Integers, salt: int) -> Floats:
 
 def sentence_hashes(sentences: Sentences, values: Array) -> Integers:
     """Return equal hashes for sentences whose tokens have the same values in the same order."""
-    hashes = mixed_hashes(sentences.position.astype(np.uint64) * _MIX, values, values)
+    hashes = mixed_hashes(sentences.position.astype(np.uint64) * MIX, values, values)
     return np.add.reduceat(hashes[sentences.order], sentences.starts)
 
 
@@ -91,7 +91,7 @@ def _mixed(hashes: Integers, values: Array) -> Integers:
             with np.errstate(over="ignore"):  # adding 0 turns -0.0 into 0.0
                 column = column.astype(np.float32) + np.float32(0)
             column = np.fmin(column.clip(-_LARGEST, _LARGEST), np.float32(np.inf)).view(np.uint32)  # NaN as infinity
-        hashes = (hashes ^ column.astype(np.uint64)) * _MIX + _MIX
+        hashes = (hashes ^ column.astype(np.uint64)) * MIX + MIX
         hashes ^= hashes >> np.uint64(29)
     return hashes
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from math import ceil, floor, log10
 from typing import TYPE_CHECKING
 
-from headway.data.errors import InputError
 from headway.data.predictions import Predictions
 from headway.data.progress import unsaid
 from headway.data.splits import main_split, split_title
@@ -19,8 +18,10 @@ from headway.diagnosis.labels.audit import Audit
 from headway.diagnosis.labels.listing import list_suspects
 from headway.diagnosis.labels.noise import suspected_rates
 from headway.diagnosis.later_rungs import later_gaps
+from headway.diagnosis.opening import open_case
 from headway.diagnosis.per_class import class_scores, never_predicted
 from headway.diagnosis.result import Diagnosis, Finding, Need, Rung
+from headway.diagnosis.runs.results import rung_of
 from headway.metrics.catalogue import METRICS
 from headway.metrics.estimate import Z95, Estimate
 from headway.metrics.metric import Metric
@@ -106,36 +107,6 @@ def diagnose_predictions(
     return with_examples(diagnosis, predictions, content, results) if content else diagnosis
 
 
-def open_case(
-    predictions: Predictions, metric: Metric, humans: Humans,
-    min_cost: float | None, progress: Callable[[str], None], census: "Census | None" = None,
-) -> tuple[Case, Report]:  # fmt: skip
-    progress("Scoring the rungs")
-    scorer, main = Scorer(predictions.task, metric), main_split(predictions.splits)
-    losses, report = {}, noting(*census.notes if census else ())
-    for split, rows in predictions.splits.items():
-        try:
-            losses[split] = (census and census.losses.get(split)) or scorer.loss(rows)
-        except UndefinedError as error:
-            if split == main:
-                raise InputError(
-                    f"The {split_title(split)} rows cannot be scored: {error}. Choose another --metric."
-                ) from error
-            report += skipping(split, f"The {split_title(split)} rows were left out: {error}.")
-    min_cost = losses[main].value / 20 if min_cost is None else min_cost
-    no_skill = scorer.value_or_best(predictions.task.constant(predictions.splits[main].head(20_000)))
-    large = max(0.4 * losses[main].value, 0.03 * no_skill, min_cost)
-    general, target = (value and metric.to_loss(value) for value in (humans.general, humans.target))
-    given, train = predictions.splits, predictions.splits.get("train")
-    splits = {  # under S-fold validation, dev's rows are train's
-        split: replace(
-            given[split], features=predictions.task.traits(given[split], given[split] if predictions.folded else train)
-        )
-        for split in losses
-    }
-    return Case(scorer, splits, losses, general, target, min_cost, large, progress, census=census), report
-
-
 def _rank(lead: Lead) -> tuple[bool, float, int]:
     return lead.cause != "leakage", -float(f"{lead.cost.value:.9g}"), list(TITLES).index(lead.cause)
 
@@ -217,7 +188,7 @@ def _rungs(case: Case, results: Results) -> dict[str, Rung]:
 def _other_scores(case: Case, main: str) -> dict[str, Rung]:
     others = [METRICS[name] for name in case.task.headline_metrics if name != case.scorer.metric.name]
     scorers, rows = [Scorer(case.task, metric) for metric in others], case.splits[main]
-    return {s.metric.name: Rung.of(s.metric.from_loss(s.loss(rows)), len(rows)) for s in scorers if s.is_defined(rows)}
+    return {s.metric.name: rung_of(s, rows) for s in scorers if s.is_defined(rows)}
 
 
 def _gaps(case: Case, results: Results) -> dict[str, Estimate]:

@@ -12,7 +12,7 @@ from typing import Any
 
 import cloudpickle
 
-from headway.data.errors import InputError
+from headway.data.errors import InputError, how_to_install
 from headway.models.threads import cores
 from headway.remedies.crew import worker_environment
 
@@ -25,7 +25,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         import distributed
     except ImportError as error:
-        raise InputError('--cluster needs Dask. Install Headway with its extra: pip install ".[cluster]".') from error
+        raise InputError(f"--cluster needs Dask. Install it with: {how_to_install('cluster')}") from error
     dask: Any = distributed
     with ExitStack() as stack:
         try:

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from headway.data.errors import InputError, shorten
+from headway.data.errors import InputError, how_to_install, shorten
 
 _ID = "headway.id"
 _SQLITE = "sqlite:///"
@@ -109,7 +109,7 @@ def _explained(uri: str) -> Iterator[None]:
         from mlflow.exceptions import MlflowException
         from sqlalchemy.exc import SQLAlchemyError
     except ImportError as error:
-        raise InputError('The export needs MLflow. Install Headway with its extra: pip install ".[mlflow]".') from error
+        raise InputError(f"The export needs MLflow. Install it with: {how_to_install('mlflow')}") from error
     try:
         yield
     except (MlflowException, SQLAlchemyError, ImportError, OSError) as error:  # a store may need a driver

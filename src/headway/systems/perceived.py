@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Floats, Integers
-from headway.data.media import TEXT, medium_of
+from headway.data.media import medium_or_text
 from headway.systems.encoding import Encoder
 
 ITEM, GIST = "item", "gist"  # the cell as it was, and the main components of its embeddings
@@ -39,7 +39,7 @@ def all_bare(features: pl.DataFrame) -> pl.DataFrame:
 
 
 def medium_in(cells: pl.Series) -> str:
-    return medium_of(bare(cells).drop_nulls().head(1)) or TEXT
+    return medium_or_text(bare(cells).drop_nulls().head(1))
 
 
 def views_in(cells: pl.Series) -> list[Floats]:

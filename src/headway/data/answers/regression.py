@@ -3,9 +3,8 @@
 import numpy as np
 
 from headway.data.answers.result import NO_ANSWER, Answers
-from headway.data.arrays import Integers
+from headway.data.arrays import LARGEST, Integers
 from headway.data.errors import InputError
-from headway.data.features import LARGEST
 from headway.data.roles import Roles
 from headway.data.table import Table
 from headway.data.tasks.regression import Regression

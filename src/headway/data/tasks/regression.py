@@ -6,9 +6,8 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Array, Floats, Integers
+from headway.data.arrays import LARGEST, Array, Floats, Integers
 from headway.data.errors import InputError, shorten
-from headway.data.features import LARGEST
 from headway.data.numbers import to_numbers
 from headway.data.rows import Rows
 from headway.data.tasks.base import Claims, Target, Task

@@ -15,6 +15,7 @@ from scipy.ndimage import uniform_filter1d
 
 from headway.data.arrays import Array, Floats
 from headway.data.media import IMAGE, SOUND, TEXT, medium_or_text
+from headway.data.ordering import MIX
 from headway.data.progress import unsaid
 from headway.diagnosis.content.reading import leniently
 from headway.systems.features.embedded import items_of
@@ -26,7 +27,6 @@ _SIDE, _WAVES = 48, 20  # of the thumbnail, and the cosines kept along each side
 _RATE, _WINDOW, _BINS = 4000, 1024, slice(16, 464)  # 60 to 1,800 Hz, which every codec keeps
 _SECONDS = 20  # of a clip that are compared
 _SLOTS, _LETTERS = 1024, 4000
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 MIRROR = np.tile(np.array([1, -1], np.float32), _WAVES**2 // 2)  # turns an image's print into its mirror image's
 
 
@@ -64,7 +64,7 @@ def _of_texts(texts: pl.Series) -> Floats:
     rows = np.zeros((len(texts), _SLOTS), np.float32)
     for row, text in zip(rows, words, strict=True):
         letters = np.frombuffer(f" {text} ".encode(), np.uint8).astype(np.uint64)
-        hashes = np.unique(letters[:-2] << 16 | letters[1:-1] << 8 | letters[2:]) * _MIX >> 40
+        hashes = np.unique(letters[:-2] << 16 | letters[1:-1] << 8 | letters[2:]) * MIX >> 40
         row[:] = np.bincount((hashes >> 14).astype(int), (hashes >> 13 & 1) * 2.0 - 1, _SLOTS)
     return rows
 

@@ -15,6 +15,7 @@ from headway.data.splits import split_named
 from headway.diagnosis.case import Case
 from headway.diagnosis.humans.level import FEWEST, HumanLevel, Level, Panel
 from headway.diagnosis.result import Rung
+from headway.diagnosis.runs.results import rung_of
 from headway.metrics.estimate import Estimate
 from headway.metrics.metric import Metric
 from headway.metrics.scorer import Scorer, UndefinedError
@@ -105,7 +106,7 @@ def two_by_three(case: Case, predictions: Predictions, humans: Humans) -> dict[s
             return Rung.of(metric.from_loss(case.losses[split]), n=case.size(split))
         rows = case.splits[split].take(chosen.to_numpy())
         try:
-            return Rung.of(metric.from_loss(case.scorer.loss(rows)), n=len(rows))
+            return rung_of(case.scorer, rows)
         except UndefinedError:
             return None
 

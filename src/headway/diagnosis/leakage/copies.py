@@ -6,7 +6,8 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Array, Booleans, Integers
+from headway.data.arrays import Booleans, Integers
+from headway.data.dataset import positions
 from headway.data.features import as_numbers, is_free_text, media_in
 from headway.data.media import is_media
 from headway.data.ordering import row_hashes, shared_files
@@ -14,13 +15,15 @@ from headway.data.rows import Rows, join
 from headway.diagnosis.content.sight import PLAIN_SIGHT, Sight
 from headway.diagnosis.leakage.items import Items
 from headway.diagnosis.leakage.kin import Kin
-from headway.diagnosis.leakage.neighbours import Space, closeness
-from headway.diagnosis.leakage.overlap import HIDDEN, Overlap, label_agreement, merged, near_overlap, surplus_of
+from headway.diagnosis.leakage.near_copies import near_copies, near_originals, shuffled
+from headway.diagnosis.leakage.overlap import (
+    HIDDEN,
+    Overlap,
+    has_surplus,
+    label_agreement,
+    merged,
+)
 from headway.systems.perceived import all_bare
-
-_RATIOS = (0.1, 0.2, 0.35, 0.5)
-_ROOM_TO_REMOVE = 5  # a sample shows a leak, but mending it takes more
-_DISTANCES = 250_000_000  # for the first look; twelve times as many once it finds something
 
 
 def find_overlap(
@@ -38,7 +41,7 @@ def find_overlap(
     ours, theirs = Items.of(train), Items.of(held)
     if columns := comparable_columns(ours.rows.features, theirs.rows.features):
         nearby = (ours.rows, theirs.rows) if looked is None else (looked, seen)
-        near = _near_copies(*nearby, columns) if kin is None else _near_copies_in_balls(train, held, columns, kin)
+        near = near_copies(*nearby, columns) if kin is None else _near_copies_in_balls(train, held, columns, kin)
         for overlap in filter(None, (_copies(ours.rows, theirs.rows, columns, kin), near)):
             linked, unseen, examined = (
                 theirs.spread(mask) for mask in (overlap.linked, overlap.unseen, overlap.examined)
@@ -105,7 +108,7 @@ def _shared_files(train: Rows, held: Rows) -> Overlap | None:
     """Other columns may differ, and hide that a photo is in both."""
     if (keys := _files_of(train, held)) is None:
         return None
-    overlap = _by_key("copies", label_agreement(train, held.labels, twin := _twins(*keys)) > 0.9, *keys)
+    overlap = _by_key("copies", label_agreement(train, held.labels, twin := positions(keys[1], keys[0])) > 0.9, *keys)
     return overlap and replace(overlap, original=twin)
 
 
@@ -113,38 +116,25 @@ def _shared_ids(train: Rows, held: Rows) -> Overlap | None:
     """A shared id counts only if the labels agree too: ids may be reused."""
     if train.identity is None or held.identity is None:
         return None
-    twin = _twins(train.identity, held.identity)
+    twin = positions(held.identity, train.identity)
     if label_agreement(train, held.labels, twin) < 0.98 or (twin >= 0).sum() < 10:
         return None
     return _by_key("ids", False, train.identity, held.identity)
-
-
-def _twins(train_keys: Integers, held_keys: Integers) -> Integers:
-    """Return a train row with the same key as each held-out row, or -1."""
-    keys, first = np.unique(train_keys, return_index=True)
-    slot = np.searchsorted(keys, held_keys).clip(max=len(keys) - 1)
-    return np.where(keys[slot] == held_keys, first[slot], -1)
-
-
-def _shuffled(features: pl.DataFrame, rows: int, seed: int) -> pl.DataFrame:
-    """Rows made of independent draws from each column: any twins among them are chance."""
-    rng = np.random.default_rng(seed)
-    return pl.DataFrame([cells.gather(rng.integers(len(cells), size=rows)) for cells in features])
 
 
 def _copies(train: Rows, held: Rows, columns: list[str], kin: Kin | None = None) -> Overlap | None:
     train_keys, held_keys = (row_hashes(rows.features[:, columns], len(rows)) for rows in (train, held))
     for cells in filter(is_media, held.features[:, columns]):  # two files that are missing are not the same one
         held_keys = held_keys + cells.is_null().to_numpy()
-    twin = _twins(train_keys, held_keys)
+    twin = positions(held_keys, train_keys)
     linked = twin >= 0
     if not linked.any():
         return None
-    surplus = surplus_of(linked, _repeated(train_keys) if kin is None else kin.repeated) > 4
+    surplus = has_surplus(linked, _repeated(train_keys) if kin is None else kin.repeated)
     agreement = label_agreement(train, held.labels, twin)
     by_chance = 0.0
     if len(columns) > 1:
-        made = [row_hashes(_shuffled(train.features[:, columns], n, n), n) for n in (len(train), 5001)]
+        made = [row_hashes(shuffled(train.features[:, columns], n, n), n) for n in (len(train), 5001)]
         by_chance = among(made[1], made[0]).mean() / linked.mean()
     elif not (surplus or is_free_text(train.features[columns[0]]) or is_media(train.features[columns[0]])):
         return None
@@ -162,51 +152,13 @@ def _near_copies_in_balls(train: Rows, held: Rows, columns: list[str], kin: Kin)
     """Examine only the held-out rows whose surroundings are all at hand."""
     if kin.balls is None or not len(inside := np.flatnonzero(kin.balls.hold(held.features, inner=True))):
         return None
-    if (found := _near_copies(kin.nearby, held.take(inside), columns)) is None:
+    if (found := near_copies(kin.nearby, held.take(inside), columns)) is None:
         return None
     linked, unseen, examined = (
         np.isin(np.arange(len(held)), inside[mask]) for mask in (found.linked, found.unseen, found.examined)
     )
     ours, theirs = (row_hashes(rows.features, len(rows)) for rows in (train, kin.nearby.take(found.hidden)))
     return Overlap(found.kind, found.certain, linked, unseen, among(ours, theirs), examined)
-
-
-def _near_copies(train: Rows, held: Rows, columns: list[str]) -> Overlap | None:
-    """A near copy is far closer to one train row than to the other rows around it."""
-    if len(train) < 64:
-        return None
-    features = train.features[:, columns]
-    space = Space.fit(features)
-    points = space.place(features)
-    look = int(np.clip(_DISTANCES // len(points), 200, 1500))
-    chosen = np.random.default_rng(0).permutation(len(held))[: max(12 * _DISTANCES // len(points), look)]
-    queries, labels = space.place(held.features[chosen, columns]), held.labels[chosen]
-    nearest, ratios = closeness(queries[:look], points)
-    usual = closeness(points[:look], points, own=True)[1][:, 0]
-
-    def near(ratios: Array, limit: float) -> Booleans:
-        return (ratios > 1e-4) & (ratios < limit)  # exact copies have their own check
-
-    limit = max(_RATIOS, key=lambda limit: surplus_of(near(ratios[:, 0], limit), near(usual, limit)) * (1 + limit / 4))
-    surplus = surplus_of(near(ratios[:, 0], limit), near(usual, limit)) > 4
-    limit = limit if surplus else 0.2
-    linked = near(ratios[:, 0], limit)
-    agreement = label_agreement(train, labels, np.where(linked, nearest[:, 0], -1))
-    if not surplus:  # copies made before the split are as common within train as across it
-        if linked.mean() < 0.1 or agreement < 0.97:
-            return None
-        made = space.place(_shuffled(features, len(points), 0))
-        if (
-            len(columns) > 1
-            and near(closeness(made[:look], made, own=True)[1][:, 0], limit).mean() > 0.1 * linked.mean()
-        ):
-            return None
-        if len(columns) == 1 and not space.texts:
-            return None
-
-    nearest, ratios = closeness(queries, points)
-    twins = (ratios < limit) & near(ratios[:, 0], limit)[:, None]
-    return near_overlap(surplus and agreement > 0.9, (len(train), len(held)), chosen, nearest, twins)
 
 
 def copied_share(train: Rows, other: Rows, kin: Kin | None = None) -> float:
@@ -217,10 +169,10 @@ def copied_share(train: Rows, other: Rows, kin: Kin | None = None) -> float:
         return 0.0
     train_keys, keys = (row_hashes(rows.features[:, columns], len(rows)) for rows in (train, other))
     linked, usual = (among(keys, train_keys), _repeated(train_keys)) if kin is None else (kin.in_train, kin.repeated)
-    return float(linked.mean()) if surplus_of(linked, usual) > 4 and linked.mean() > 2 * usual.mean() else 0.0
+    return float(linked.mean()) if has_surplus(linked, usual) and linked.mean() > 2 * usual.mean() else 0.0
 
 
-def copied_rows(train: Rows, held: Rows) -> Booleans:
+def copied_rows(train: Rows, held: Rows, sight: Sight = PLAIN_SIGHT) -> Booleans:
     """Mark every train row that is a copy or a near copy of a held-out row, or shares its group or id."""
     marked = np.zeros(len(train), dtype=bool)
     if train.group is not None and held.group is not None:
@@ -230,7 +182,7 @@ def copied_rows(train: Rows, held: Rows) -> Booleans:
     if (keys := _files_of(train, held)) is not None:
         marked |= among(*keys)
     if train.chain is None:
-        for _, rows in _remakes(train, held, list(media_in(train.features)), Sight(keep=True, room=_ROOM_TO_REMOVE)):
+        for _, rows in _remakes(train, held, list(media_in(train.features)), sight):
             marked[rows] = True
     items = Items.of(train)
     return marked | items.spread(_with_copies(items.rows, Items.of(held).rows))
@@ -240,8 +192,6 @@ def _with_copies(train: Rows, held: Rows) -> Booleans:
     marked, columns = np.zeros(len(train), dtype=bool), comparable_columns(train.features, held.features)
     if columns and _copies(train, held, columns):
         marked |= among(*(row_hashes(rows.features[:, columns], len(rows)) for rows in (train, held)))
-    if columns and not any(map(is_media, train.features[:, columns])) and _near_copies(train, held, columns):
-        space = Space.fit(train.features[:, columns])
-        nearest, ratios = closeness(space.place(held.features[:, columns]), space.place(train.features[:, columns]))
-        marked[nearest[ratios < _RATIOS[2]]] = True
+    if columns and not any(map(is_media, train.features[:, columns])) and near_copies(train, held, columns):
+        marked[near_originals(train.features[:, columns], held.features[:, columns])] = True
     return marked

@@ -50,6 +50,11 @@ def label_agreement(train: Rows, labels: Array, twin: Integers) -> float:
     return float(np.mean(~(np.abs(ours - theirs) > slack).reshape(len(ours), -1).any(axis=1))) if len(ours) else 0.0
 
 
+def has_surplus(linked: Booleans, within_train: Booleans) -> bool:
+    """Tell whether chance cannot explain it."""
+    return surplus_of(linked, within_train) > 4
+
+
 def surplus_of(linked: Booleans, within_train: Booleans) -> float:
     """How many standard errors more often held-out rows have a twin in train than train's own rows do."""
     pooled = (linked.sum() + within_train.sum()) / (len(linked) + len(within_train))

@@ -10,7 +10,7 @@ from headway.data.rows import Rows
 from headway.diagnosis.case import Case, Report
 from headway.diagnosis.content.sight import Sight, affordable
 from headway.diagnosis.content.twins import Archive
-from headway.diagnosis.leakage.overlap import Overlap, label_agreement, near_overlap, surplus_of
+from headway.diagnosis.leakage.overlap import Overlap, has_surplus, label_agreement, near_overlap
 from headway.diagnosis.result import Caution
 from headway.systems.perceived import bare
 
@@ -33,7 +33,7 @@ def find_remakes(train: Rows, held: Rows, column: str, sight: Sight) -> tuple[Ov
     if not theirs.count():
         return None
     found, usual = archive.twins_of(theirs), archive.own_twins(_OWN).remoteness[:, 0]
-    surplus = surplus_of(found.remoteness[:, 0] < 1, usual < 1) > 4
+    surplus = has_surplus(found.remoteness[:, 0] < 1, usual < 1)
     # Copies made before the split are as common within train. So are short texts that say the same by chance.
     twins = found.remoteness < (1 if surplus or is_files else _CLOSE)
     linked = twins[:, 0]

@@ -19,11 +19,11 @@ _ROOM = 5  # a sample shows a leak, but mending it takes more
 
 def leaking_rows(train: Rows, held: Rows, backbones: Backbones) -> Booleans:
     """Mark the train rows that the diagnosis, looking through these backbones, ties to a held-out row."""
-    marked = copied_rows(train, held)
+    sight = Sight(backbones, keep=True, room=_ROOM)
+    marked = copied_rows(train, held, sight)
     if not any(map(is_media, train.features)):
         return marked
     # A cropped or turned picture has another fingerprint, and only its embedding gives it away.
-    sight = Sight(backbones, keep=True, room=_ROOM)
     looked, seen = _perceived(train, held, sight)
     if (overlap := find_overlap(train, seen, sight, looked)) is not None:
         marked |= overlap.hidden

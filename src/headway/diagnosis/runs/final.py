@@ -5,7 +5,7 @@ from headway.data.progress import unsaid
 from headway.diagnosis.causes import knobs
 from headway.diagnosis.humans.ladder import Humans
 from headway.diagnosis.later_rungs import check_later_rungs
-from headway.diagnosis.verdict import open_case
+from headway.diagnosis.opening import open_case
 from headway.metrics.estimate import Estimate
 from headway.metrics.metric import Metric
 from headway.metrics.units import show_range

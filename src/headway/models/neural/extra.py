@@ -2,7 +2,9 @@
 
 from importlib.util import find_spec
 
-HOW_TO_INSTALL = 'pip install "headway[deep]" (in a clone: pip install ".[deep]")'
+from headway.data.errors import how_to_install
+
+HOW_TO_INSTALL = how_to_install("deep")
 
 
 def has_torch() -> bool:

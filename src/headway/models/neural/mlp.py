@@ -17,7 +17,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from headway.data.arrays import Array, Floats
+from headway.data.arrays import LARGEST, Array, Floats
 from headway.data.errors import InputError, shorten
 from headway.models.neural.cures import SOUND
 from headway.models.neural.design import RULES, SHAPE, Design
@@ -38,7 +38,6 @@ from headway.models.settings import (
 from headway.models.structured import state as stored
 
 _RULES = RULES | {"warm_start": SWITCH, "verbose": SWITCH | whole(0)}
-_LARGEST = 1e30  # value in X or y
 _FEW = 200  # rows, up to which a weight of 2 is exactly a row given twice
 _FORMAT = 1
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
@@ -89,8 +88,8 @@ class _MLP(Design, BaseEstimator, ABC):  # type: ignore[misc]
         check_answered(y)
         X, y = validate_data(self, X, y, multi_output=True, reset=not goes_on, **_INPUT)
         targets, loss, outputs = self._targets(y.toarray() if issparse(y) else y, goes_on)
-        if max(X.max(), -X.min(), abs(targets).max()) > _LARGEST:
-            raise InputError(f"X or y holds a number beyond {_LARGEST:g}, too large to compute with. Scale it.")
+        if max(X.max(), -X.min(), abs(targets).max()) > LARGEST:
+            raise InputError(f"X or y holds a number beyond {LARGEST:g}, too large to compute with. Scale it.")
         examples = Examples(X, targets, sample_weights(sample_weight, len(targets)), loss, outputs)
         if not examples.weight.all():
             examples = examples.take(np.flatnonzero(examples.weight))

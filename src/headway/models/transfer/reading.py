@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from sklearn.metrics import accuracy_score, r2_score
 from torch import Tensor, nn
 
-from headway.data.arrays import Array, Booleans, Floats
+from headway.data.arrays import LARGEST, Array, Booleans, Floats
 from headway.data.errors import InputError, listing, shorten
 from headway.models.transfer.anatomy import flat
 from headway.models.transfer.lessons import ByRows
@@ -19,7 +19,6 @@ from headway.models.transfer.targets import Classes, Labels, Target, Values
 
 TASKS: dict[str, type[Target]] = {kind.task: kind for kind in (Classes, Labels, Values)}
 _HANDFUL, _FEW_CLASSES = 5, 20
-_LARGEST = 1e30
 
 
 def feeder(X: Any, module: nn.Module) -> ByRows:
@@ -93,8 +92,8 @@ class Reading:
                     f"{name} has the class {shorten(repr(min(strange)))}, but the network's are {listing(places)}."
                 )
             numbers[known] = [places[label] for label in present.tolist()]
-        elif present.dtype.kind not in "biuf" or (abs(present.astype(float)) > _LARGEST).any():
-            raise InputError(f"{name} must hold numbers within {_LARGEST:g} for the task {self.task!r}.")
+        elif present.dtype.kind not in "biuf" or (abs(present.astype(float)) > LARGEST).any():
+            raise InputError(f"{name} must hold numbers within {LARGEST:g} for the task {self.task!r}.")
         elif self.task == Labels.task and not np.isin(present, (0, 1)).all():
             raise InputError(f"{name} must hold only 0 and 1 for the task {self.task!r}.")
         else:

@@ -9,11 +9,9 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from headway.data.arrays import Array
+from headway.data.arrays import LARGEST, Array
 from headway.data.errors import InputError, listing
 from headway.models.neural.examples import check_answered
-
-_LARGEST = 1e30
 
 
 def as_array(given: Any) -> Any:
@@ -34,8 +32,8 @@ def checked_rows(estimator: Any, X: Any, name: str = "X", *, reset: bool = False
         estimator.row_shape_ = X.shape[1:]
     elif X.shape[1:] != estimator.row_shape_:
         raise InputError(f"Each row of {name} has the shape {X.shape[1:]}, but training's had {estimator.row_shape_}.")
-    if max(float(X.max()), -float(X.min())) > _LARGEST:
-        raise InputError(f"{name} holds a number beyond {_LARGEST:g}, which is too large to compute with. Scale it.")
+    if max(float(X.max()), -float(X.min())) > LARGEST:
+        raise InputError(f"{name} holds a number beyond {LARGEST:g}, which is too large to compute with. Scale it.")
     return X
 
 

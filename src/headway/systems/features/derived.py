@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from headway.data.features import LARGEST
+from headway.data.arrays import LARGEST
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 from headway.systems.quick import sketch
