@@ -51,9 +51,9 @@ def measure(
     return statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
 
 
-def large_table(rows: int, shift: float) -> pl.DataFrame:
+def large_table(rows: int, shift: float, seed: int = 0) -> pl.DataFrame:
     """Twenty features, four of them categories, with numbers at full precision."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     x = rng.normal(size=(rows, 16))
     kinds = rng.integers(12, size=(rows, 4))
     split = rng.choice(["train", "train_dev", "dev"], size=rows, p=[0.8, 0.1, 0.1])

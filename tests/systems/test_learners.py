@@ -10,6 +10,7 @@ from headway.systems.learners.base import Effort
 from headway.systems.learners.catalogue import MODELS, teach
 from headway.systems.learners.forest import Forest
 from headway.systems.learning import Lesson
+from headway.systems.screening import blanked
 
 
 def lesson(classes, rows=400, sparse=False):
@@ -47,6 +48,16 @@ def test_logistic_regression_of_many_classes_comes_as_low_as_scikit_learns():
         return -weight @ np.log(proba[np.arange(1500), y]) + (slopes**2).sum() / 2
 
     assert objective(ours.scores(x), ours.slopes) == pytest.approx(objective(peer.predict_proba(x), peer.coef_), 2e-3)
+
+
+def test_trees_on_thousands_of_columns_keep_the_telling_ones_and_take_the_whole_matrix():
+    x = np.random.default_rng(0).normal(size=(900, 1500)).astype(np.float32)
+    y = (np.abs(x[:, -1]) > 0.7) * 1.0
+    given = Lesson(x[:600], [0] * 1500, Target(y[:600], 2), np.ones(600), np.full(600, -1))
+    assert np.count_nonzero(blanked(given).matrix.any(axis=0)) == 1000
+    settings = {"n_estimators": 3, "colsample_bytree": 1.0, "learning_rate": 0.5}
+    found = teach(MODELS["trees"], given, settings, Effort(0, 1)).learner.scores(x[600:])
+    assert np.mean((found[:, 0] > 0.5) != y[600:]) < 0.05
 
 
 def test_l1_and_l2_together_equal_the_elastic_net():

@@ -78,5 +78,5 @@ def test_of_thousands_of_columns_it_learns_from_the_telling_ones_wherever_they_a
 def test_choosing_columns_does_not_flatter_the_held_out_rows():
     rows = wide(200, lambda x, rng: rng.random(len(x)) < 0.5)
     lesson = Lesson(rows.features.to_numpy(), [0] * 1100, Target(rows.labels * 1.0, 2), rows.weight, np.arange(200) % 5)
-    (fit,) = fit_screened(lesson, [30], 1100, lambda narrow: [fit_linear(narrow)])
-    assert np.mean((fit.held_out(lesson)[:, 0] > 0.5) != rows.labels) > 0.4
+    few, many = fit_screened(lesson, 1100, lambda narrow: [fit_linear(narrow)])
+    assert all(np.mean((fit.held_out(lesson)[:, 0] > 0.5) != rows.labels) > 0.4 for fit in (few, many))

@@ -11,6 +11,7 @@ from headway.systems.recipe import Recipe
 
 _BAG = 6
 _WIDE = 40  # columns
+_MOST_CLASSES = 400  # the time of trees grows with the classes, and a try would not end in any usual budget
 
 
 def other_model(
@@ -19,7 +20,8 @@ def other_model(
     """The steps on the rows carry over to the other model."""
     now = situation.recipe
     recipe = Recipe(model, settings, now.steps, now.seed).stepping(features=None, early_stopping=None).stepping(**steps)
-    if situation.is_all_embedded and model in ("trees", "forest") and now.model not in ("trees", "forest"):
+    suits_trees = not situation.is_all_embedded and situation.classes <= _MOST_CLASSES
+    if not suits_trees and model in ("trees", "forest") and now.model not in ("trees", "forest"):
         return
     if recipe != now and (situation.may_change_model or model == now.model):
         yield Knob(text, text, recipe, work)

@@ -6,6 +6,7 @@ from headway.diagnosis.mismatch.drift import shares_differ
 from headway.remedies import mismatch
 from headway.remedies.situation import Knob, Situation
 
+_MOST_CLASSES = 400  # beyond that, the rows that a confusion is read from are under ten a class
 _TREATMENTS = {"downweight": "weigh down", "drop": "drop", "relabel": "relabel"}
 
 
@@ -17,9 +18,13 @@ def suspects(situation: Situation) -> Iterator[Knob]:
             )
 
 
+def _can_unconfuse(situation: Situation) -> bool:
+    return 0 < situation.classes <= _MOST_CLASSES and situation.has_source and "unconfuse" not in situation.recipe.steps
+
+
 def confusion(situation: Situation) -> Iterator[Knob]:
     """Dev's labels show which classes train's are confused with: undo that in the answers."""
-    if situation.classes and situation.has_source and "unconfuse" not in situation.recipe.steps:
+    if _can_unconfuse(situation):
         yield from situation.stepped(
             "confusion", "undo a systematic confusion of classes in the answers", recalibrate="confusion"
         )
@@ -27,7 +32,7 @@ def confusion(situation: Situation) -> Iterator[Knob]:
 
 def confused_labels(situation: Situation) -> Iterator[Knob]:
     """The same, in the labels, so that the model does not spend itself on them."""
-    if situation.classes and situation.has_source and "unconfuse" not in situation.recipe.steps:
+    if _can_unconfuse(situation):
         steps = {"unconfuse": 2, "suspects": None, "correct": None, "recalibrate": "shares"}
         yield from situation.stepped("unconfuse", "relabel train rows by the confusion that dev shows", 1.5, **steps)
 

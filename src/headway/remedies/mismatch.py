@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from headway.data.arrays import Floats
 from headway.data.errors import counted, listing
 from headway.remedies.situation import Knob, Situation
 from headway.systems.features.embedded import backbones_of
@@ -26,20 +27,26 @@ def _moved(situation: Situation) -> list[str]:
 
 def _moved_in_the_tail(situation: Situation) -> Iterator[str]:
     """A column that is mostly one value, such as 0, can change in all the rest and hardly show as drift."""
-    for theirs in situation.inputs:
-        if theirs.dtype == pl.Float64 and theirs.count():
-            usual = theirs.drop_nulls().mode().min()
-            rests = [
-                np.sort(c.filter(c != usual).to_numpy())
-                for c in (situation.course.train.features[theirs.name].head(20_000), theirs)
-            ]
-            if min(map(len, rests)) >= 10 and len(rests[1]) < len(theirs) / 2 and distance(*rests) > _CLEAR:
-                yield theirs.name
+    course = situation.course
+    if "tails" not in course.cache:  # the search asks before every try
+        train = course.train.features.head(20_000)
+        numbers = (cells for cells in course.dev.features if cells.dtype == pl.Float64 and cells.count())
+        course.cache["tails"] = [c.name for c in numbers if _tails_differ(train[c.name].to_numpy(), c.to_numpy())]
+    return filter(set(situation.inputs.columns).__contains__, course.cache["tails"])
+
+
+def _tails_differ(ours: Floats, theirs: Floats) -> bool:
+    distinct, counts = np.unique(theirs[~np.isnan(theirs)], return_counts=True)
+    if counts.sum() - counts.max() >= len(theirs) / 2:
+        return False
+    rests = [np.sort(values[~np.isnan(values) & (values != distinct[counts.argmax()])]) for values in (ours, theirs)]
+    return min(map(len, rests)) >= 10 and distance(*rests) > _CLEAR
 
 
 def _costly(situation: Situation) -> list[str]:
     named = situation.finding.columns if situation.finding else ()
-    return [name for name in named if name in _moved(situation)]
+    moved = set(_moved(situation))
+    return [name for name in named if name in moved]
 
 
 def align(situation: Situation) -> Iterator[Knob]:

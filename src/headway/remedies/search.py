@@ -11,7 +11,7 @@ from headway.remedies.examination import Examination
 from headway.remedies.fitting import Failure, Fitting
 from headway.remedies.planner import Planner, Proposal
 from headway.remedies.standings import Standings, Try
-from headway.systems.training import train, untrained
+from headway.systems.training import parts_of, train, untrained
 
 _BETWEEN_ENSEMBLES = 4  # new models
 _TICK = 0.05
@@ -95,7 +95,9 @@ class Search:
             needed = untrained(proposal.knob.recipe, fitting.known)
             new = [recipe for recipe in needed if fitting.is_new(recipe)]
             self.exhausted = False
-            if proposal.knob.name in busy or (ahead and not new) or seconds + self._slowest / 2 > self._left:
+            # With very many classes, weighing answers on dev takes far longer than judging a model does.
+            afterwards = self._slowest / 2 if parts_of(proposal.knob.recipe) else min(self._slowest / 2, budget / 10)
+            if proposal.knob.name in busy or (ahead and not new) or seconds + afterwards > self._left:
                 continue
             if new and not fitting.has_room:
                 self._awaits_worker, self._idle_in = True, None if fitting.crew.free else state

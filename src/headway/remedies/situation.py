@@ -15,10 +15,11 @@ from headway.systems.learners import mlp
 from headway.systems.learners.own import last_step, make_estimator
 from headway.systems.learners.tagger import make_tagger
 from headway.systems.recipe import Recipe
+from headway.systems.trees import usual_penalty
 
 # What the built-in models do where neither the recipe nor their own choice says otherwise.
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "trees": {"reg_lambda": 1.0, "reg_alpha": 0.0, "subsample": 1.0, "colsample_bytree": 1.0},
+    "trees": {"reg_alpha": 0.0, "subsample": 1.0, "colsample_bytree": 1.0},
     "linear": {"l1": 0.0},
     "svm": {"kernel": "rbf", "degree": 3},
     "linear-svm": {"penalty": "l2"},
@@ -66,7 +67,8 @@ class Situation:
         if self.course.task.has_sentences:
             return {**make_tagger(self.recipe.model, {}).get_params(), **self.chosen, **self.recipe.settings}
         if not self.recipe.factories:
-            return {**_DEFAULTS.get(self.recipe.model, {}), **self.chosen, **self.recipe.settings}
+            penalty = {"reg_lambda": usual_penalty(self.classes)} if self.recipe.model == "trees" else {}
+            return {**_DEFAULTS.get(self.recipe.model, {}), **penalty, **self.chosen, **self.recipe.settings}
         model = self._estimator[1]
         return dict(model.get_params(deep=False)) if hasattr(model, "get_params") else {}
 

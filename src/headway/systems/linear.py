@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from headway.data.arrays import Floats, Integers, sums
@@ -100,6 +98,8 @@ def fit_linear(lesson: Lesson, embedded: bool = False) -> Fit:
 
 
 def _solutions(covariance: Floats, moments: Floats, shrinkages: Sequence[float]) -> list[Floats]:
+    from scipy.linalg import cho_factor, cho_solve
+
     shrunk = (covariance + np.diag(np.full(len(covariance), s)) for s in shrinkages)
     return [cho_solve(cho_factor(one.T, overwrite_a=True, check_finite=False), moments) for one in shrunk]
 
@@ -118,6 +118,8 @@ def _shares(classes: int, values: Floats, weight: Floats) -> Floats:
 def _discriminants(
     classes: int, inputs: Floats, values: Floats, weight: Floats, shrinkages: Sequence[float]
 ) -> list[tuple[Floats, Floats]]:
+    from scipy.sparse import csr_array
+
     codes = values.astype(int)
     prior = _shares(classes, values, weight)
     means = (csr_array((weight, (codes, np.arange(len(codes)))), (classes, len(codes))) @ inputs).T / prior

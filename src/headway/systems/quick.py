@@ -18,7 +18,7 @@ from headway.systems.learners.tagger import USUAL_TAGGER, fit_tagger
 from headway.systems.learning import Fit, Lesson, shares
 from headway.systems.linear import fit_linear
 from headway.systems.perceived import WideEncoder, fit_encoder
-from headway.systems.screening import fit_screened, on_columns
+from headway.systems.screening import MOST_COLUMNS, fit_screened, on_columns
 from headway.systems.trees import fit_trees
 
 FOLDS = 5
@@ -27,8 +27,7 @@ _MOST_HELD_OUT = 20_000
 _WORK = 30_000_000  # rows by columns by trees a round
 _MOST_ROWS = 250_000
 _MOST_TREES = 100  # a round: classes, or labels
-_MOST_COLUMNS, _MOST_CELLS = 1000, 50_000_000  # to learn from; and in the matrix that those are chosen from
-_KEPT = (32, _MOST_COLUMNS)  # of a wider table: where only a few columns tell, the rest would drown them
+_MOST_CELLS = 50_000_000
 _MOST_TOKENS, _ENOUGH_TOKENS = 500_000, 40_000  # to learn from, and to hold out: spans are far fewer than tokens
 
 
@@ -71,7 +70,7 @@ def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) 
         return None
     trees = sum(target.classes if target.classes > 2 else 1 for target in task.targets(rows.labels[:1]))
     plain = max(len(encoder.plain.columns), 1)
-    most = min(_WORK // (min(plain, _MOST_COLUMNS) * min(trees, _MOST_TREES)), _MOST_CELLS // plain)
+    most = min(_WORK // (min(plain, MOST_COLUMNS) * min(trees, _MOST_TREES)), _MOST_CELLS // plain)
     most = _MOST_ROWS if every_fold else int(np.clip(most, 4000, _MOST_ROWS))
     rows, fold = (
         rows.head(most),
@@ -87,8 +86,8 @@ def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) 
         candidates = [constant]
         if all(len(learn) > 1 and len(judge) for learn, judge in lesson.splits()):
             fit_both = partial(_learnt, encoder=encoder, with_trees=trees <= _MOST_TREES)
-            is_wide = plain > _MOST_COLUMNS
-            candidates += fit_screened(lesson, _KEPT, plain, fit_both) if is_wide else fit_both(lesson)
+            is_wide = plain > MOST_COLUMNS
+            candidates += fit_screened(lesson, plain, fit_both) if is_wide else fit_both(lesson)
         tried = [(fit, fit.held_out(lesson)) for fit in candidates]
         best, held_out = min(tried, key=lambda pair: lesson.loss(pair[1]))
         losses += lesson.loss(held_out), lesson.loss(tried[0][1])

@@ -9,26 +9,51 @@ import numpy as np
 from headway.data.arrays import Floats, Integers
 from headway.systems.learning import Fit, Lesson
 
+MOST_COLUMNS = 1000  # that are learnt from with no screening
+_FEW = 32  # where only a few columns tell, the rest would drown them
+_FEWEST_ROWS = 500
 _BINS = 16
 
 
-def fit_screened(lesson: Lesson, counts: Sequence[int], among: int, fit: Callable[[Lesson], list[Fit]]) -> list[Fit]:
-    """For each count, show `fit` so many of the first `among` columns, and all that come after those.
+def fit_screened(lesson: Lesson, among: int, fit: Callable[[Lesson], list[Fit]]) -> list[Fit]:
+    """Show `fit` a few of the first `among` columns, and then many, each time with all that come after those.
 
     Each fold chooses for itself: columns chosen on every row would flatter the held-out ones.
     """
-    width, values = len(lesson.sizes), lesson.target.values
-    bins = [_binned(lesson.matrix[:, j].copy(), lesson.sizes[j]) for j in range(among)]
-    codes = np.nan_to_num(values).astype(int) if lesson.target.classes else _binned(values, 0).astype(int)
-    rankings, found = [], []
-    for learn, _ in lesson.splits():
-        target = codes[learn] * _BINS
-        rankings.append(np.argsort([-_dependence(column[learn], target) for column in bins], kind="stable"))
-    for count in counts:
+    width, rankings, found = len(lesson.sizes), _rankings(lesson, among, [learn for learn, _ in lesson.splits()]), []
+    for count in _FEW, _enough(among):
         chosen = [np.concatenate([np.sort(ranking[:count]), np.arange(among, width)]) for ranking in rankings]
         by_fold = [fit(_narrowed(lesson, columns, k)) for k, columns in enumerate(chosen)]
         found += [_joined(fits, chosen, width) for fits in zip(*by_fold, strict=True)]
     return found
+
+
+def blanked(lesson: Lesson) -> Lesson:
+    """Put zeros in the columns that say least, so that trees pass them over and still take the whole matrix.
+
+    It goes by the rows that no fold holds, and does nothing where those are few.
+    """
+    width, free = len(lesson.sizes), np.flatnonzero(lesson.fold < 0)
+    if width <= MOST_COLUMNS or len(free) < _FEWEST_ROWS:
+        return lesson
+    kept = np.isin(np.arange(width), _rankings(lesson, width, [free])[0][:MOST_COLUMNS])
+    return replace(lesson, matrix=np.where(kept, lesson.matrix, 0))
+
+
+def _enough(columns: int) -> int:
+    """The more there are to choose from, the more the best of them say."""
+    return max(MOST_COLUMNS**2 // columns, MOST_COLUMNS // 2)
+
+
+def _rankings(lesson: Lesson, among: int, parts: Sequence[Integers]) -> list[Integers]:
+    """For each set of rows, the first `among` columns from the most telling down."""
+    values = lesson.target.values
+    bins = [_binned(lesson.matrix[:, j].copy(), lesson.sizes[j]) for j in range(among)]
+    codes = np.nan_to_num(values).astype(int) if lesson.target.classes else _binned(values, 0).astype(int)
+    return [
+        np.argsort([-_dependence(column[rows], target) for column in bins], kind="stable")
+        for rows, target in ((rows, codes[rows] * _BINS) for rows in parts)
+    ]
 
 
 def _narrowed(lesson: Lesson, columns: Integers, k: int) -> Lesson:

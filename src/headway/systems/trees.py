@@ -8,7 +8,7 @@ import numpy as np
 from headway.data.arrays import Floats
 from headway.systems.learning import Fit, Lesson, shares
 
-_WIDE, _VERY_WIDE = 32, 800
+_WIDE = 32
 _PARALLEL_FROM = 2_000_000  # cells; below this, threads only wait for each other on a busy machine
 
 
@@ -34,12 +34,10 @@ def tree_settings(lesson: Lesson, leaves: int, rate: float) -> dict[str, Any]:
         "learning_rate": rate * (1.5 if classes > 2 else 1),
         "num_leaves": min(leaves, 15) if rows < 5000 else leaves,
         "min_data_in_leaf": int(np.clip(rows // 50, 2, 20)),
-        # With many classes each tree sees tiny second derivatives: a penalty would stall it, and none lets it leap.
-        **({"lambda_l2": 0.02, "max_delta_step": 3, "min_gain_to_split": 1e-3} if classes > 2 else {"lambda_l2": 1}),
+        "lambda_l2": usual_penalty(classes),
+        **({"max_delta_step": 3, "min_gain_to_split": 1e-3} if classes > 2 else {}),
         # Wide tables are redundant, so coarser bins and a few columns a tree lose nothing and save most of the time.
         **({"max_bin": 63, "feature_fraction": max(3 / columns**0.5, 0.1)} if columns > _WIDE else {}),
-        # Looking for columns that could share one takes seconds on thousands, and finds none unless they are sparse.
-        "enable_bundle": columns <= _VERY_WIDE or bool(np.mean(lesson.matrix[:100] == 0) > 0.3),
         "feature_fraction_bynode": 0.7 if 3 < columns <= _WIDE else 1.0,
         "min_data_per_group": int(np.clip(rows // 50, 2, 50)),
         "num_threads": threads,
@@ -49,6 +47,11 @@ def tree_settings(lesson: Lesson, leaves: int, rate: float) -> dict[str, Any]:
         "seed": 0,
         "verbosity": -1,
     }
+
+
+def usual_penalty(classes: int) -> float:
+    """With many classes each tree sees tiny second derivatives: a penalty would stall it, and none lets it leap."""
+    return 0.02 if classes > 2 else 1.0
 
 
 def tree_data(lesson: Lesson, settings: dict[str, Any]) -> tuple[Any, float, float]:

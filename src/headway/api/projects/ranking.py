@@ -1,17 +1,20 @@
 """Every run in order, and the one that a command takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 from typing import Any
 
 from headway.api.projects.judging import Judge, rules_digest
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError
+from headway.data.rows import Rows
 from headway.diagnosis.runs.results import LimitCheck, Ranking, Standing
 from headway.metrics.estimate import Estimate
 from headway.metrics.metric import Metric
 from headway.store.records import Run
 
+_CELLS = 2_000_000  # of stored answers, in memory at one time
 _LACKS = {
     "has_model": "no saved model",
     "recipe": "no recipe to train again",
@@ -37,13 +40,13 @@ def rank(work: Workspace) -> Ranking:
     metric, rules, kept = judges[reference.id].scorer.metric, rules_digest(work), work.store.scores()
     fresh: dict[int, tuple[str, Any]] = {}
     yardsticks = {number: work.yardstick(work.tables[number], reference) for number in {run.table for run in scored}}
-    for done, run in enumerate(scored):
-        table = yardsticks[run.table]
-        if kept.get(run.id, ("",))[0] != (stamp := f"{rules}:{table.id}"):
+    stale = [run for run in scored if kept.get(run.id, ("",))[0] != f"{rules}:{yardsticks[run.table].id}"]
+    for table in {yardsticks[run.table].id: yardsticks[run.table] for run in stale}.values():
+        judge = judges.get(table.id) or Judge(work, table)
+        for run, dev in _answered(work, [run for run in stale if yardsticks[run.table].id == table.id], judge.rows):
             if len(fresh) % 200 == 100:
-                work.progress(f"Scoring run {done + 1:,} of {len(scored):,}")
-            judges[table.id] = judges.get(table.id) or Judge(work, table)
-            kept[run.id] = fresh[run.id] = stamp, judges[table.id].scores(run)
+                work.progress(f"Scoring run {len(fresh) + 1:,} of {len(stale):,}")
+            kept[run.id] = fresh[run.id] = f"{rules}:{table.id}", judge.scores(run, dev)
     if fresh:
         work.store.keep_scores(fresh)
 
@@ -79,6 +82,14 @@ def rank(work: Workspace) -> Ranking:
         )  # fmt: skip
     failed = tuple({"name": run.name, "reason": run.failure} for run in runs if run.failure)
     return Ranking(*about(metric, work), tuple(standings), failed, len(work.store.tested_runs()))
+
+
+def _answered(work: Workspace, runs: Sequence[Run], dev: Rows) -> Iterator[tuple[Run, Rows]]:
+    """Reading a run takes several times as long as scoring it, so threads read a batch at a time."""
+    bare, size = dev.with_features(()), min(_CELLS // (len(dev) * (len(work.task.label_choices) + 1)) + 1, 100)
+    with ThreadPoolExecutor(3) as pool:
+        for batch in (runs[start : start + size] for start in range(0, len(runs), size)):
+            yield from zip(batch, pool.map(lambda run: work.answered(run, bare, "dev"), batch), strict=True)
 
 
 def chosen_run(work: Workspace, name: str | None, needs: str | None = None, verb: str = "Took", when: str = "") -> Run:

@@ -10,10 +10,12 @@ import numpy as np
 from headway.data.arrays import Floats
 from headway.systems.learners.base import Effort, Model, Setting, Taught
 from headway.systems.learning import Lesson
+from headway.systems.screening import blanked
 from headway.systems.trees import stopped_early, tree_data, tree_settings
 
 _LARGE = 100_000  # rows: the few that are held out are not missed, so there is no second fit
 _MOST_ROUNDS = 2000
+_SOON, _FEW_LEAVES = 8, 6  # rounds times the rate
 _MANY_ROWS, _MUCH_WORK = 50_000, 20_000_000  # at one time; and rows by trees so far
 
 
@@ -51,18 +53,26 @@ def fit_boosted(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Tau
     """Unless the rounds are given, find them on the folds, and then learn from every row."""
     import lightgbm
 
-    rows = len(lesson.weight)
+    lesson, rows = blanked(lesson), len(lesson.weight)
     rate = 0.15 if rows > _LARGE else 0.1 if lesson.width > 1 else 0.07
     settings = tree_settings(lesson, 63 if rows > _LARGE else 31, rate) | {"seed": effort.seed, "subsample_freq": 1}
     settings |= {_NATIVE.get(name, name): value for name, value in given.items() if name != "n_estimators"}
     settings["num_threads"] = effort.threads if rows * lesson.matrix.shape[1] * lesson.width > 200_000 else 1
     data, centre, scale = tree_data(lesson, settings)
-    rounds, loss, booster = given.get("n_estimators"), float("inf"), None
-    if rounds is None and lesson.fold.max() >= 0:
+
+    def judged(settings: dict[str, Any]) -> tuple[float, int, list[Boosted], dict[str, Any]]:
         patience = int(np.clip(2 / settings["learning_rate"], 8, 60)) // (2 if lesson.width > 1 else 1)
         boosters, rounds = stopped_early(lesson, settings, data, 300 if rows > _LARGE else _MOST_ROUNDS, patience)
         folds = [Boosted(b.model_to_string(num_iteration=rounds).encode(), centre, scale) for b in boosters]
-        loss = lesson.loss(lesson.held_out([fold.scores for fold in folds]))
+        return lesson.loss(lesson.held_out([fold.scores for fold in folds])), rounds, folds, settings
+
+    rounds, loss, booster = given.get("n_estimators"), float("inf"), None
+    if rounds is None and lesson.fold.max() >= 0:
+        tried = [judged(settings)]
+        # Trees that stop helping this soon are fitting noise, which small ones do less. They cost little to try.
+        if rows <= _LARGE and "num_leaves" not in given and tried[0][1] * settings["learning_rate"] < _SOON:
+            tried.append(judged(settings | {"num_leaves": _FEW_LEAVES}))
+        loss, rounds, folds, settings = min(tried, key=lambda one: one[0])
         booster = folds[0] if rows > _LARGE else None
         rounds = rounds if booster else round(1.1 * rounds)
     if booster is None:

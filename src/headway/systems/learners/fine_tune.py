@@ -24,13 +24,11 @@ from headway.systems.learners.linear import choose_penalty
 from headway.systems.learners.mlp import Network
 from headway.systems.learning import Lesson
 from headway.systems.senses.backbones import PLAIN, Backbone, folder_of, has_deep, is_exact, settings_of
-from headway.systems.senses.embedding import gauge_of
 from headway.systems.senses.items import Decoded
-from headway.systems.senses.measuring import Gauge, measured, stacked
-from headway.systems.senses.synthesis import changer
 
 if TYPE_CHECKING:
     from headway.models.transfer.targets import Target
+    from headway.systems.senses.measuring import Gauge
     from headway.systems.senses.networks.network import Network as Body
 
 _SETTINGS: dict[str, Rule] = {
@@ -65,6 +63,8 @@ class FineTuned:
         return self.head.scores(np.where(np.isnan(vectors), self.blank, vectors))
 
     def _tuned(self, features: pl.DataFrame) -> Floats:
+        from headway.systems.senses.measuring import measured, stacked
+
         vectors = np.empty((features.height, len(self.blank)), np.float32)
         medium, settings = self.backbone.medium, [*settings_of(self.backbone), self.depth, self._fingerprint]
         for rows, changes in alike_changed(features, self.column):
@@ -79,8 +79,9 @@ class FineTuned:
 
 
 @lru_cache(maxsize=1)
-def _gauge(tuned: FineTuned, exact: bool) -> Gauge:
+def _gauge(tuned: FineTuned, exact: bool) -> "Gauge":
     body = _body(tuned.backbone, tuned.depth, exact)
+    from headway.systems.senses.embedding import gauge_of
     from headway.systems.senses.networks.tunable import shifted
 
     return gauge_of(tuned.backbone, network=shifted(body, tuned.shifts))
@@ -192,7 +193,9 @@ def _probed(depths: Sequence[Floats], lesson: Lesson) -> tuple[int, bool]:
     return depth, bool(lesson.target.classes and is_wrong.mean() <= _SOLVED)
 
 
-def _decoder(features: pl.DataFrame, column: str, backbone: Backbone) -> Callable[[int], Decoded | None]:
+def _decoder(features: pl.DataFrame, column: str, backbone: Backbone) -> Callable[[int], "Decoded | None"]:
+    from headway.systems.senses.synthesis import changer
+
     items, ways = items_of(features[column]), dict[int, Any]()
     for rows, changes in alike_changed(features, column):
         ways |= dict.fromkeys(rows.tolist(), changer(changes, backbone.medium, 2 * backbone.size))

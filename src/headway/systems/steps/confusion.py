@@ -35,7 +35,11 @@ def flips_between(truth: Floats, proba: Floats) -> Floats:
 
 def unmixed(proba: Floats, flips: Floats) -> Floats:
     """Return the probabilities of the true classes that, once flipped, come closest to these (by EM)."""
-    true = np.full_like(proba, 1 / proba.shape[1])
+    changed = flips != np.eye(len(flips))
+    mixed = np.flatnonzero(changed.any(axis=0) | changed.any(axis=1))  # the other classes stay as they are
+    given, among, true = proba[:, mixed], flips[np.ix_(mixed, mixed)], proba.copy()
+    part = np.full_like(given, 1 / len(flips))
     for _ in range(_STEPS):
-        true *= (proba / (true @ flips + 1e-12)) @ flips.T
+        part *= (given / (part @ among + 1e-12)) @ among.T
+    true[:, mixed] = part
     return true / true.sum(axis=1, keepdims=True).clip(1e-12)
