@@ -31,8 +31,12 @@ def score(estimator, dev, metric=None, **options):
 
 
 @pytest.mark.parametrize(
-    "names", [["z", "b", "k"], [26, 3, 7], [3, 1, 2], [1, -1, 0], [2.0, 0.0, 1.0], ["10", "2", "1"], ["2", "0", "1"]]
-)
+    "names",
+    [
+        ["z", "b", "k"], [26, 3, 7], [3, 1, 2], [1, -1, 0], [2.0, 0.0, 1.0], ["10", "2", "1"], ["2", "0", "1"],
+        ["30%", "5%", "10%"], ["1,000", "500", "2,000"], ["$5", "$10", "$1"], ["'=a", "=b", "-1"],
+    ],
+)  # fmt: skip
 def test_probabilities_follow_the_estimators_classes(names):
     y = np.array(names)[CODES]
     model = LogisticRegression().fit(X, y)

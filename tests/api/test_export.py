@@ -94,6 +94,16 @@ def test_exporting_again_adds_and_changes_only_what_is_new(uri, project, tmp_pat
     assert json.loads(files(run)["diagnosis.json"])["metric"] == "accuracy"
 
 
+def test_a_try_is_diagnosed_only_if_it_is_the_best_or_named(uri, project):
+    project.add(graded(range(10), rows=200, test_wrong=[]), "best")
+    with closing(sqlite3.connect(project.folder / ".headway" / "project.sqlite")) as database, database:
+        database.execute("UPDATE runs SET record = json_set(record, '$.source', 'improve')")
+    assert {run.name: run.has_diagnosis for run in project.export(uri).runs} == {"best": True, "first": False}
+    assert "headway.verdict" not in stored(uri, project)["first"].data.tags
+    assert states(project.export(uri, "first")) == {"first": "updated"}
+    assert "report.html" in files(stored(uri, project)["first"])
+
+
 def test_a_recipe_becomes_parameters(uri, tmp_path):
     project = Project(tmp_path)
     diagnosis = project.fit(customers(60), "churn", model="linear", settings={"l2": 0.5}, seed=3)

@@ -128,6 +128,7 @@ def _several(
 def _named(role: str, names: Sequence[str], columns: Any) -> list[pl.Series]:
     if columns.shape[1] != len(names):
         raise InputError(f"There are {columns.shape[1]} columns of scores for the classes {listing(names, 8)}.")
+    names = [re.sub(r"^\s*'(?=[-=+@])", "", name) for name in names]  # as the reader takes it off the cells
     return [pl.Series(f"{role}_{name}", columns[:, j]) for j, name in enumerate(names)]
 
 

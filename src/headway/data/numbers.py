@@ -1,5 +1,7 @@
 """Numbers as people write them: decimal commas, thousands marks, percent and currency signs."""
 
+import re
+
 import polars as pl
 
 _MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "?", "-", "--", ".", "–", "—"]
@@ -44,7 +46,10 @@ def plain_numbers(frame: pl.DataFrame, prefer_comma: bool, expect_comma: bool = 
     `1,234` alone could mean either. It follows the rest of its column, then the rest of the
     file, then `prefer_comma`. With `expect_comma`, `1.234` is a thousand even where no cell has a comma.
     """
-    text = [cells for cells in frame if cells.dtype == pl.String]
+    # Classes such as `10%` stay as they are typed where columns of probabilities are named after them.
+    named = (re.fullmatch(r"(?i)prob(?:a|ability)?[_ ]\s*(.+)", name) for name in frame.columns)
+    classes = [found[1] for found in named if found and any(sign in found[1] for sign in _SIGNS)]
+    text = [cells for cells in frame if cells.dtype == pl.String and not (classes and cells.is_in(classes).any())]
     decorated = [cells for cells in text if _looks_numeric(cells) and cells.str.contains_any(_SIGNS).any()]
     if not (decorated or expect_comma):
         return frame
