@@ -127,7 +127,7 @@ def test_whatever_lightgbm_writes_passes_the_check(objective, spread):
     classes = {"num_class": 3} if objective == "multiclass" else {}
     data = lightgbm.Dataset(codes, (codes[:, 0] + (np.arange(2000) > 1500)) % 2, categorical_feature=[0, 1])
     text = lightgbm.train({"objective": objective, "verbose": -1, **classes}, data, 3).model_to_string()
-    assert ("cat_threshold" in text) == bool(spread)
+    assert ("cat_boundaries" in text) == bool(spread)
     check_text(text.encode())
 
 
