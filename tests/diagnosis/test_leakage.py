@@ -128,3 +128,22 @@ def test_memory_for_many_categories_grows_with_the_rows_alone():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < min(4.5 * peaks[0], 200e6)
+
+
+@pytest.mark.parametrize(("text", "is_leak"), [("the parcel numbered {} has still not come", True), ("no {}", False)])
+def test_a_text_in_both_splits_is_a_copy_whatever_its_other_cells(text, is_leak):
+    rng = np.random.default_rng(0)
+    item = np.concatenate([np.tile(np.arange(300), 2), np.arange(150, 450)])
+    labels = rng.integers(2, size=450)[item]
+    table = pl.DataFrame(
+        {
+            "split": np.repeat(["train", "dev"], [600, 300]),
+            "label": labels,
+            "prediction": np.where(item < 300, labels, 0),
+            "text": [text.format(number) for number in item],
+            **{f"x{j}": rng.normal(size=900) for j in range(3)},
+        }
+    )
+    diagnosis = diagnose(table)
+    assert (diagnosis.verdict == "leakage") == is_leak
+    assert not is_leak or diagnosis.findings[0].rate == 0.5

@@ -8,6 +8,7 @@ import polars as pl
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.media import contents, is_media
+from headway.data.repeats import shared_texts
 from headway.data.rows import Rows
 from headway.data.sentences import SHORTEST_COPY, WORD, Sentences
 
@@ -97,7 +98,7 @@ def _mixed(hashes: Integers, values: Array) -> Integers:
 
 
 def independent_units(rows: Rows) -> Integers:
-    """Keep groups together, and rows that repeat or share a file too, unless there are only a few different ones."""
+    """Keep groups together, and rows that repeat or share a file or a text, unless only a few are different."""
     if rows.group is not None and len(np.unique(rows.group)) >= 5:
         return rows.group if rows.chain is None else _with_copies(rows, Sentences.of(rows.chain))
     if rows.chain is not None:
@@ -105,7 +106,10 @@ def independent_units(rows: Rows) -> Integers:
     if (files := shared_files(rows.features)) is not None:
         return files
     hashes = row_hashes(rows.features, len(rows))
-    return hashes if len(np.unique(hashes)) > 0.2 * len(rows) else np.arange(len(rows))
+    units = hashes if len(np.unique(hashes)) > 0.2 * len(rows) else np.arange(len(rows))
+    if rows.features.width > 1 and (texts := shared_texts(rows.features)) is not None:
+        return np.where(texts > 0, -texts, np.unique(units, return_inverse=True)[1])
+    return units
 
 
 def passages(rows: Rows) -> Integers:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from headway.data.arrays import Integers
 from headway.data.features import is_free_text
 
 _SHORTEST = 24  # bytes, or about five words: shorter texts repeat by nature
@@ -9,19 +10,20 @@ _FEWEST, _DISTINCT = 20, 0.08  # different texts, and their share of the rows; f
 _STOCK = 0.08  # of the rows: a text that so many have, such as a placeholder, is no bond between them
 
 
-def shared_texts(features: pl.DataFrame) -> pl.Series | None:
-    """Return the text of each row that shares it with another, and null for the rest. None if there is no such row.
+def shared_texts(features: pl.DataFrame) -> Integers | None:
+    """Return a number above 0 for each text that several rows share, and 0 for other rows. None if no text recurs.
 
     Case and outer spaces make no difference. Of several columns, the one whose different texts say most decides.
     """
-    columns = [_folded(cells) for cells in features if cells.dtype == pl.String and _has_sentences(cells)]
+    plain = (cells.struct[0] if isinstance(cells.dtype, pl.Struct) else cells for cells in features)
+    columns = [_folded(cells) for cells in plain if cells.dtype == pl.String and _has_sentences(cells)]
     if not columns:
         return None
     cells = columns[0] if len(columns) == 1 else max(columns, key=lambda one: one.unique().str.len_bytes().sum())
     text = pl.col("text")
     binds = (text.str.len_bytes() >= _SHORTEST) & pl.len().over(text).is_between(2, max(_STOCK * len(cells), 4))
-    shared = cells.to_frame("text").select(pl.when(binds).then(text)).to_series()
-    return shared if shared.count() else None
+    shared = cells.to_frame("text").select(pl.when(binds).then(text.hash())).to_series()
+    return shared.rank("dense").fill_null(0).cast(pl.Int64).to_numpy() if shared.count() else None
 
 
 def _has_sentences(cells: pl.Series) -> bool:

@@ -44,8 +44,7 @@ def _copies(features: pl.DataFrame, content: Integers, by_time: bool) -> Integer
         copies = np.arange(len(copies))
     if by_time or (texts := shared_texts(features)) is None:
         return copies
-    codes = texts.rank("dense").fill_null(0).to_numpy().astype(np.int64)
-    return np.unique(np.where(codes > 0, -codes, copies), return_inverse=True)[1]
+    return np.unique(np.where(texts > 0, -texts, copies), return_inverse=True)[1]
 
 
 def _units(copies: Integers, group: Integers | None) -> Integers:

@@ -106,9 +106,7 @@ def _without_floor(case: Case, unseen: Unseen | None, challenger: Challenger | N
     )  # fmt: skip
     way_out = "the score of a better person or team" if passed else "a human figure"
     example = ": four misses are --human 4%" if case.scorer.metric.name == "error" else ""
-    how = (
-        "" if passed else f" To get one, answer 100 dev rows without their labels, and score yourself{example}."
-    )
+    how = "" if passed else f" To get one, answer 100 dev rows without their labels, and score yourself{example}."
     advice = f"Give {way_out} with --human,{_other_way(case)} to set a floor.{how}"
     needs = [Need("human", advice)]
     report = skipping("avoidable_bias", f"{why}, and there is no human figure to use.")

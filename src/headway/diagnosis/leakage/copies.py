@@ -11,6 +11,7 @@ from headway.data.dataset import positions
 from headway.data.features import as_numbers, is_free_text, media_in
 from headway.data.media import is_media
 from headway.data.ordering import row_hashes, shared_files
+from headway.data.repeats import shared_texts
 from headway.data.rows import Rows, join
 from headway.diagnosis.content.sight import PLAIN_SIGHT, Sight
 from headway.diagnosis.leakage.items import Items
@@ -37,7 +38,7 @@ def find_overlap(
     train = train if kin is None else join([train, kin.twins])
     found = [_shared_groups(train, held), _shared_ids(train, held)]
     seen, held = held, replace(held, features=all_bare(held.features))
-    found.append(_shared_files(train, held))
+    found.append(_shared_items(train, held))
     ours, theirs = Items.of(train), Items.of(held)
     if columns := comparable_columns(ours.rows.features, theirs.rows.features):
         nearby = (ours.rows, theirs.rows) if looked is None else (looked, seen)
@@ -97,16 +98,24 @@ def _shared_groups(train: Rows, held: Rows) -> Overlap | None:
     return None if train.group is None or held.group is None else _by_key("groups", True, train.group, held.group)
 
 
-def _files_of(train: Rows, held: Rows) -> tuple[Integers, Integers] | None:
-    if not any(map(is_media, train.features)):
+def _items_of(train: Rows, held: Rows) -> tuple[Integers, Integers] | None:
+    """Keys that are equal for rows of one file, or else of one text."""
+    if any(map(is_media, train.features)):
+        keys = shared_files(pl.concat([train.features, held.features]))
+    elif train.chain is None and train.features.width > 1:
+        columns = [
+            cells.name for cells in train.features if cells.dtype == held.features[cells.name].dtype == pl.String
+        ]
+        texts = shared_texts(pl.concat([train.features[:, columns], held.features[:, columns]]))
+        keys = None if texts is None else np.where(texts > 0, texts, -np.arange(len(texts)))
+    else:
         return None
-    keys = shared_files(pl.concat([train.features, held.features]))
     return None if keys is None else (keys[: len(train)], keys[len(train) :])
 
 
-def _shared_files(train: Rows, held: Rows) -> Overlap | None:
-    """Other columns may differ, and hide that a photo is in both."""
-    if (keys := _files_of(train, held)) is None:
+def _shared_items(train: Rows, held: Rows) -> Overlap | None:
+    """Other columns may differ, and hide that a photo or a text is in both."""
+    if (keys := _items_of(train, held)) is None:
         return None
     overlap = _by_key("copies", label_agreement(train, held.labels, twin := positions(keys[1], keys[0])) > 0.9, *keys)
     return overlap and replace(overlap, original=twin)
@@ -179,7 +188,7 @@ def copied_rows(train: Rows, held: Rows, sight: Sight = PLAIN_SIGHT) -> Booleans
         marked |= among(train.group, held.group)
     if train.identity is not None and held.identity is not None and _shared_ids(train, held):
         marked |= among(train.identity, held.identity)
-    if (keys := _files_of(train, held)) is not None:
+    if (keys := _items_of(train, held)) is not None:
         marked |= among(*keys)
     if train.chain is None:
         for _, rows in _remakes(train, held, list(media_in(train.features)), sight):
