@@ -181,11 +181,15 @@ class Project:
         with self._home.opened() as work:
             return results.Ranking(**vars(rank(work)))
 
-    def compare(self, first: str, second: str) -> results.Comparison:
-        """Say what the second run gains over the first, on which rows and slices, and by which knobs."""
+    def compare(self, first: str, second: str | None = None) -> results.Comparison:
+        """Say what the second run gains over the first, on which rows and slices, and by which knobs.
+
+        The second is by default the best run that has a model, or else the best of all.
+        """
         from headway.api.projects.comparing import compare_runs
 
         with self._home.opened() as work:
+            second = second or max(rank(work).runs, key=lambda run: run.has_model).name
             return results.Comparison(**vars(compare_runs(work, work.run_named(first), work.run_named(second))))
 
     def curve(self, run: str | None = None, *, cluster: str | None = None) -> results.RunCurve:

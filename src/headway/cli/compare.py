@@ -19,6 +19,5 @@ def compare(first: str, second: str | None, project: str, trust: list[str], mark
     """
     check_forms(as_json, markdown)
     with working() as progress:
-        opened = options.opened(project, trust, progress)
-        comparison = opened.compare(first, second or max(opened.runs().runs, key=lambda run: run.has_model).name)
+        comparison = options.opened(project, trust, progress).compare(first, second)
     print_summary(comparison, as_json, markdown)
