@@ -24,6 +24,12 @@ def own_consent(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HEADWAY_CONFIG", str(tmp_path_factory.mktemp("config")))
 
 
+@pytest.fixture
+def one_worker(monkeypatch):
+    """For a search that runs out of tries, where a second worker would only import the same libraries again."""
+    monkeypatch.setattr("headway.remedies.crew.cores", lambda: 1)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def own_cache(tmp_path_factory):
     """Nor their embeddings."""

@@ -150,6 +150,7 @@ def chord(rng, length):
     return hum(rng, length, rng.uniform(400, 2200, 2)) * np.sin(np.arange(length) / 800) ** 4
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_improve_makes_train_like_dev_with_the_users_noise(tmp_path):
     data = {"train": tones(tmp_path / "clips", 120), "dev": tones(tmp_path / "clips", 90, 1, hiss, -5)}
     project = Project(tmp_path)
@@ -198,6 +199,7 @@ def test_adaptation_repairs_a_shift_and_the_saved_system_holds_the_repair(tmp_pa
     assert error(project, clouds(2000, 4, True), run="adapted") == pytest.approx(dev(found), abs=0.04)
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_copies_of_dev_and_test_rows_are_not_taken_as_unlabelled(tmp_path):
     table, project = customers(300), Project(tmp_path)
     pl.concat([table, customers(40, 1)]).drop("churn").write_csv(tmp_path / "more.csv")

@@ -80,6 +80,7 @@ def test_the_diagnosis_from_fit_is_not_made_again(tmp_path):
     assert "Trying: map usage" in steps[0]
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_it_never_reads_test(tmp_path, monkeypatch):
     from headway.store.store import Store
 
@@ -93,6 +94,7 @@ def test_it_never_reads_test(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.usefixtures("one_worker")
 def test_on_random_labels_it_claims_no_gain_over_a_constant(tmp_path, seed):
     project = Project(tmp_path)
     project.fit(
@@ -105,6 +107,7 @@ def test_on_random_labels_it_claims_no_gain_over_a_constant(tmp_path, seed):
     assert story.after.value <= story.before.value
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_limits_are_honoured_and_a_second_call_repeats_nothing(tmp_path):
     (tmp_path / "headway.toml").write_text('[[limits]]\nmetric = "size_mb"\nmax = 0.02')
     project = Project(tmp_path)
@@ -118,6 +121,7 @@ def test_limits_are_honoured_and_a_second_call_repeats_nothing(tmp_path):
     assert first.isdisjoint(json.dumps(runs[step.run].recipe, sort_keys=True) for step in again.steps)
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_a_leak_is_removed_though_dev_then_looks_worse(tmp_path):
     dev, project = customers(600, 1, noise=0.15).drop("customer_id"), Project(tmp_path)
     leaky = pl.concat([customers(1500, noise=0.15).drop("customer_id"), dev.head(400)])
@@ -129,6 +133,7 @@ def test_a_leak_is_removed_though_dev_then_looks_worse(tmp_path):
     assert project.runs().runs[-1].name == first.run and project.diagnose(story.best).verdict != "leakage"
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_the_threshold_is_tuned_for_f1(tmp_path):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3000, 150))
@@ -289,6 +294,7 @@ def test_a_local_cluster_is_started_and_ended(tmp_path):
     assert json.loads(done.stdout)["gain"]["low"] > 0 and "Traceback" not in done.stderr
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_more_rows_are_advised_with_a_gain_that_more_rows_then_bring(tmp_path):
     x = np.random.default_rng(0).normal(size=(5600, 6))
     table = pl.DataFrame(x).with_columns(label=(np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] > 0) * 1)

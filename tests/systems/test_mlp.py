@@ -110,6 +110,7 @@ def test_healthy_training_raises_no_alarm_even_with_nothing_to_learn(labels, set
     assert mlp.fit_mlp([lesson(labels, 2)], SMALL | settings, Effort(0, 1)).chosen["training"] == "sound"
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_a_fault_is_kept_with_the_run_shown_in_every_view_and_mended_by_improve(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     settings = SMALL | {"solver": "sgd", "learning_rate_init": 1e6}

@@ -46,11 +46,12 @@ def test_numbers_and_unknown_kernels_are_refused(tmp_path):
         headway.Project(tmp_path).fit(moons(), label="large", model="svm")
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_improve_repairs_an_underfitted_svm_by_its_own_knobs(tmp_path):
     project = headway.Project(tmp_path)
     project.fit(moons(1500), label="label", model="svm", settings={"C": 0.3, "gamma": 0.1})
     start = project.runs().to_dict()["runs"][0]["dev"]
-    project.improve(budget=40, keep_model=True)
+    project.improve(budget=120, keep_model=True)
     best = project.runs().to_dict()["runs"][0]
     assert start > 0.07 and best["dev"] < start / 2
 
