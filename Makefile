@@ -53,6 +53,11 @@ newest:
 	.versions/$@/bin/pip install --quiet --no-compile --upgrade -e ".[cluster,mlflow]" $(TOOLS)
 	.versions/$@/bin/pytest -q $(CROSS_SECTION) -k "not mlp and not dann"
 
+# Every benchmark that has its peers and its data, or some: make benchmarks NAMES="features tenfold"
+.PHONY: benchmarks
+benchmarks: .venv/.dev
+	$(BIN)/python -m benchmarks $(NAMES)
+
 # The peers that benchmarks compare with. Those that pin old libraries get an environment each.
 .PHONY: peers
 peers: .venv/.dev

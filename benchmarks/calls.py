@@ -19,7 +19,7 @@ import polars as pl
 
 import headway
 from benchmarks.projects import COMMAND
-from benchmarks.shapes import Shape, Table, tables_of
+from benchmarks.shapes import Shape, Table, Texts, tables_of
 from benchmarks.speed import measure
 
 BUDGET = 5  # seconds, for improve
@@ -62,8 +62,8 @@ FEATURES = {
     ),
     "split": Feature("split FILE --label label --out OUT", lambda _, table: headway.split(table, "label"), "unsplit"),
     "fit": Feature(
-        "fit FILE --label label --name ours --backbone none",
-        lambda project, table: project.fit(table, "label", name="ours", backbone="none"),
+        "fit FILE --label label --name ours",
+        lambda project, table: project.fit(table, "label", name="ours", backbone="none" if "text" in table else None),
         "data",
     ),
     "add": Feature("add FILE --name theirs", lambda project, table: project.add(table, "theirs"), "predictions", "fit"),
@@ -132,6 +132,7 @@ class Timer:
             with context.Pool(1) as pool:
                 return pool.apply_async(_called, (name, work, file)).get(self.cap)
         words = [{"FILE": file, "OUT": f"out.{self.format}"}.get(word, word) for word in feature.command.split()]
+        words += ["--backbone", "none"] * (name == "fit" and isinstance(shape, Texts))  # those have their own benchmark
         caches = dict.fromkeys(["NUMBA_CACHE_DIR", "MPLCONFIGDIR"], str(work / "cache")) if way == "first" else {}
         with chdir(work):
             seconds, peak = measure([COMMAND, *words], 1, cap=self.cap, **caches)

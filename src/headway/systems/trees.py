@@ -7,6 +7,7 @@ import numpy as np
 
 from headway.data.arrays import Floats
 from headway.systems.learning import Fit, Lesson, shares
+from headway.systems.screening import MOST_COLUMNS
 
 _WIDE = 32
 _PARALLEL_FROM = 2_000_000  # cells; below this, threads only wait for each other on a busy machine
@@ -38,6 +39,8 @@ def tree_settings(lesson: Lesson, leaves: int, rate: float) -> dict[str, Any]:
         **({"max_delta_step": 3, "min_gain_to_split": 1e-3} if classes > 2 else {}),
         # Wide tables are redundant, so coarser bins and a few columns a tree lose nothing and save most of the time.
         **({"max_bin": 63, "feature_fraction": max(3 / columns**0.5, 0.1)} if columns > _WIDE else {}),
+        # Looking for columns that could share one takes seconds on thousands, and finds none unless they are sparse.
+        "enable_bundle": columns <= MOST_COLUMNS or bool(np.mean(lesson.matrix[:100] == 0) > 0.3),
         "feature_fraction_bynode": 0.7 if 3 < columns <= _WIDE else 1.0,
         "min_data_per_group": int(np.clip(rows // 50, 2, 50)),
         "num_threads": threads,

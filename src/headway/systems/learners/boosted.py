@@ -10,7 +10,7 @@ import numpy as np
 from headway.data.arrays import Floats
 from headway.systems.learners.base import Effort, Model, Setting, Taught
 from headway.systems.learning import Lesson
-from headway.systems.screening import blanked
+from headway.systems.screening import MOST_COLUMNS, blanked
 from headway.systems.trees import stopped_early, tree_data, tree_settings
 
 _LARGE = 100_000  # rows: the few that are held out are not missed, so there is no second fit
@@ -69,8 +69,9 @@ def fit_boosted(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Tau
     rounds, loss, booster = given.get("n_estimators"), float("inf"), None
     if rounds is None and lesson.fold.max() >= 0:
         tried = [judged(settings)]
-        # Trees that stop helping this soon are fitting noise, which small ones do less. They cost little to try.
-        if rows <= _LARGE and "num_leaves" not in given and tried[0][1] * settings["learning_rate"] < _SOON:
+        # Trees that stop helping this soon are fitting noise, which small ones do less.
+        is_cheap = rows <= _LARGE and np.count_nonzero(lesson.matrix.any(axis=0)) <= MOST_COLUMNS
+        if is_cheap and "num_leaves" not in given and tried[0][1] * settings["learning_rate"] < _SOON:
             tried.append(judged(settings | {"num_leaves": _FEW_LEAVES}))
         loss, rounds, folds, settings = min(tried, key=lambda one: one[0])
         booster = folds[0] if rows > _LARGE else None
