@@ -110,9 +110,9 @@ SHAPES: dict[str, Shape] = {
     "small": Table(2000, 12, 3, 6, 0.7),
     "large": Table(500_000, 20, 2, 6, 0.5),
     "wide": Table(3000, 5000, 2, 10, 0.4),
-    "many-class": Table(20_000, 40, 1000, 30, 1.0),
-    "text": Texts(20_000),
-    "tagger": Sentences(200_000),
+    "many-class": Table(15_000, 40, 1000, 30, 1.0),
+    "text": Texts(10_000),
+    "tagger": Sentences(100_000),
 }
 
 

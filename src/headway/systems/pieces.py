@@ -48,7 +48,9 @@ def dev_folds(course: Course, count: int = FOLDS) -> Integers:
     """Text is dealt by the passage: a model that has learnt the sentences next door knows their names and topics."""
     if course.fold is not None:
         return course.fold
-    return spread_over_folds((passages if course.task.has_sentences else independent_units)(course.dev), count)
+    if "dev units" not in course.cache:  # it takes every cell, and the search asks before each try
+        course.cache["dev units"] = (passages if course.task.has_sentences else independent_units)(course.dev)
+    return spread_over_folds(course.cache["dev units"], count)
 
 
 def count_pieces(course: Course, recipe: Recipe) -> int:

@@ -39,6 +39,7 @@ def tree_settings(lesson: Lesson, leaves: int, rate: float) -> dict[str, Any]:
         **({"max_delta_step": 3, "min_gain_to_split": 1e-3} if classes > 2 else {}),
         # Wide tables are redundant, so coarser bins and a few columns a tree lose nothing and save most of the time.
         **({"max_bin": 63, "feature_fraction": max(3 / columns**0.5, 0.1)} if columns > _WIDE else {}),
+        **({"max_bin": 15} if columns > MOST_COLUMNS > rows else {}),  # there the bins cost more than the rows
         # Looking for columns that could share one takes seconds on thousands, and finds none unless they are sparse.
         "enable_bundle": columns <= MOST_COLUMNS or bool(np.mean(lesson.matrix[:100] == 0) > 0.3),
         "feature_fraction_bynode": 0.7 if 3 < columns <= _WIDE else 1.0,

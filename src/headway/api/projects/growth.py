@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from headway.api.projects.recording import open_course
 from headway.api.projects.workspace import Workspace
+from headway.data.arrays import Booleans
 from headway.data.errors import InputError
 from headway.data.ordering import independent_units
 from headway.data.rows import Rows, join
@@ -21,6 +22,7 @@ from headway.systems.training import train
 
 _DRAWS = 3
 _FEWEST = 40
+_MANY = 100_000  # rows, beyond which all of them are trained on once: other draws would differ in their seed alone
 
 
 def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
@@ -38,13 +40,15 @@ def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
     recipe, noun = run.resolved, course.task.row_name
 
     scorer, answers, on_train = course.scorer, [], []
-    jobs = [(recipe, size / most, draw) for size in reversed(sizes) for draw in range(draws)]  # the slowest first
+    counts = {size: 1 if size == most > _MANY else draws for size in reversed(sizes)}  # the slowest first
+    plan = [(size, draw) for size, count in counts.items() for draw in range(count)]
+    jobs = [(recipe, size / most, draw, (part == draw) | (counts[size] == 1)) for size, draw in plan]
     with open_crew(course, cluster) as crew:
-        done = crew.map(grown, jobs, lambda job: work.progress(f"Training on {sizes[-1 - job // draws]:,} {noun}s"))
-    for first in reversed(range(0, len(jobs), draws)):
-        results = done[first : first + draws]
-        pieces = [dev.take(part == draw) if draws > 1 else dev for draw, (dev, _) in enumerate(results)]
-        answers.append(join(pieces).take(back_in_order(part)) if draws > 1 else pieces[0])
+        done = crew.map(grown, jobs, lambda job: work.progress(f"Training on {plan[job][0]:,} {noun}s"))
+    for size in sizes:
+        results = [result for (own, _), result in zip(plan, done, strict=True) if own == size]
+        pieces = [dev for dev, _ in results]
+        answers.append(join(pieces).take(back_in_order(part)) if len(pieces) > 1 else pieces[0])
         on_train.append(_score(scorer, join([own for _, own in results])))
     try:
         curve = fit_curve(scorer, sizes, answers, part, course.size)
@@ -55,12 +59,14 @@ def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
     )
 
 
-def grown(course: Course, recipe: Recipe, share: float, draw: int, threads: int) -> tuple[Rows, Rows]:
-    """Train on a share of the rows. Return the answers for dev, and for some of the rows trained on."""
+def grown(course: Course, recipe: Recipe, share: float, draw: int, asked: Booleans, threads: int) -> tuple[Rows, Rows]:
+    """Train on a share of the rows. Return the answers for the dev rows asked, and for some of the rows trained on."""
     course = replace(course, share=share, draw=draw)
+    if not (recipe.steps or recipe.blend or asked.all()):  # nothing learns from dev, so the rest needs no answer
+        course, asked = replace(course, dev=course.dev.take(asked), cache={}), asked[asked]
     trained = train(course, replace(recipe, seed=recipe.seed + draw), threads=threads)
     own = course.sampled(course.train if len(course.train) else course.dev).head(3000)
-    return trained.dev.with_features(()), trained.system.answer(own, source=True).with_features(())
+    return trained.dev.with_features(()).take(asked), trained.system.answer(own, source=True).with_features(())
 
 
 def _score(scorer: Scorer, rows: Rows) -> float | None:

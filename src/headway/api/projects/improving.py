@@ -53,7 +53,9 @@ def improve(
     start = chosen_run(work, name, "has_model", "Began from", " until then")
     assert start.recipe is not None
     table = work.tables[start.table]
+    checking = time.monotonic()
     check_scoring(work, table)
+    closing = _CLOSING + 2 * (time.monotonic() - checking)  # the story reads dev's rows twice, as that did once
     if (data := work.store.fact("data")) is not None and work.tables[data].sizes != table.sizes:
         work.note(
             f"The data has other rows than {start.name} was trained on, and they were not used. "
@@ -75,7 +77,7 @@ def improve(
         planner.tried.add(trained.recipe.key)
         each = _closing_time(course.scorer, trained)
         clock = Clock(
-            began + budget - _CLOSING - each * (10 + min(work.store.count_runs(), 300) / 2), budget, stopped, each
+            began + budget - closing - each * (10 + min(work.store.count_runs(), 300) / 2), budget, stopped, each
         )
         search = Search(planner, standings, Fitting(course, crew, trained), examination, clock, ledger.progress)
         for done in search.run():
