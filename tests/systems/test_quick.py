@@ -10,9 +10,10 @@ from headway.data.rows import Rows
 from headway.data.tasks.base import Target
 from headway.data.tasks.classification import Classification
 from headway.systems.encoding import Encoder
+from headway.systems.folds import spread_over_folds
 from headway.systems.learning import Lesson
 from headway.systems.linear import fit_linear
-from headway.systems.quick import fit_quick, spread_over_folds
+from headway.systems.quick import fit_quick
 from headway.systems.screening import fit_screened
 from tests.builders import by_oracle, load, world
 

@@ -10,7 +10,8 @@ from headway.diagnosis.case import HELD_OUT, Case, Pair
 from headway.diagnosis.leakage.neighbours import neighbourhoods
 from headway.diagnosis.mismatch.drift import moved_columns
 from headway.metrics.scorer import UndefinedError
-from headway.systems.quick import QuickModel, fit_quick, spread_over_folds
+from headway.systems.folds import spread_over_folds
+from headway.systems.quick import QuickModel, fit_quick
 
 _FEWEST_ROWS = 40
 

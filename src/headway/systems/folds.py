@@ -1,10 +1,18 @@
-"""Answering each row by what was learnt without it."""
+"""Dealing rows into folds, and answering each by what was learnt without it."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from headway.data.arrays import Array, Booleans, Integers
+
+FOLDS = 5
+
+
+def spread_over_folds(units: Integers, folds: int = FOLDS) -> Integers:
+    """Deal the units out in the order in which they first appear, so that none is in two folds."""
+    _, first, inverse = np.unique(units, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse] % folds
 
 
 def back_in_order(fold: Integers) -> Integers:

@@ -15,13 +15,13 @@ from headway.data.rows import Rows
 from headway.data.sentences import CHAIN, WORD
 from headway.data.tasks.base import Task
 from headway.systems.features.featuriser import Featuriser, fit_featuriser
+from headway.systems.folds import FOLDS, spread_over_folds
 from headway.systems.learners.base import Effort
 from headway.systems.learners.by_names import FEW_SHOT, ZERO_SHOT, are_words, fit_by_names, phrases
 from headway.systems.learners.catalogue import model_named, teach_all
 from headway.systems.learners.svm import suited
 from headway.systems.learners.tagger import TAGGERS, USUAL_TAGGER, fit_tagger, make_tagger
 from headway.systems.learning import Lesson
-from headway.systems.quick import FOLDS, spread_over_folds
 from headway.systems.recipe import Recipe
 from headway.systems.steps.adaptation import adapted, adapts, moves_source, self_taught
 from headway.systems.system import Member

@@ -17,10 +17,9 @@ from headway.systems.augmenting.copies import grouped, with_columns_of
 from headway.systems.augmenting.step import Augmented, augmented
 from headway.systems.course import Course
 from headway.systems.features.embedded import backbones_of, backbones_to_use
-from headway.systems.folds import cross_fitted
+from headway.systems.folds import FOLDS, cross_fitted, spread_over_folds
 from headway.systems.learners.base import Effort
 from headway.systems.member import Fitted, fit_member
-from headway.systems.quick import FOLDS, spread_over_folds
 from headway.systems.recipe import Recipe
 from headway.systems.senses.backbones import PLAIN
 from headway.systems.steps.adaptation import adapts

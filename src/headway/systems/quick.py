@@ -21,7 +21,6 @@ from headway.systems.perceived import WideEncoder, fit_encoder
 from headway.systems.screening import MOST_COLUMNS, fit_screened, on_columns
 from headway.systems.trees import fit_trees
 
-FOLDS = 5
 _ENOUGH_HELD_OUT = 1500
 _MOST_HELD_OUT = 20_000
 _WORK = 30_000_000  # rows by columns by trees a round
@@ -50,12 +49,6 @@ class QuickModel:
     def reliance(self) -> dict[str, float]:
         total = shares(np.sum([fit.reliance for fit in self.fits], axis=0))
         return dict(zip(self.encoder.columns, total.tolist(), strict=True))
-
-
-def spread_over_folds(units: Integers, folds: int = FOLDS) -> Integers:
-    """Deal the units out in the order in which they first appear, so that none is in two folds."""
-    _, first, inverse = np.unique(units, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse] % folds
 
 
 def fit_quick(task: Task, rows: Rows, fold: Integers, every_fold: bool = False) -> QuickModel | None:

@@ -8,8 +8,7 @@ import numpy as np
 
 from headway.data.arrays import Array, Integers
 from headway.data.errors import InputError
-from headway.systems.folds import back_in_order
-from headway.systems.quick import FOLDS, spread_over_folds
+from headway.systems.folds import FOLDS, back_in_order, spread_over_folds
 
 _SIZES = 6
 _SMALLEST = 1 / 12

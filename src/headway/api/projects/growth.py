@@ -14,8 +14,7 @@ from headway.metrics.scorer import Scorer, UndefinedError
 from headway.remedies.crew import open_crew
 from headway.store.records import Run
 from headway.systems.course import Course
-from headway.systems.folds import back_in_order
-from headway.systems.quick import spread_over_folds
+from headway.systems.folds import back_in_order, spread_over_folds
 from headway.systems.recipe import Recipe
 from headway.systems.resampling import growing_sizes
 from headway.systems.training import train

@@ -14,7 +14,8 @@ from headway.data.tasks.base import Task
 from headway.diagnosis.challenger import Challenger
 from headway.diagnosis.labels.errors import label_errors
 from headway.diagnosis.labels.judge import better_judge
-from headway.systems.quick import fit_quick, spread_over_folds
+from headway.systems.folds import spread_over_folds
+from headway.systems.quick import fit_quick
 
 
 def list_suspects(

@@ -12,8 +12,7 @@ from headway.diagnosis.case import Case, Lead, Report
 from headway.diagnosis.labels.noise import SUSPICION
 from headway.diagnosis.mismatch.drift import shares_differ
 from headway.metrics.scorer import UndefinedError
-from headway.systems.folds import cross_fitted
-from headway.systems.quick import spread_over_folds
+from headway.systems.folds import cross_fitted, spread_over_folds
 from headway.systems.steps.confusion import flips_between
 from headway.systems.steps.pooling import fit_pool
 

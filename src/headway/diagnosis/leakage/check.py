@@ -14,7 +14,8 @@ from headway.diagnosis.leakage.overlap import Overlap
 from headway.diagnosis.result import Caution, Need
 from headway.metrics.estimate import Estimate
 from headway.metrics.scorer import UndefinedError
-from headway.systems.quick import FOLDS, fit_quick
+from headway.systems.folds import FOLDS
+from headway.systems.quick import fit_quick
 
 ENOUGH = 20  # rows to compare with
 _WHAT = {

@@ -16,7 +16,8 @@ from headway.data.rows import Rows, join
 from headway.data.tasks.base import Target, Task
 from headway.diagnosis.case import Pair
 from headway.diagnosis.content.wording import outranking
-from headway.systems.quick import sketch, spread_over_folds
+from headway.systems.folds import spread_over_folds
+from headway.systems.quick import sketch
 
 _FOLDS = 3
 _ROWS_A_STRATUM = 25

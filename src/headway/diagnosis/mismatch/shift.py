@@ -16,7 +16,8 @@ from headway.diagnosis.mismatch.text_shift import by_passage, explain_text
 from headway.diagnosis.result import Move
 from headway.metrics.estimate import ZERO, Estimate
 from headway.metrics.units import show
-from headway.systems.quick import fit_quick, spread_over_folds
+from headway.systems.folds import spread_over_folds
+from headway.systems.quick import fit_quick
 
 SAMPLE = 20_000
 

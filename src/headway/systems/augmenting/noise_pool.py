@@ -11,10 +11,10 @@ from headway.metrics.units import show
 from headway.systems.augmenting.copies import together
 from headway.systems.features.depths import choose_senses
 from headway.systems.features.embedded import sensed
+from headway.systems.folds import spread_over_folds
 from headway.systems.learners.base import Effort
 from headway.systems.learners.catalogue import MODELS, teach
 from headway.systems.learning import Lesson
-from headway.systems.quick import spread_over_folds
 from headway.systems.senses.backbones import Backbone
 
 _ROWS = 1500

@@ -9,7 +9,7 @@ from headway.data.media import TEXT
 from headway.data.rows import Rows
 from headway.data.tasks.base import Task
 from headway.systems.features.embedded import Sense, embedded
-from headway.systems.quick import spread_over_folds
+from headway.systems.folds import spread_over_folds
 from headway.systems.senses.backbones import PLAIN, Backbone
 
 LENGTH = 10.0  # of a typical row, which then wants about the same penalty as standardised numbers do

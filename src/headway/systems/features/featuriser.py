@@ -19,9 +19,9 @@ from headway.systems.features.depths import choose_senses
 from headway.systems.features.derived import Pair, choose_pairs, with_pairs
 from headway.systems.features.embedded import CHANGES, Backbones, Sense, sensed
 from headway.systems.features.scaling import LEVELS, Scaling
+from headway.systems.folds import spread_over_folds
 from headway.systems.learners.linear import Linear, choose_penalty
 from headway.systems.learning import Lesson
-from headway.systems.quick import spread_over_folds
 from headway.systems.senses.backbones import PLAIN, Backbone
 
 _SAMPLE = 100_000

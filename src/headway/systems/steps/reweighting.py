@@ -7,7 +7,8 @@ from headway.data.arrays import Floats
 from headway.data.ordering import independent_units
 from headway.data.rows import Rows
 from headway.data.tasks.base import Target
-from headway.systems.quick import sketch, spread_over_folds
+from headway.systems.folds import spread_over_folds
+from headway.systems.quick import sketch
 
 _SAMPLE = 20_000
 _HEAVIEST = 10.0

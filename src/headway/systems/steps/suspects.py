@@ -10,8 +10,8 @@ from headway.data.ordering import independent_units
 from headway.data.rows import Rows
 from headway.data.tasks.base import Target, Task
 from headway.systems.features.featuriser import Featuriser, fit_featuriser
+from headway.systems.folds import spread_over_folds
 from headway.systems.learners.base import Effort
-from headway.systems.quick import spread_over_folds
 from headway.systems.steps.confusion import flips_between, unmixed
 
 _FOLDS = 4
