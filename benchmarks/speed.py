@@ -25,9 +25,11 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYT
     "DISABLE_DEEPCHECKS_ANONYMOUS_TELEMETRY": "1",
 }
 # Peak memory is inherited from the process that forks, so a small one stands between.
+# The cap is an alarm, since a wait with a timeout looks only every 50 ms.
 _MEASURE = (
-    "import resource, subprocess, sys, time; start = time.perf_counter(); "
-    "subprocess.run(sys.argv[2:], check=True, timeout=float(sys.argv[1])); "
+    "import resource, signal, subprocess, sys, time; signal.signal(signal.SIGALRM, lambda *_: sys.exit(124)); "
+    "signal.setitimer(signal.ITIMER_REAL, float(sys.argv[1])); "
+    "start = time.perf_counter(); subprocess.run(sys.argv[2:], check=True); "
     "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
 
@@ -45,7 +47,7 @@ def measure(
             text=True,
         )
         if done.returncode:
-            raise (TimeoutError if "TimeoutExpired" in done.stderr else ChildProcessError)(done.stderr)
+            raise (TimeoutError if done.returncode == 124 else ChildProcessError)(done.stderr)
         words = done.stdout.split()
         runs.append((float(words[-2]) - (float(words[-3]) if less_training else 0), int(words[-1]) * 1024 / 1e9))
     return statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
