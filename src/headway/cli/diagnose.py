@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +21,7 @@ from headway.cli.output import (
     working,
 )
 from headway.diagnosis.causes import GATES
-from headway.systems.imports import hiding
+from headway.systems.imports import spare_partners
 
 if TYPE_CHECKING:
     import polars as pl
@@ -127,9 +126,9 @@ def _of_files(
     from headway.api.diagnose import diagnose as run
     from headway.store.consent import imported
 
+    spare_partners()
     chosen = imported(metric, Path.cwd()) if metric and ":" in metric else metric
-    with nullcontext() if callable(chosen) or given["backbone"] or given["cluster"] else hiding("sklearn", "pandas"):
-        return run(options.sources(files), metric=chosen, suspects=suspects, progress=progress, **given)
+    return run(options.sources(files), metric=chosen, suspects=suspects, progress=progress, **given)
 
 
 def _annotations_alone(annotations: str, encoding: str | None, consensus: Path | None, as_json: bool) -> None:

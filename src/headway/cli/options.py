@@ -30,7 +30,9 @@ def sources(files: Sequence[str]) -> list[str | tuple[str, str]]:
 
 def opened(folder: str, trust: list[str], progress: Callable[[str], None]) -> "Project":
     from headway.api.project import Project
+    from headway.systems.imports import spare_partners
 
+    spare_partners()
     return Project(folder, trust=trust, progress=progress)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import cloudpickle
 
 from headway.data.errors import InputError
-from headway.systems.imports import hiding
+from headway.systems.imports import load_lightgbm, spare_partners
 
 _courses: dict[str, Any] = {}  # the latest, unpacked
 
@@ -24,8 +24,8 @@ def serve(own_code: bool) -> None:
     if sys.platform != "win32":
         threading.Thread(target=_outlive_no_parent, args=(os.getppid(),), daemon=True).start()
     if not own_code:  # which might use LightGBM's scikit-learn classes
-        with hiding("sklearn", "pandas", "pyarrow", "dask"):
-            import lightgbm  # noqa: F401
+        spare_partners()
+        load_lightgbm()
     with suppress(EOFError, OSError):
         while True:
             cloudpickle.dump(work(*cloudpickle.load(orders)), answers)

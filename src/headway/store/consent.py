@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from headway.data.errors import InputError, shorten
+from headway.systems.imports import expect_user_code
 
 # Classes that hold a fitted model's numbers, though skops does not list them as safe.
 _PLAIN = re.compile(
@@ -24,6 +25,7 @@ _NAME = re.compile(r"\w+(\.\w+)*(:\w+)?")
 def imported(name: str, folder: Path) -> Callable[..., Any]:
     """Import `module:attribute`, from `folder` if it is not installed."""
     module, _, attribute = name.partition(":")
+    expect_user_code()
     try:
         found = getattr(_module(module.removesuffix(".py"), folder), attribute)
     except Exception as error:

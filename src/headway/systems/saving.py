@@ -25,6 +25,7 @@ from headway.systems.features.bag import Vocabulary
 from headway.systems.features.embedded import Sense
 from headway.systems.features.featuriser import Featuriser
 from headway.systems.features.scaling import Scaling
+from headway.systems.imports import expect_user_code
 from headway.systems.learners.base import Constant, Widened
 from headway.systems.learners.boosted import Boosted
 from headway.systems.learners.boosted_text import check_text
@@ -168,6 +169,7 @@ def _loaded(data: bytes, vet: Vet) -> Any:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         size = sum(part.file_size for part in archive.infolist())
     check_unpacked(size, len(data), "The saved estimator", "Train it again with headway fit --run.")
+    expect_user_code()
     types = skops.io.get_untrusted_types(data=data)
     vet(types)
     return skops.io.loads(data, trusted=types)

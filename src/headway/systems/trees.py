@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from headway.data.arrays import Floats
+from headway.systems.imports import load_lightgbm
 from headway.systems.learning import Fit, Lesson, shares
 from headway.systems.screening import MOST_COLUMNS
 
@@ -60,13 +61,11 @@ def usual_penalty(classes: int) -> float:
 
 def tree_data(lesson: Lesson, settings: dict[str, Any]) -> tuple[Any, float, float]:
     """Return LightGBM's data set, and the centre and the scale that were taken out of the labels."""
-    import lightgbm  # takes most of a second, and a table with no features never needs it
-
     values = lesson.target.values
     centre, scale = (
         (0.0, 1.0) if lesson.target.classes else (float(np.nanmean(values)), float(np.nanstd(values)) or 1.0)
     )
-    data = lightgbm.Dataset(
+    data = load_lightgbm().Dataset(
         lesson.matrix,
         np.nan_to_num((values - centre) / scale),
         weight=lesson.weight / lesson.weight.mean(),
@@ -80,8 +79,7 @@ def stopped_early(
     lesson: Lesson, settings: dict[str, Any], data: Any, rounds: int, patience: int
 ) -> tuple[list[Any], int]:
     """Return a booster for each fold, and one round for all: a round picked for each would flatter a small fold."""
-    import lightgbm
-
+    lightgbm = load_lightgbm()
     stop = lightgbm.early_stopping(patience, verbose=False, min_delta=1e-4)
     result: Any = lightgbm.cv(
         settings, data, rounds, folds=list(lesson.splits()), callbacks=[stop], return_cvbooster=True

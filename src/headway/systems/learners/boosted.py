@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from headway.data.arrays import Floats
+from headway.systems.imports import load_lightgbm
 from headway.systems.learners.base import Effort, Model, Setting, Taught
 from headway.systems.learning import Lesson
 from headway.systems.screening import MOST_COLUMNS, blanked
@@ -27,9 +28,7 @@ class Boosted:
 
     @cached_property
     def _booster(self) -> Any:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.text.decode())
+        return load_lightgbm().Booster(model_str=self.text.decode())
 
     @cached_property
     def _flat(self) -> Any:
@@ -51,8 +50,6 @@ class Boosted:
 
 def fit_boosted(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
     """Unless the rounds are given, find them on the folds, and then learn from every row."""
-    import lightgbm
-
     lesson, rows = blanked(lesson), len(lesson.weight)
     rate = 0.15 if rows > _LARGE else 0.1 if lesson.width > 1 else 0.07
     settings = tree_settings(lesson, 63 if rows > _LARGE else 31, rate) | {"seed": effort.seed, "subsample_freq": 1}
@@ -77,7 +74,7 @@ def fit_boosted(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Tau
         booster = folds[0] if rows > _LARGE else None
         rounds = rounds if booster else round(1.1 * rounds)
     if booster is None:
-        text = lightgbm.train(settings, data, rounds or 50).model_to_string()
+        text = load_lightgbm().train(settings, data, rounds or 50).model_to_string()
         booster = Boosted(text.encode(), centre, scale)
     chosen = {
         name: round(settings[_NATIVE.get(name, name)], 6)
