@@ -130,3 +130,38 @@ def test_a_tagger_is_given_whole_sentences(tmp_path, monkeypatch):
     project.fit(tagged, "label")
     shrink(monkeypatch)
     assert project.predict(table)["prediction"].equals(tagged["label"])
+
+
+def test_what_a_comma_means_is_decided_once_for_all_pieces(project, tmp_path, monkeypatch):
+    shrink(monkeypatch)
+    new = world(n=600).drop("label", "split").select(pl.all().round().cast(int))
+    new.with_columns(x0=pl.Series(["1,250"] * 2300 + ["1,5"] * 100)).write_csv(tmp_path / "new.tsv", separator="\t")
+    assert set(project.predict(tmp_path / "new.tsv")["x0"]) == {"1.250", "1.5"}
+
+
+def test_a_long_run_of_odd_cells_and_lists_of_many_lengths_are_judged_on_the_whole(project, monkeypatch):
+    row = pl.int_range(pl.len())
+    new = (
+        world(n=600)
+        .head(2101)
+        .with_columns(
+            x1=pl.when(row < 800).then(pl.lit("not measured")).otherwise("x1"), spare=pl.int_ranges(0, row % 3 + 1)
+        )
+    )
+    whole = project.predict(new)
+    shrink(monkeypatch)
+    assert project.predict(new).drop("proba_0", "proba_1").equals(whole.drop("proba_0", "proba_1"))
+    with pytest.raises(headway.InputError, match='row 1: "not measured" in x1 is not a number'):
+        project.predict(new.head(1500))
+
+
+def test_an_estimator_takes_the_modules_beside_it_to_the_workers(client, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "far_helper.py").write_text("def sign(x):\n    return (x[:, 0] > 0) * 1\n")
+    (tmp_path / "far_model.py").write_text(
+        "from far_helper import sign\n\n\nclass Sign:\n    def fit(self, x, y):\n        return self\n\n"
+        "    def predict(self, x):\n        return sign(x)\n"
+    )
+    project, new = headway.Project(tmp_path), world(n=100).drop("split")
+    project.fit(new, "label", model="far_model:Sign")
+    assert project.predict(new, cluster=client.scheduler.address).equals(project.predict(new))

@@ -5,16 +5,12 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn import metrics
 from sklearn.neighbors import KNeighborsClassifier
 
 import headway
-from headway.data.files import read_table
 from headway.data.streaming import cutting, loading
-from headway.data.table import joined
 from tests.builders import by_model, by_oracle, causes, world
 from tests.large import shrink
 
@@ -261,26 +257,59 @@ def test_tokens_are_never_sampled(monkeypatch):
     assert headway.diagnose(table).task == "tagging"
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
-@given(
-    st.lists(st.lists(st.text('ab,"\né', min_size=1), min_size=2, max_size=2), min_size=1, max_size=30),
-    st.integers(1, 60),
-)
-def test_the_pieces_of_a_text_file_are_the_file(tmp_path_factory, rows, size):
-    path, frame = tmp_path_factory.mktemp("cut") / "p.csv", pl.DataFrame(rows, schema=["label", "x"], orient="row")
-    frame = frame.select(pl.format("a{}a", pl.col(name)).alias(name) for name in frame.columns)
-    frame.write_csv(path)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cutting, "MOST_PIECE_BYTES", size)
-        pieces = cutting.Cutter("label".__eq__, None)(path, "").pieces
-    table = joined([piece.read() for piece in pieces])
-    assert table.frame.equals(frame)
-    assert table.position.tolist() == read_table(path, "label".__eq__).position.tolist()
+@pytest.mark.parametrize("seed", range(4))
+def test_the_rarer_class_is_positive_by_the_count_of_every_row(seed):
+    label = np.random.default_rng(seed).permutation(["cat"] * 6001 + ["dog"] * 6000)
+    assert streamed(pl.DataFrame({"label": label, "prediction": label[::-1]})).positive == "dog"
 
 
-def test_one_stray_quotation_mark_does_not_stop_the_cutting(tmp_path, monkeypatch):
-    monkeypatch.setattr("headway.data.limits.LONGEST_CELL", 1000)
-    monkeypatch.setattr(cutting, "MOST_PIECE_BYTES", 2000)
-    (tmp_path / "p.csv").write_text('label,pipe\na,5" wide\n' + "b,narrow\n" * 5000)
-    pieces = cutting.Cutter("label".__eq__, None)(tmp_path / "p.csv", "").pieces
-    assert len(pieces) > 10 and joined([piece.read() for piece in pieces]).frame["pipe"][0] == '5" wide'
+def test_an_unnamed_row_of_sums_is_left_out_though_the_values_have_both_signs(tmp_path):
+    label = np.random.default_rng(0).normal(size=12_000) * 5
+    table = pl.DataFrame({"label": label, "prediction": 0.9 * label})
+    pl.concat([table, table.sum()]).write_csv(tmp_path / "p.csv")
+    assert streamed(tmp_path / "p.csv").rungs["dev"].n == 12_000
+
+
+def test_the_sample_is_drawn_from_the_rows_that_count():
+    table = three_classes().with_columns(w=pl.int_range(pl.len()) % 400 == 200)
+    assert rungs(headway.diagnose(table, weight="w")) == pytest.approx(rungs(held(table, weight="w")))
+
+
+def test_a_column_whose_values_each_come_twice_is_no_id():
+    table = three_classes().with_columns(user=pl.format("u{}", pl.int_range(pl.len()) // 3))
+    assert streamed(table).ignored == held(table).ignored == {}
+
+
+def test_annotated_rows_are_placed_though_the_sample_lacks_them():
+    table = three_classes().drop("w", "patient").with_columns(id=pl.format("r{}", pl.int_range(pl.len())))
+    items = pl.concat([table.filter(split=split).head(200) for split in ("train", "dev")])
+    slips = (pl.col("split") == "dev") & (pl.int_range(pl.len()) % 3 == 0)
+    votes = pl.concat(
+        items.select(
+            "id", annotator=pl.lit(name), gold="label", label=pl.when(slips).then(pl.lit("c")).otherwise("label")
+        )
+        for name in ("first", "second")
+    )
+    ours, whole = (how(table, annotations=votes).two_by_three for how in (streamed, held))
+    assert ours["target"]["human"] == whole["target"]["human"] != whole["general"]["human"] == ours["general"]["human"]
+
+
+def test_a_projects_few_test_rows_among_many_are_left_out(tmp_path):
+    known = world(n=300, splits=("train", "dev", "test"))
+    headway.Project(tmp_path).fit(known, "label", model="linear")
+    table = by_oracle(pl.concat([world(1, 12_000, ("dev",)), known.filter(split="test").head(40)]).drop("split"))
+    diagnosis = streamed(table, project=tmp_path)
+    assert diagnosis.rungs["dev"].n == 12_000 and any("Left out 40 test rows" in note for note in diagnosis.notes)
+
+
+def test_a_folder_of_parts_is_one_table_and_a_vector_may_be_missing_for_long(tmp_path):
+    table = by_oracle(world(n=4000)).with_columns(
+        v=pl.when(pl.int_range(pl.len()) > 6000).then(pl.concat_list("x0", "x1"))
+    )
+    for (split,), rows in table.group_by("split"):
+        (folder := tmp_path / f"split={split}").mkdir()
+        rows.drop("split").write_parquet(folder / "0.parquet")
+        rows.drop("split").clear().write_parquet(folder / "1.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    assert rungs(streamed(tmp_path)) == pytest.approx(rungs(held(table)))
+    assert "v_1" in streamed(table).roles["feature"]

@@ -77,5 +77,5 @@ def _apply(shared: tuple[str, Callable[[Item], Result]], item: Item, threads: in
 def _gone(error: Exception) -> InputError:
     return InputError(
         f"The cluster did not finish the work ({type(error).__name__}: {error}). "
-        "Check that its workers are up, have Headway installed, and have 2 GB for each thread."
+        "Check that its scheduler and workers are up, have Headway installed, and have 2 GB for each thread."
     )

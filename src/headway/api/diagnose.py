@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from headway.api.display import Diagnosis
@@ -11,12 +11,12 @@ from headway.api.sight import sight_for
 from headway.data.annotations import read_annotations
 from headway.data.errors import InputError
 from headway.data.loading import load_predictions
-from headway.data.predictions import Predictions
 from headway.data.progress import Say, unsaid
 from headway.data.roles import Choices
+from headway.data.sources import listed
 from headway.data.splits import main_split
-from headway.data.streaming.chunks import Stream
 from headway.data.streaming.loading import load_or_stream
+from headway.data.streaming.parts import with_parts
 from headway.diagnosis.content.sight import PLAIN_SIGHT
 from headway.diagnosis.humans.ladder import Humans, from_annotations
 from headway.diagnosis.verdict import diagnose_predictions
@@ -84,7 +84,10 @@ def diagnose(
     with mapper_on(cluster) as mapper:
         predictions, stream = load_or_stream(table, choices, mapper, progress, remotely=cluster is not None)
         if project is not None:
-            predictions, stream = _sealed(project, predictions, stream, lambda: load_predictions(table, choices))
+            from headway.api.projects.sealing import sealed_in
+
+            whole = partial(load_predictions, with_parts(listed(table)), choices)
+            predictions, stream = sealed_in(project, predictions, stream, whole)
         main = predictions.splits[main_split(predictions.splits)]
         chosen = choose_metric(metric, predictions.task, main, costs, encoding)
         humans, least = amounts(chosen, human, human_target, min_cost)
@@ -92,7 +95,7 @@ def diagnose(
             if human is not None or human_target is not None:
                 raise InputError("--annotations measures human level, so it cannot go with --human or --human-target.")
             progress("Finding the annotators' consensus")
-            humans = from_annotations(read_annotations(annotations, encoding), predictions, chosen)
+            humans = from_annotations(read_annotations(annotations, encoding), predictions, chosen, stream)
         predictions, sight = sight_for(predictions, backbone, PLAIN_SIGHT, progress)
         census = None
         if stream is not None:
@@ -101,23 +104,6 @@ def diagnose(
             census = take_census(stream, predictions, Scorer(predictions.task, chosen))
         found = diagnose_predictions(predictions, chosen, humans, least, suspects, progress, sight=sight, census=census)
     return Diagnosis(**vars(found))
-
-
-def _sealed(
-    project: str | os.PathLike[str], predictions: Predictions, stream: Stream | None, whole: Callable[[], Predictions]
-) -> tuple[Predictions, Stream | None]:
-    """A project's test rows under another name can be told only among rows in memory."""
-    from headway.api.projects.home import sealed_in
-
-    kept = sealed_in(project, predictions)
-    if stream is None:
-        return kept, None
-    if any(
-        len(kept.splits.get(split, ())) < len(rows) for split, rows in predictions.splits.items() if split != "test"
-    ):
-        return sealed_in(project, whole()), None
-    notes = ("Left out the test rows: in a project, only headway test scores them.",) * ("test" in predictions.splits)
-    return replace(kept, notes=(*predictions.notes, *notes)), stream
 
 
 def amounts(

@@ -3,7 +3,7 @@
 import gzip
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -59,9 +59,9 @@ def write_parts(frames: Iterable[pl.DataFrame], path: Path) -> list[str]:
     kind, defused = ending(path), False
     with whole_file(path) as file:
         if kind == ".parquet":
-            _write_parquet(_alike(frames, path), path, file)
+            _write_parquet(frames, path, file)
             return []
-        for number, frame in enumerate(_alike(frames, path)):
+        for number, frame in enumerate(frames):
             safe = defuse(frame) if kind in (".csv", ".tsv") else frame
             defused = defused or not safe.equals(frame)
             for start in range(0, frame.height or 1, _BLOCK):
@@ -74,14 +74,6 @@ def write_parts(frames: Iterable[pl.DataFrame], path: Path) -> list[str]:
                     )
                 file.write(_packed(buffer.getvalue(), path))
     return [_DEFUSED] if defused else []
-
-
-def _alike(frames: Iterable[pl.DataFrame], path: Path) -> Iterator[pl.DataFrame]:
-    schema = None
-    for frame in frames:
-        if (schema := schema or frame.schema) != frame.schema:
-            raise InputError(f"{path} cannot be written: a column holds vectors of unlike lengths. Make them alike.")
-        yield frame
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path, file: BinaryIO) -> None:

@@ -39,7 +39,7 @@ def row_naming(cells: pl.Series, splits: Integers, thinning: float = 1.0) -> str
     unique = sum(part.n_unique() for part in parts) / len(cells)
     if _INDEX.fullmatch(name) and unique > 0.5:
         return A_ROW_NUMBER
-    if unique < 0.9 or len(cells) < _ENOUGH:
+    if unique < 1 - 0.1 / thinning or len(cells) < _ENOUGH:
         return None
     if cells.dtype == pl.String:
         return None if is_free_text(cells) else AN_ID
@@ -48,7 +48,7 @@ def row_naming(cells: pl.Series, splits: Integers, thinning: float = 1.0) -> str
     spans = sorted((part.to_numpy().min(), part.to_numpy().max(), len(part)) for part in parts)
     dense = all(high - low < 1.1 * len(cells) * thinning for low, high, _ in spans)
     apart = len(spans) > 1 and all(spans[i][1] < spans[i + 1][0] for i in range(len(spans) - 1))
-    return A_ROW_NUMBER if unique > 1 - 0.01 / thinning**2 and (dense or apart) else None
+    return A_ROW_NUMBER if unique > 1 - 0.01 / thinning and (dense or apart) else None
 
 
 def derived_columns(task: Task, rows: Rows) -> dict[str, str]:

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 import polars as pl
 
-from headway.data.arrays import Integers
+from headway.data.arrays import Floats, Integers
 from headway.data.header import key
 from headway.data.numbers import as_text
 
@@ -105,10 +105,10 @@ def _told_apart(spellings: Sequence[str], pairs: Mapping[tuple[str, str], int]) 
     )
 
 
-def usual_positive(names: Sequence[str], labels: Integers) -> int:
-    """Return which of two classes is positive by its name, or else the rarer."""
+def usual_positive(names: Sequence[str], labels: Integers, counts: Floats | None = None) -> int:
+    """Return which of two classes is positive by its name, or else the rarer: by the `counts`, if there are any."""
     by_name = conventional_positive(names)
-    return int(labels.mean() <= 0.5) if by_name is None else by_name
+    return int(labels.mean() <= 0.5 if counts is None else counts[1] <= counts[0]) if by_name is None else by_name
 
 
 def conventional_positive(names: Sequence[str]) -> int | None:

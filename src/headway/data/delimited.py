@@ -15,7 +15,7 @@ from headway.data.header import HEAD_ROWS, IsKey, column_names, find_header
 from headway.data.limits import CELL_BYTES, LONGEST_CELL, check_unpacked, too_long
 from headway.data.table import Table
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _HEAD_BYTES = 1 << 22
 _FIELD_LIMIT = "field larger"  # how the csv module says it
 
@@ -32,7 +32,7 @@ def find_dialect(data: bytes, name: str, is_key: IsKey) -> Dialect:
     head = data[: data.find(b"\n", _HEAD_BYTES) + 1 or None]
     declared = re.match(rb'"?sep=([ -~\t])', head, re.IGNORECASE)
     candidates, refusals = [], []
-    for separator in declared[1].decode() if declared else _SEPARATORS:
+    for separator in declared[1].decode() if declared else SEPARATORS:
         try:
             records = list(islice(_records(head, separator, name, strict=False), HEAD_ROWS))
         except InputError as error:  # with the wrong separator a whole line can be one cell

@@ -22,7 +22,7 @@ from headway.data.header import IsKey
 from headway.data.json_lines import read_json_lines
 from headway.data.limits import LONGEST_LINE, check_unpacked, first_too_long, most_unpacked, too_long
 from headway.data.media import medium_of_file
-from headway.data.numbers import plain_numbers
+from headway.data.numbers import Votes, plain_numbers
 from headway.data.parquet import is_parquet, read_parquet
 from headway.data.stray_rows import without_blank_rows, without_stray_rows
 from headway.data.table import Table
@@ -39,8 +39,9 @@ class Raw:
 
     table: Table
     separator: str = ""  # of a sheet
-    thinning: float = 1.0  # how many rows of the source each of these stands for
+    is_whole: bool = True  # or only some of the source's rows; the rest is about those
     ends: tuple[bool, bool] = (True, True)  # whether they begin the source, and whether they end it
+    votes: Votes | None = None
 
 
 def read_table(
@@ -67,7 +68,7 @@ def read_table(
     table = tidied(raw, every_row, decimal_comma)
     if table.frame.is_empty() and all(raw.ends):
         raise InputError(f"{table.name} has no rows of data.")
-    return table if every_row and not raw.separator else without_stray_rows(table, raw.thinning, raw.ends)
+    return table if every_row and not raw.separator else without_stray_rows(table, raw.is_whole, raw.ends)
 
 
 def read_raw(source: Any, is_key: IsKey, encoding: str | None, name: str, answers: Sequence[str], tokens: bool) -> Raw:
@@ -86,16 +87,19 @@ def read_raw(source: Any, is_key: IsKey, encoding: str | None, name: str, answer
 
 def tidied(raw: Raw, every_row: bool = False, decimal_comma: bool = False) -> Table:
     """Return plain columns, with their text trimmed and their numbers in plain notation, less the blank rows."""
-    table, separator = raw.table, raw.separator
+    table, separator = trimmed(raw.table), raw.separator
+    table = without_blank_rows(table) if table.frame.width and (separator or not every_row) else table
+    plain = plain_numbers(table.frame, separator == ";", decimal_comma and separator not in ("", ","), raw.votes)
+    altered = [] if plain is table.frame else [cells for cells in table.frame if not cells.equals(plain[cells.name])]
+    return replace(table, frame=plain, as_typed=pl.DataFrame(altered))
+
+
+def trimmed(table: Table) -> Table:
     frame = plain_columns(table.frame, table.name)
     for cells in frame:
         if (row := first_too_long(cells)) is not None:
             raise too_long(f"{table.place(row)}, in {cells.name}")
-    table = replace(table, frame=frame.with_columns(_trimmed(c) for c in frame if c.dtype == pl.String))
-    table = without_blank_rows(table) if frame.width and (separator or not every_row) else table
-    plain = plain_numbers(table.frame, separator == ";", decimal_comma and separator not in ("", ","))
-    altered = [] if plain is table.frame else [cells for cells in table.frame if not cells.equals(plain[cells.name])]
-    return replace(table, frame=plain, as_typed=pl.DataFrame(altered))
+    return replace(table, frame=frame.with_columns(_trimmed(c) for c in frame if c.dtype == pl.String))
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:

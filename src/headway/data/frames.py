@@ -1,6 +1,6 @@
 """Frames from memory, Parquet or JSON, reduced to plain columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -9,6 +9,8 @@ import polars as pl
 
 from headway.data.header import column_names
 from headway.data.limits import MOST_COLUMNS, check_columns
+
+Lengths = Mapping[str, int | None]  # of each column of lists of numbers; None unless they are all as long
 
 
 def from_memory(source: Any, name: str) -> pl.DataFrame | None:
@@ -41,24 +43,41 @@ def _series(name: str, column: Any) -> pl.Series:
     return pl.Series(name, [*map(str, values.tolist()), None], dtype=pl.String).gather(codes)
 
 
-def plain_columns(frame: pl.DataFrame, name: str) -> pl.DataFrame:
-    """Return numbers, truth values, dates and text only. Vectors and records give a column for each part."""
+def plain_columns(frame: pl.DataFrame, name: str, lengths: Lengths | None = None) -> pl.DataFrame:
+    """Return numbers, truth values, dates and text only. Vectors and records give a column for each part.
+
+    Where the frame is only some rows of a table, `lengths` are the whole's.
+    """
     check_columns(frame.width, name)
-    parts = (part for cells in frame for part in _parts(cells))
+    parts = (part for cells in frame for part in _parts(cells, lengths or {}))
     columns = list(islice(parts, MOST_COLUMNS + 1))  # one too many is enough to refuse them
     names = column_names([cells.name for cells in columns], name)
     return pl.DataFrame([cells.alias(new) for cells, new in zip(columns, names, strict=True)])
 
 
-def _parts(cells: pl.Series) -> Iterator[pl.Series]:
+def vector_lengths(rows: pl.LazyFrame) -> Lengths:
+    def sizes(cells: pl.Expr, name: str, dtype: Any) -> Iterator[pl.Expr]:
+        if isinstance(dtype, pl.Struct):
+            for field in dtype.fields:
+                yield from sizes(cells.struct.field(field.name), f"{name}_{field.name}", field.dtype)
+        elif isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric():
+            size = cells.list.len() if isinstance(dtype, pl.List) else cells.arr.len()
+            yield pl.when(size.min() == size.max()).then(size.min()).alias(name)
+
+    schema = rows.collect_schema()
+    wanted = [size for place, (name, dtype) in enumerate(schema.items()) for size in sizes(pl.nth(place), name, dtype)]
+    return rows.select(wanted).collect(engine="streaming").row(0, named=True) if wanted else {}
+
+
+def _parts(cells: pl.Series, lengths: Lengths) -> Iterator[pl.Series]:
     if cells.dtype == pl.Array:
         cells = cells.arr.to_list()
     dtype = cells.dtype
     if isinstance(dtype, pl.Struct):
         for field in cells.struct.unnest():
-            yield from _parts(field.alias(f"{cells.name}_{field.name}"))
-    elif isinstance(dtype, pl.List) and dtype.inner.is_numeric() and len(sizes := _sizes(cells)) == 1:
-        for i in range(sizes[0]):
+            yield from _parts(field.alias(f"{cells.name}_{field.name}"), lengths)
+    elif isinstance(dtype, pl.List) and dtype.inner.is_numeric() and (size := _size(cells, lengths)) is not None:
+        for i in range(size):
             yield cells.list.get(i).alias(f"{cells.name}_{i}")
     elif dtype.is_numeric() or dtype in (pl.Boolean, pl.String, pl.Date, pl.Datetime):
         yield cells
@@ -70,5 +89,5 @@ def _parts(cells: pl.Series) -> Iterator[pl.Series]:
         yield pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], pl.String)
 
 
-def _sizes(lists: pl.Series) -> list[int]:
-    return lists.list.len().drop_nulls().unique().to_list()
+def _size(lists: pl.Series, lengths: Lengths) -> int | None:
+    return (lengths if lists.name in lengths else vector_lengths(lists.to_frame().lazy()))[lists.name]

@@ -1,6 +1,9 @@
 """Numbers as people write them: decimal commas, thousands marks, percent and currency signs."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -40,27 +43,57 @@ def share_of_numbers(cells: pl.Series) -> float:
     return numbers / max(numbers, len(cells) - int(is_missing(cells).sum()), 1)
 
 
-def plain_numbers(frame: pl.DataFrame, prefer_comma: bool, expect_comma: bool = False) -> pl.DataFrame:
+@dataclass(frozen=True)
+class Votes:
+    """How a file writes its numbers. They add up across its pieces."""
+
+    decorated: frozenset[str]  # the columns of numbers that are not in plain notation
+    commas: Mapping[str, int]  # for each column of text, as `_comma_votes` counts
+
+    def __add__(self, other: "Votes") -> "Votes":
+        commas = {name: self.commas.get(name, 0) + other.commas.get(name, 0) for name in {*self.commas, *other.commas}}
+        return Votes(self.decorated | other.decorated, commas)
+
+
+def count_votes(frame: pl.DataFrame) -> Votes:
+    text = _text_of(frame)
+    decorated = _decorated(text)
+    commas = {c.name: _comma_votes(_undecorated(c) if c.name in decorated else c.head(1000)) for c in text}
+    return Votes(decorated, commas)
+
+
+def plain_numbers(
+    frame: pl.DataFrame, prefer_comma: bool, expect_comma: bool = False, votes: Votes | None = None
+) -> pl.DataFrame:
     """Rewrite the text columns that hold numbers in plain notation: `1.234,5` as `1234.5`.
 
     `1,234` alone could mean either. It follows the rest of its column, then the rest of the
     file, then `prefer_comma`. With `expect_comma`, `1.234` is a thousand even where no cell has a comma.
+    Where the frame is only a part of the file, `votes` are the whole's.
     """
-    # Classes such as `10%` stay as they are typed where columns of probabilities are named after them.
-    named = (re.fullmatch(r"(?i)prob(?:a|ability)?[_ ]\s*(.+)", name) for name in frame.columns)
-    classes = [found[1] for found in named if found and any(sign in found[1] for sign in _SIGNS)]
-    text = [cells for cells in frame if cells.dtype == pl.String and not (classes and cells.is_in(classes).any())]
-    decorated = [cells for cells in text if _looks_numeric(cells) and cells.str.contains_any(_SIGNS).any()]
+    text = _text_of(frame)
+    decorated = _decorated(text) | (votes.decorated if votes else frozenset())
     if not (decorated or expect_comma):
         return frame
-    bare = {cells.name: _undecorated(cells) for cells in decorated}
-    votes = {cells.name: _comma_votes(bare.get(cells.name, cells.head(1000))) for cells in text}
-    file_vote = sum(votes.values()) or (1 if prefer_comma or expect_comma else -1)
+    bare = {cells.name: _undecorated(cells) for cells in text if cells.name in decorated}
+    commas = Counter(votes.commas if votes else {c.name: _comma_votes(bare.get(c.name, c.head(1000))) for c in text})
+    file_vote = commas.total() or (1 if prefer_comma or expect_comma else -1)
     if file_vote > 0:  # 1.234 is then a thousand, in a column with no comma at all too
-        bare |= {c.name: c for c in text if c.name not in bare and votes[c.name] >= 0 and _looks_numeric(c)}
+        bare |= {c.name: c for c in text if c.name not in bare and commas[c.name] >= 0 and _looks_numeric(c)}
     return frame.with_columns(
-        _rewritten(frame[name], cells, comma=(votes[name] or file_vote) > 0) for name, cells in bare.items()
+        _rewritten(frame[name], cells, comma=(commas[name] or file_vote) > 0) for name, cells in bare.items()
     )
+
+
+def _text_of(frame: pl.DataFrame) -> list[pl.Series]:
+    """Classes such as `10%` stay as they are typed where columns of probabilities are named after them."""
+    named = (re.fullmatch(r"(?i)prob(?:a|ability)?[_ ]\s*(.+)", name) for name in frame.columns)
+    classes = [found[1] for found in named if found and any(sign in found[1] for sign in _SIGNS)]
+    return [cells for cells in frame if cells.dtype == pl.String and not (classes and cells.is_in(classes).any())]
+
+
+def _decorated(text: list[pl.Series]) -> frozenset[str]:
+    return frozenset(cells.name for cells in text if _looks_numeric(cells) and cells.str.contains_any(_SIGNS).any())
 
 
 def has_decimal_commas(cells: pl.Series) -> bool:

@@ -14,6 +14,7 @@ _TOTAL = re.compile(
 )
 _SAMPLE = 2000
 _LAST_ROWS = 5
+_MANY = 1000
 
 
 def without_blank_rows(table: Table) -> Table:
@@ -29,14 +30,14 @@ def repeated_headers(frame: pl.DataFrame) -> list[int]:
     return frame.select(pl.all_horizontal(pl.col(name) == name for name in named[:3]).arg_true()).to_series().to_list()
 
 
-def without_stray_rows(table: Table, thinning: float, ends: tuple[bool, bool]) -> Table:
+def without_stray_rows(table: Table, is_whole: bool, ends: tuple[bool, bool]) -> Table:
     """Leave out the rows that are not data, with a note for each. The other arguments are as in `Raw`."""
     frame = table.frame
     stray = dict.fromkeys(repeated_headers(frame), "repeats the header")
     if ends[0] and frame.height > 3 and _is_units_row(frame):
         stray[0] = "holds units"
     for row in range(frame.height - 1, max(2, frame.height - 1 - _LAST_ROWS), -1) if ends[1] else ():
-        if _is_totals_row(frame.head(row + 1), thinning):
+        if _is_totals_row(frame.head(row + 1), is_whole):
             stray[row] = "holds totals"
         elif _is_footnote(frame.head(row + 1)):
             stray[row] = "is a footnote"
@@ -71,26 +72,29 @@ def _is_units_row(frame: pl.DataFrame) -> bool:
     return words
 
 
-def _is_totals_row(frame: pl.DataFrame, thinning: float) -> bool:
+def _is_totals_row(frame: pl.DataFrame, is_whole: bool) -> bool:
     """The last row is headed by a word like `Total`, or holds the sums of the numbers above it."""
     filled = [cells for cells in frame if cells[-1] is not None]
     for cells in filled:
         if cells.dtype == pl.String and _TOTAL.fullmatch(cells[-1]) and _is_alone(cells, -1):
             gaps = any(other[-1] is None and other.null_count() <= _LAST_ROWS for other in frame)
-            if gaps or _is_numeric(cells.head(-1)) or _holds_sums(filled, thinning, at_least=1):
+            if gaps or _is_numeric(cells.head(-1)) or _holds_sums(filled, is_whole, at_least=1):
                 return True
-    if not _holds_sums(filled, thinning, at_least=2):
+    if not _holds_sums(filled, is_whole, at_least=2):
         return False
     return all(_is_alone(cells, -1) for cells in filled if to_numbers(cells.tail(1))[0] is None)
 
 
-def _holds_sums(columns: list[pl.Series], thinning: float, at_least: int) -> bool:
-    sums, slack = 0, 1e-4 if thinning == 1 else 0.5
+def _holds_sums(columns: list[pl.Series], is_whole: bool, at_least: int) -> bool:
+    """With only a part of the rows, a sum is known by its size: that of so many terms dwarfs every one of them."""
+    sums = 0
     for cells in columns:
         # A sum is seldom one of its own terms, which rules out most columns at a glance.
         if not cells.dtype.is_temporal() and cells[-1] not in cells.head(min(200, len(cells) - 1)).to_list():
             numbers = cells.to_numpy() if cells.dtype.is_numeric() else to_numbers(cells).to_numpy()
-            sums += bool(np.isclose(thinning * np.nansum(numbers[:-1], dtype=float), numbers[-1], rtol=slack, atol=0))
+            terms, last = numbers[:-1].astype(float), float(numbers[-1])
+            is_huge = np.count_nonzero(terms > -np.inf) >= _MANY and abs(last) > 3 * np.nanmax(np.abs(terms))
+            sums += bool(np.isclose(np.nansum(terms), last, rtol=1e-4, atol=0) if is_whole else is_huge)
     return sums >= at_least
 
 

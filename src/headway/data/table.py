@@ -1,6 +1,6 @@
 """Cells together with the place that each row came from."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -26,6 +26,7 @@ class Table:
     is_conll: bool = False  # or, like CoNLL, sure to hold tokens
     folders: tuple[Path, ...] = ()  # for each source, where the paths in it count from
     is_folder: bool = False  # its rows are the files of a folder
+    label_counts: Mapping[str, int] | None = None  # of all rows outside test, where these are a sample and labels few
 
     @staticmethod
     def of(frame: pl.DataFrame, name: str, unit: str = "row", position: Integers | None = None) -> "Table":
@@ -80,8 +81,6 @@ class Table:
 
 def joined(parts: Sequence[Table]) -> Table:
     """Put untidied parts of one source together again."""
-    if any(part.frame.schema != parts[0].frame.schema for part in parts):
-        raise InputError(f"{parts[0].name}: a column holds vectors of unlike lengths. Make them all as long.")
     source, position = (np.concatenate([getattr(part, name) for part in parts]) for name in ("source", "position"))
     return replace(
         parts[0], frame=pl.concat([part.frame for part in parts], rechunk=True), source=source, position=position

@@ -66,7 +66,7 @@ def diagnose_predictions(
         listed, notes = list_suspects(
             predictions, looked.splits if content else {}, results.challenger, suspected_rates(report)
         )
-        report += noting(*notes)
+        report += noting(*notes, *["The suspects cover only the sample."] * (census is not None))
     found = [lead for lead in report.leads if lead.proven or case.is_finding(lead.cost)]
     findings = tuple(lead.as_finding() for lead in sorted(found, key=_rank))
     needs = (*report.needs, *(() if findings else _more_rows(case, report.leads, main)))

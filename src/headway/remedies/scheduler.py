@@ -8,6 +8,7 @@ import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -28,6 +29,9 @@ def connected(address: str) -> Iterator[Any]:
         raise InputError(f"--cluster needs Dask. Install it with: {how_to_install('cluster')}") from error
     dask: Any = distributed
     with ExitStack() as stack:
+        log = logging.getLogger("distributed.client")  # it prints a traceback where we give a message
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
         try:
             if address == "local":
                 with _spawning(worker_environment(1)):
@@ -70,9 +74,17 @@ def _end(cluster: Any) -> None:
 
 
 def send_along(modules: Iterable[str]) -> None:
-    """Workers have the installed packages, but not a module that lies in the project's folder."""
+    """Workers have the installed packages, but not a module in the project's folder, nor those beside it."""
     installed = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
-    for name in {name.partition(".")[0] for name in modules} - {"headway"}:
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if file and not any(Path(file).resolve().is_relative_to(place) for place in installed):
+    homes = {name: _home(module) for name, module in list(sys.modules.items()) if "." not in name}
+    wanted = {homes.get(name.partition(".")[0]) for name in modules}
+    own = {home for home in wanted if home and not any(map(home.is_relative_to, installed))}
+    for name, home in homes.items():
+        if home in own and name not in ("headway", "__main__"):
             cloudpickle.register_pickle_by_value(sys.modules[name])
+
+
+def _home(module: object) -> Path | None:
+    """The folder that a module or a package was imported from."""
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    return file and Path(file).resolve().parents[Path(file).name == "__init__.py"]

@@ -1,6 +1,5 @@
 """A project's folder, and what lasts from one call to the next."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,11 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from headway.api.projects.data_files import notice_changed_files
-from headway.api.projects.recognition import without_test_rows
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError
-from headway.data.predictions import Predictions
-from headway.data.progress import unsaid
 from headway.store.consent import Consent
 from headway.store.settings import Settings, read_settings
 from headway.store.store import Store, is_project
@@ -43,9 +39,3 @@ class Home:
             yield work
         finally:
             store.database.close()
-
-
-def sealed_in(project: str | os.PathLike[str], predictions: Predictions) -> Predictions:
-    folder = Path(project).resolve()
-    with Home(folder, Consent(folder), unsaid).opened(notice_changes=False) as work:
-        return without_test_rows(work, predictions)

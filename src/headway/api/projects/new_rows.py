@@ -34,15 +34,15 @@ class Misfit:
 class Misfits:
     """A few such cells count as missing, as they did in training. Many are another kind of column."""
 
-    rows: int = 0
     found: dict[str, Misfit] = field(default_factory=dict)
 
     def add(self, misfits: Iterable[Misfit], rows: int) -> "Misfits":
-        self.rows += rows
+        """The table has at most so many `rows`."""
         for new in misfits:
             old = self.found.get(new.column, replace(new, count=0))
-            self.found[new.column] = one = replace(old, count=old.count + new.count)
-            if one.count > self.rows / 2:
+            self.found[new.column] = replace(old, count=old.count + new.count)
+        for one in self.found.values():
+            if one.count > rows / 2:
                 one.first.refuse(
                     np.ones(1, bool), one.column, f"is not a {one.noun}, as the training rows' cells were."
                 )

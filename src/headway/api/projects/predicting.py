@@ -1,10 +1,12 @@
 """Answering new rows with a saved model, a piece at a time."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +16,17 @@ import polars as pl
 from headway.api.output import check_table_output, ending, write_parts
 from headway.api.partitions import mapper_on
 from headway.api.projects import tag_files
-from headway.api.projects.answering import Answerer, Part
+from headway.api.projects.answering import Answered, Answerer, Part
 from headway.api.projects.new_rows import Kinds, Misfits, names_one_of, read_new
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError, counted
-from headway.data.files import Raw
+from headway.data.files import Raw, trimmed
+from headway.data.header import key
+from headway.data.numbers import Votes, count_votes
 from headway.data.progress import unsaid
 from headway.data.sources import title_of
 from headway.data.streaming.cutting import PIECE_CELLS, Cutter
-from headway.data.streaming.mapping import telling
+from headway.data.streaming.mapping import Mapper, telling
 from headway.data.streaming.pieces import Piece
 from headway.data.table import Table
 from headway.data.tokens import Tokens
@@ -56,59 +60,69 @@ def predict_rows(
         work.consent.vet(types)
         classes.extend(types)
 
-    system, layout = load_system(work, run, vet), work.tables[run.table].layout
-    work.progress("Reading the rows")
-    if system.task.has_sentences:
-        table, tokens = read_untagged(
-            source, system.task.class_names, system.columns, layout.roles["sentence"][0], encoding
-        )
-        parts, rows = _sentences(system, table, tokens), table.frame.height
-    else:
-        parts, rows = _pieces(source, system, encoding)
-    answerer = Answerer(system, run.name, work.tables[run.table].absent, unsaid if cluster else work.progress)
-
-    def frames() -> Iterator[pl.DataFrame]:
-        misfits, doing = Misfits(), f"Predicting {counted(rows, system.task.row_name)}"
-        with mapper_on(cluster, here=map, modules=classes) as mapper:
-            for answered in telling(mapper(answerer, parts), len(parts), doing, work.progress):
-                work.notes += [note for note in answered.notes if note not in work.notes]
-                if answered.frame is not None:
-                    misfits.add(answered.misfits, answered.frame.height)
-                    keep(answered.frame)
-                    yield answered.frame
-        if not misfits.rows:
-            raise InputError(f"{source} has no rows of data.")
-        work.notes += misfits.notes()
-
-    if path is not None and as_tags:
-        tags = pl.concat([frame["prediction"] for frame in frames()])
-        tag_files.write_tags(work, path, table, tokens, tags, encoding)
-    elif path is not None:
-        changes = write_parts(frames(), path)
-        work.notes += changes
-    else:
-        for _ in frames():
-            pass
+    system, stored = load_system(work, run, vet), work.tables[run.table]
+    answerer = Answerer(system, run.name, stored.absent, unsaid if cluster else work.progress)
+    with mapper_on(cluster, here=map, modules=classes) as mapper:
+        work.progress("Reading the rows")
+        if system.task.has_sentences:
+            sentence = stored.layout.roles["sentence"][0]
+            table, tokens = read_untagged(source, system.task.class_names, system.columns, sentence, encoding)
+            parts, rows = _sentences(system, table, tokens), table.frame.height
+        else:
+            parts, rows = _pieces(source, system, encoding, mapper)
+        doing = f"Predicting {counted(rows, system.task.row_name)}"
+        frames = _frames(work, telling(mapper(answerer, parts), len(parts), doing, work.progress), rows, keep)
+        if path is not None and as_tags:
+            tags = pl.concat([frame["prediction"] for frame in frames])
+            tag_files.write_tags(work, path, table, tokens, tags, encoding)
+        elif path is not None:
+            changes = write_parts(frames, path)
+            work.notes += changes
+        else:
+            deque(frames, maxlen=0)
 
 
-def _pieces(source: Any, system: System, encoding: str | None) -> tuple[list[Part], int]:
+def _frames(
+    work: Workspace, answers: Iterable[Answered], rows: int, keep: Callable[[pl.DataFrame], None]
+) -> Iterator[pl.DataFrame]:
+    """Take the notes of each piece. There are at most so many `rows`."""
+    misfits, seen = Misfits(), 0
+    for answered in answers:
+        work.notes += [note for note in answered.notes if note not in work.notes]
+        if answered.frame is not None:
+            misfits.add(answered.misfits, rows)
+            seen += answered.frame.height
+            keep(answered.frame)
+            yield answered.frame
+    if not seen:
+        raise InputError("The table has no rows of data.")
+    work.notes += misfits.add((), seen).notes()
+
+
+def _pieces(source: Any, system: System, encoding: str | None, mapper: Mapper) -> tuple[list[Part], int]:
     """Return also about how many rows there are."""
-    cutter = Cutter(names_one_of(system.kinds), encoding, most_rows=_rows_a_piece(system))
-    cut = cutter(source, title_of(None))
+    cut = Cutter(names_one_of(system.kinds), encoding, most_rows=_rows_a_piece(system))(source, title_of(None))
     if not (count := len(cut.pieces)):
         read_new(cut.given, system.kinds, encoding)  # which says why there are no rows
-    places = [(number == 0, number == count - 1) for number in range(count)]
-    parts = [
-        partial(_read, piece, cut.separator, ends, cut.rows, system.kinds)
-        for piece, ends in zip(cut.pieces, places, strict=True)
-    ]
-    return [*parts], cut.rows
+    votes = None
+    if count > 1 and cut.may_hold_commas and _has_numbers_as_text(cut.head(), system.kinds):
+        votes = reduce(add, mapper(_votes, cut.pieces))  # what 1,250 means must not change from piece to piece
+    tidy = partial(Raw, separator=cut.separator, is_whole=count == 1, votes=votes)
+    ways = [partial(tidy, ends=(number == 0, number == count - 1)) for number in range(count)]
+    return [partial(_read, piece, way, system.kinds) for piece, way in zip(cut.pieces, ways, strict=True)], cut.rows
 
 
-def _read(piece: Piece, separator: str, ends: tuple[bool, bool], rows: int, kinds: Kinds) -> tuple[Table, None]:
-    table = piece.read()
-    thinning = 1.0 if all(ends) else rows / max(table.frame.height, 1)
-    return read_new(Raw(table, separator, thinning, ends), kinds, None), None
+def _has_numbers_as_text(head: Table, kinds: Kinds) -> bool:
+    numbers = {key(name) for name, kind in kinds.items() if kind.startswith("number")}
+    return any(dtype == pl.String and key(name) in numbers for name, dtype in head.frame.schema.items())
+
+
+def _votes(piece: Piece) -> Votes:
+    return count_votes(trimmed(piece.plain()).frame)
+
+
+def _read(piece: Piece, raw: Callable[[Table], Raw], kinds: Kinds) -> tuple[Table, None]:
+    return read_new(raw(piece.plain()), kinds, None), None
 
 
 def _sentences(system: System, table: Table, tokens: Tokens) -> list[Part]:

@@ -51,8 +51,12 @@ def without_test_rows(work: Workspace, predictions: Predictions) -> Predictions:
         split: ~np.isin(np.asarray(rows.origin), dataset.numbers[sealed]) for split, rows in predictions.splits.items()
     }
     splits = {split: predictions.splits[split].take(kept) for split, kept in open_rows.items() if kept.any()}
-    note = f"Left out {counted(int(sealed.sum()), 'test row')}: in a project, only headway test scores them."
+    note = left_out_note(int(sealed.sum()))
     return replace(predictions, splits=splits, notes=(*predictions.notes, note)) if sealed.any() else predictions
+
+
+def left_out_note(count: int) -> str:
+    return f"Left out {counted(count, 'test row')}: in a project, only headway test scores them."
 
 
 def _recognised(work: Workspace, dataset: Dataset, whole: bool) -> Known:

@@ -8,7 +8,7 @@ import polars as pl
 
 from headway.data.answers.inference import are_probabilities
 from headway.data.answers.result import NO_ANSWER, Answers
-from headway.data.arrays import Booleans, Floats, Integers, all_classes
+from headway.data.arrays import Booleans, Floats, Integers, all_classes, sums
 from headway.data.classes import Classes, class_key, conventional_positive, find_class, gather_classes, usual_positive
 from headway.data.errors import InputError, listing
 from headway.data.limits import MOST_CLASSES
@@ -50,7 +50,7 @@ def read_classification(table: Table, roles: Roles, splits: Integers, positive: 
         sides = _sides_of_one_column(table, roles, splits, classes, chosen, labels, prediction, open_rows)
         chosen = sides[1] if chosen is None else chosen
     if chosen is None and len(classes.names) == 2:
-        chosen = usual_positive(classes.names, labels[open_rows])
+        chosen = usual_positive(classes.names, labels[open_rows], _true_counts(table, classes))
 
     reader = _Reader(Classification(classes.names, chosen), roles, classes, sides)
     answers = reader.completed(table, splits, labels, prediction)
@@ -86,6 +86,12 @@ class _Reader:
             prediction = np.where((prediction < 0) & ~np.isnan(proba).any(axis=1), proba.argmax(axis=1), prediction)
         table.refuse((labels >= 0) & (prediction < 0), roles.prediction or _first_proba(roles), NO_ANSWER)
         return Answers(self.task, labels >= 0, labels, prediction, proba)
+
+
+def _true_counts(table: Table, classes: Classes) -> Floats | None:
+    """Which of two classes is the rarer must not be left to a sample."""
+    known = {text: n for text, n in (table.label_counts or {}).items() if text in classes.code_of}
+    return sums(classes.codes(pl.Series(list(known))), np.array([*known.values()]), 2) if known else None
 
 
 def _first_proba(roles: Roles) -> str:
@@ -235,5 +241,7 @@ def _tracked(values: Floats, codes: Integers, pair: Integers) -> int | None:
     low, high = (values[(codes == code) & ~np.isnan(values)] for code in pair)
     if min(len(low), len(high)) < 2:
         return None
-    difference, spread = high.mean() - low.mean(), np.sqrt(low.var() / len(low) + high.var() / len(high))
+    few, many = sorted((low, high), key=len)  # a few values may lie close together by chance
+    difference = high.mean() - low.mean()
+    spread = np.sqrt(max(few.var(), many.var()) / len(few) + many.var() / len(many))
     return int(pair[int(difference > 0)]) if abs(difference) > 4 * spread + 1e-9 else None

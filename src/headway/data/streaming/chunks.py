@@ -12,8 +12,8 @@ from headway.data.answers.result import ReadAgain
 from headway.data.arrays import Booleans, Integers
 from headway.data.features import typed_as
 from headway.data.files import Raw, tidied
-from headway.data.frames import plain_columns
 from headway.data.keys import groups_of, hashed, weights_of
+from headway.data.numbers import Votes
 from headway.data.probabilities import NO_PROBABILITY
 from headway.data.progress import Say
 from headway.data.roles import Roles
@@ -31,7 +31,8 @@ Result = TypeVar("Result")
 class Chunk:
     """The rows of one piece that count."""
 
-    rows: Rows
+    source: int
+    rows: Rows  # their origin is their position in the source
     splits: Integers  # index into `SPLITS`
     unlabelled: int = 0  # rows that were left out
     first_unlabelled: str = ""  # the place of one
@@ -52,8 +53,8 @@ class Manner:
     split: int | None  # of all its rows
     names: Mapping[str, str]  # its own for each column that it has
     separator: str
-    decimal_comma: bool
-    strays: Integers  # the positions of its rows of units, totals and the like
+    votes: Votes | None
+    strays: Integers  # the positions of its rows of units, totals and others that are left out
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,10 @@ class Rereader:
     kinds: Mapping[str, str]  # of the features
     graded: Sequence[int]  # the splits that have probabilities
     heaviest: float  # weights are shares of it
-    has_identity: bool
 
     def __call__(self, piece: Piece, features: Sequence[str] | None) -> Chunk | None:
         manner, roles = self.manners[piece.source], self.roles
-        identity = roles.id if self.has_identity and features is not None else None
+        identity = roles.id if features is not None else None
         features = features or ()
         table = self._table(piece, replace(roles, id=identity), features)
         if table.frame.is_empty():
@@ -86,33 +86,29 @@ class Rereader:
             answers.labels, answers.prediction, answers.proba, weight,
             pl.DataFrame([typed_as(table.frame[name], self.kinds[name]) for name in features]),
             groups_of(table, roles.group, counts),
-            hashed(table.frame[identity]) if identity else None,
+            hashed(table.frame[identity]) if identity else None, table.position,
         )  # fmt: skip
         left_out = int((~answers.labelled).sum())
         place = table.place(int(answers.labelled.argmin())) if left_out else ""
-        return (
-            Chunk(rows, splits, left_out, place)
-            if counts.all()
-            else Chunk(rows.take(counts), splits[counts], left_out, place)
-        )
+        rows, splits = (rows, splits) if counts.all() else (rows.take(counts), splits[counts])
+        return Chunk(piece.source, rows, splits, left_out, place)
 
     def _table(self, piece: Piece, roles: Roles, features: Sequence[str]) -> Table:
         """Return the columns that are needed, empty where this source lacks them."""
         manner = self.manners[piece.source]
         taken = [name for names in roles.taken().values() for name in names]
         own = {manner.names[name]: name for name in (*taken, *features) if name in manner.names}
-        table = piece.read(own)
-        frame = plain_columns(table.frame, table.name)
-        kept = ~np.isin(table.position, manner.strays)
-        kept[repeated_headers(frame)] = False
-        table = replace(table, frame=frame[:, list(own)].rename(own)).keep(kept)
-        there = set(own.values())
-        if not manner.decimal_comma:  # a column of plain numbers, which most are, needs no tidying
-            numbers = [table.frame[name] for name in features if name in there and self.kinds[name] == "number"]
-            table = replace(table, frame=table.frame.with_columns(map(_cast_if_plain, numbers)))
-        table = tidied(Raw(table, manner.separator), decimal_comma=manner.decimal_comma)
+        table = piece.plain(own)
+        near = np.searchsorted(manner.strays, [table.position.min(initial=1 << 62), table.position.max(initial=0) + 1])
+        kept = ~np.isin(table.position, manner.strays[slice(*near)])
+        kept[repeated_headers(table.frame)] = False
+        table, there = replace(table, frame=table.frame[:, list(own)]).keep(kept), set(own.values())
+        if not (manner.votes and manner.votes.decorated):  # then a column of plain numbers needs no tidying
+            numbers = [manner.names[name] for name in features if name in there and self.kinds[name] == "number"]
+            table = replace(table, frame=table.frame.with_columns(map(_cast_if_plain, table.frame[:, numbers])))
+        table = tidied(Raw(table, manner.separator, votes=manner.votes))
         lacking = [pl.lit(None, pl.String).alias(name) for name in (*taken, *features) if name not in there]
-        return replace(table, frame=table.frame.with_columns(lacking))
+        return replace(table, frame=table.frame.rename(own).with_columns(lacking))
 
 
 def _cast_if_plain(cells: pl.Series) -> pl.Series:
@@ -137,6 +133,30 @@ class Stream:
         visits = self.mapper(partial(_visit, self.reader, features, job), self.pieces)
         for results in telling(visits, len(self.pieces), doing, self.say):
             yield from results
+
+    def without(self, doing: str, marks: Callable[[Chunk], Booleans], features: Sequence[str]) -> tuple["Stream", int]:
+        """Return a stream that leaves out the marked rows, and how many they are."""
+        gone = [[manner.strays] for manner in self.reader.manners]
+        for source, positions in self.each(doing, partial(_marked, marks), features):
+            gone[source].append(positions)
+        pairs = zip(self.reader.manners, gone, strict=True)
+        manners = [replace(manner, strays=np.sort(np.concatenate(own))) for manner, own in pairs]
+        return replace(self, reader=replace(self.reader, manners=manners)), sum(len(p) for own in gone for p in own[1:])
+
+    def splits_of(self, ids: pl.Series) -> dict[str, Booleans]:
+        """For each split, mark the ids that its rows have."""
+        found = np.zeros((len(SPLITS), len(ids)), dtype=bool)
+        for marks in self.each("Looking for the ids", partial(_with_ids, hashed(ids)), ()):
+            found |= marks
+        return dict(zip(SPLITS, found, strict=True))
+
+
+def _marked(marks: Callable[[Chunk], Booleans], chunk: Chunk) -> tuple[int, Integers]:
+    return chunk.source, np.asarray(chunk.rows.origin)[marks(chunk)]
+
+
+def _with_ids(wanted: Integers, chunk: Chunk) -> Booleans:
+    return np.array([np.isin(wanted, np.asarray(chunk.rows.identity)[chunk.among(split)]) for split in SPLITS])
 
 
 def _visit(

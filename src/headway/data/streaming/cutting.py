@@ -9,17 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from headway.data import limits
-from headway.data.delimited import Dialect, count_lines, find_dialect, read_records
-from headway.data.errors import InputError
+from headway.data.delimited import SEPARATORS, Dialect, count_lines, find_dialect, read_records
 from headway.data.files import delimited_head, local_path, read_raw
-from headway.data.frames import plain_columns
+from headway.data.frames import plain_columns, vector_lengths
 from headway.data.header import IsKey
 from headway.data.parquet import PLAINER, is_parquet, refusing_damage, row_group_sizes
 from headway.data.streaming.pieces import HeldPiece, ParquetPiece, Piece, TextPiece, scan
+from headway.data.streaming.records import last_record_end
 from headway.data.table import Table
 
 PIECE_CELLS = 10_000_000
@@ -36,6 +35,7 @@ class Cut:
     rows: int  # for text, its lines below the header
     width: float  # the cells that one row is worth in memory
     pieces: Sequence[Piece]
+    may_hold_commas: bool = True  # in a cell
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ class Cutter:
         first = table.part(0, _HEAD_ROWS)
         width = _width(_columns(first), table.frame.estimated_size() / max(rows, 1))
         step = self._rows_a_piece(width)
-        pieces = [HeldPiece(index, table.part(start, step)) for start in range(0, rows, step)]
+        lengths = vector_lengths(table.frame.lazy()) if rows > step else {}
+        pieces = [HeldPiece(index, lengths, table.part(start, step)) for start in range(0, rows, step)]
         return Cut(raw, raw.separator, lambda: first, rows, width, pieces)
 
     def _rows_a_piece(self, width: float) -> int:
@@ -73,26 +74,31 @@ class Cutter:
         limits.check_unpacked(sum(unpacked), size, name, PLAINER, limits.STREAMED)
         with refusing_damage(name):
             rows = scan(path).select(pl.len()).collect().item()
-        head = ParquetPiece(index, name, path, size, 0, _HEAD_ROWS, is_flat=False).read()
+        head = ParquetPiece(index, {}, name, path, size, 0, _HEAD_ROWS, is_flat=False).read()
         columns = _columns(head)
         width = _width(columns, max(sum(unpacked) / max(rows, 1), head.frame.estimated_size() / _HEAD_ROWS))
         is_flat, step = columns == head.frame.columns, self._rows_a_piece(width)
-        pieces = [ParquetPiece(index, name, path, size, i, i + step, is_flat) for i in range(0, rows, step)]
+        with refusing_damage(name):
+            lengths = vector_lengths(scan(path)) if rows > step else {}
+        pieces = [
+            ParquetPiece(index, lengths, name, path, size, i, i + step, is_flat and not lengths)
+            for i in range(0, rows, step)
+        ]
         return Cut(name, "", lambda: head, rows, width, pieces)
 
     def _text(self, head: bytes, index: int, name: str, path: Path, size: int) -> Cut | None:
-        whole = head if len(head) == size else head[: _last_record_end(head, False)]
+        whole = head if len(head) == size else head[: last_record_end(head, SEPARATORS)]
         if (data := delimited_head(whole, name, self.is_key, self.encoding, self.answers, self.tokens)) is None:
             return None
         dialect = find_dialect(data, name, self.is_key)
         block = self._rows_a_piece(_width(dialect.names, 0)) * len(data) // count_lines(data)
-        pieces, lines = list[Piece](), 0
-        for start, stop, count in _blocks(path, name, dialect, min(block, MOST_PIECE_BYTES)):
-            pieces.append(TextPiece(index, name, path, size, start, stop, lines, dialect, self.encoding))
-            lines += count
+        pieces, lines, commas = list[Piece](), 0, dialect.separator != ","
+        for start, stop, count, has_quotes in _blocks(path, name, dialect, min(block, MOST_PIECE_BYTES)):
+            pieces.append(TextPiece(index, {}, name, path, size, start, stop, lines, dialect, self.encoding))
+            lines, commas = lines + count, commas or has_quotes
         rows = max(lines - dialect.header_line, 0)
         width = _width(dialect.names, size / max(rows, 1))
-        return Cut(name, dialect.separator, lambda: read_records(data, name, dialect), rows, width, pieces)
+        return Cut(name, dialect.separator, lambda: read_records(data, name, dialect), rows, width, pieces, commas)
 
 
 def _head_of(path: Path) -> bytes:
@@ -111,30 +117,16 @@ def _width(columns: Sequence[str], bytes_a_row: float) -> float:
     return max(len(columns) + _SPARE_CELLS, bytes_a_row / _BYTES_A_CELL)
 
 
-def _blocks(path: Path, name: str, dialect: Dialect, size: int) -> Iterator[tuple[int, int, int]]:
-    """Yield where each run of whole records starts and stops, and its number of lines."""
+def _blocks(path: Path, name: str, dialect: Dialect, size: int) -> Iterator[tuple[int, int, int, bool]]:
+    """Yield where each run of whole records starts and stops, its number of lines, and whether it has quotes."""
     with path.open("rb") as file:
-        data, start = b"".join(file.readline() for _ in range(dialect.header_line)), 0
-        while more := file.read(size):
-            data += more + file.readline(limits.LONGEST_LINE)
-            if end := _last_record_end(data, len(data) > 4 * limits.LONGEST_CELL):
-                yield start, start + end, count_lines(data[:end])
+        data, start, total = b"".join(file.readline() for _ in range(dialect.header_line)), 0, path.stat().st_size
+        while total - file.tell() > 1.5 * size:  # so that the last is not tiny
+            data += file.read(size) + file.readline(limits.LONGEST_LINE)
+            if end := last_record_end(data, dialect.separator):
+                yield start, start + end, count_lines(data[:end]), b'"' in data
                 data, start = data[end:], start + end
             elif len(data) > limits.LONGEST_LINE:
-                raise InputError(f"{name} has a line past the limit of {limits.LONGEST_LINE / 1e6:,.0f} MB.")
-        if data:
-            yield start, start + len(data), count_lines(data) + (not data.endswith(b"\n"))
-
-
-def _last_record_end(data: bytes, at_any_cost: bool) -> int:
-    """Return where the last line ends that leaves no quotation mark open, or 0.
-
-    A stray mark in an unquoted cell makes the count odd for good. No cell is that long, so any line end then serves.
-    """
-    end = data.rfind(b"\n") + 1
-    if b'"' not in data or not data.count(b'"', 0, end) % 2:
-        return end
-    codes = np.frombuffer(data, np.uint8, end)
-    ends = np.flatnonzero(codes == ord("\n"))
-    closed = ends[np.searchsorted(np.flatnonzero(codes == ord('"')), ends) % 2 == 0]
-    return int(closed[-1]) + 1 if len(closed) else end * at_any_cost
+                raise limits.too_long(f"{name}, some way after byte {start:,}")
+        if data := data + file.read():
+            yield start, start + len(data), count_lines(data) + (not data.endswith(b"\n")), b'"' in data

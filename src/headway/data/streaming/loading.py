@@ -12,7 +12,6 @@ from headway.data.frames import plain_columns
 from headway.data.header import key
 from headway.data.keys import weights_of
 from headway.data.loading import ANSWERS, MOST_FILES, load_predictions, predictions_of
-from headway.data.numbers import has_decimal_commas
 from headway.data.predictions import Predictions
 from headway.data.progress import Say
 from headway.data.roles import Choices, assign_roles
@@ -21,6 +20,7 @@ from headway.data.splits import SPLITS, split_named
 from headway.data.streaming.chunks import Manner, Rereader, Stream
 from headway.data.streaming.cutting import Cut, Cutter
 from headway.data.streaming.mapping import Mapper
+from headway.data.streaming.parts import with_parts
 from headway.data.streaming.survey import Plan, Survey, survey
 from headway.data.table import joined
 from headway.data.tasks.tagging import Tagging
@@ -34,9 +34,13 @@ def load_or_stream(
     sources: Any, choices: Choices, mapper: Mapper, say: Say, remotely: bool = False
 ) -> tuple[Predictions, Stream | None]:
     """Which it is depends on the table alone. `remotely`, the mapper reads even one that is to be held."""
-    given, tokens = listed(sources), choices.task == Tagging.name
+    given, tokens = with_parts(listed(sources)), choices.task == Tagging.name
     names, cutter = [name for name, _ in given], Cutter(choices.is_key, choices.encoding, ANSWERS, tokens)
     cuts = [cutter(source, title_of(name), index) for index, (name, source) in enumerate(given)]
+    if empty := {index for index, cut in enumerate(cuts) if not cut.rows and names.count(names[index]) > 1}:
+        others = [pair for index, pair in enumerate(given) if index not in empty]  # one table's parts may be empty
+        if {name for name, _ in others} == set(names):
+            return load_or_stream(others, choices, mapper, say, remotely)
     cells, rows = sum(cut.rows * cut.width for cut in cuts), sum(cut.rows for cut in cuts)
     fits = cells <= HELD_CELLS * (_ROOM_FOR_FILES if rows <= MOST_FILES else 1)
     if fits or tokens or _cannot_be_sampled(cuts[0], choices):
@@ -47,7 +51,9 @@ def load_or_stream(
     found = survey(cuts, plans, mapper, say)
     read = read_sources(list(zip(names, found.tables, strict=True)), choices, ANSWERS)
     drawn = [np.isin(read.table.position[read.table.source == i], own) for i, own in enumerate(found.drawn)]
-    read = replace(read, sample=Sample(np.concatenate(drawn), found.shares))
+    read = replace(
+        read, table=replace(read.table, label_counts=found.labels), sample=Sample(np.concatenate(drawn), found.shares)
+    )
     sample, roles, answers = predictions_of(read)
     assert answers.again is not None
     reader = Rereader(
@@ -60,7 +66,6 @@ def load_or_stream(
         },
         [SPLITS.index(split) for split, part in sample.splits.items() if part.proba is not None],
         float(weights_of(read.table, roles.weight, answers.labelled)[answers.labelled].max()),
-        all(part.identity is not None for part in sample.splits.values()),
     )
     pieces, shares = [piece for cut in cuts for piece in cut.pieces], dict(zip(SPLITS, found.shares, strict=True))
     return sample, Stream(pieces, reader, shares, mapper, say)
@@ -86,24 +91,15 @@ def _plan(cut: Cut, name: object, choices: Choices) -> Plan:
     table = cut.head()
     columns, split = plain_columns(table.frame, table.name).columns, name and split_named(str(name))
     roles = assign_roles(columns, choices, table.name)
-    answers = [column for column in (roles.label, roles.prediction) if column]
     first = int(table.position[0]) if len(table.position) else 0
-    return Plan(SPLITS.index(str(split)) if split else None, split_column(columns, choices), answers, first, cut.rows)
+    return Plan(SPLITS.index(str(split)) if split else None, split_column(columns, choices), roles, first, cut.rows)
 
 
 def _manner(read: Sources, found: Survey, source: int, plan: Plan) -> Manner:
-    raw, own = found.tables[source], read.table.keep(read.table.source == source)
+    raw, kept = found.tables[source], read.table.position[read.table.source == source]
     spelt = {key(name): name for name in read.columns[source]}
     names = {name if name in read.columns[source] else spelt[key(name)]: name for name in raw.table.frame.columns}
-    with_commas = [cells for cells in own.as_typed if cells.str.contains(",", literal=True).any()]
-    is_decimal = any(has_decimal_commas(cells) or _gained_points(cells, own.frame[cells.name]) for cells in with_commas)
-    separator = "," if with_commas and not is_decimal else raw.separator  # semicolons would suggest decimal commas
-    return Manner(plan.split, names, separator, is_decimal, np.setdiff1d(raw.table.position, own.position))
-
-
-def _gained_points(written: pl.Series, plain: pl.Series) -> bool:
-    """`1,234` was read as `1.234`."""
-    return bool((plain.cast(pl.String).str.contains(".", literal=True) > written.str.contains(".", literal=True)).any())
+    return Manner(plan.split, names, raw.separator, raw.votes, np.setdiff1d(raw.table.position, kept))
 
 
 def _kind(raw: pl.Series, read: pl.Series) -> str:

@@ -11,6 +11,7 @@ import polars as pl
 from headway.data.delimited import Dialect, read_records
 from headway.data.errors import InputError
 from headway.data.files import to_utf8
+from headway.data.frames import Lengths, plain_columns
 from headway.data.limits import check_unpacked
 from headway.data.parquet import PLAINER, refusing_damage
 from headway.data.table import Table
@@ -21,6 +22,11 @@ Wanted = Collection[str] | None  # the columns that a reader may stop at; None f
 @dataclass(frozen=True)
 class Piece(ABC):
     source: int  # which of the tables given it is from
+    lengths: Lengths  # of the vectors in all of that
+
+    def plain(self, wanted: Wanted = None) -> Table:
+        table = self.read(wanted)
+        return replace(table, frame=plain_columns(table.frame, table.name, self.lengths))
 
     @abstractmethod
     def read(self, wanted: Wanted = None) -> Table:

@@ -4,6 +4,7 @@ A row's lot depends on its place alone, and each split keeps its lowest lots. So
 table is cut, and whoever reads the pieces.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,13 +12,14 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Booleans, Floats, Integers
-from headway.data.files import Raw
-from headway.data.frames import plain_columns
+from headway.data.files import Raw, trimmed
+from headway.data.header import key
 from headway.data.limits import MOST_CLASSES
-from headway.data.numbers import as_text
+from headway.data.numbers import as_text, count_votes, to_numbers
 from headway.data.ordering import lots
 from headway.data.progress import Say
-from headway.data.splits import DEV, SPLITS, split_codes
+from headway.data.roles import Roles
+from headway.data.splits import DEV, SPLITS, TEST, split_codes
 from headway.data.streaming.cutting import Cut
 from headway.data.streaming.mapping import Mapper, telling
 from headway.data.streaming.pieces import Piece
@@ -25,6 +27,7 @@ from headway.data.table import Table, joined
 
 MOST_DRAWN = np.array([250_000, 100_000, 100_000, 100_000, 100_000])  # of each split: all that the checks look into
 SAMPLE_CELLS, _LEAST_SHARE = 30_000_000, 0.02
+_FEW_LABELS = 20
 _EDGE = 6  # rows at each end of a file, where its units and totals are
 
 
@@ -34,7 +37,7 @@ class Plan:
 
     split: int | None  # of all its rows
     split_column: str | None
-    answers: Sequence[str]  # the columns that may hold classes
+    roles: Roles
     first: int  # the position of its first row
     rows: int
 
@@ -44,18 +47,18 @@ class Draw:
     source: int
     table: Table
     lots: Floats
-    splits: Integers  # -1 where a row names none
+    splits: Integers  # -1 where a row names none, or will not count
     telling: Booleans  # it is kept whatever its lot
     sizes: Integers  # of each split in the piece
+    labels: Counter[str] | None  # of the piece's rows outside test, if they are few
 
     def below(self, cutoffs: Floats) -> Booleans:
         return (self.splits >= 0) & (self.lots <= cutoffs[self.splits])
 
     def pruned(self, cutoffs: Floats) -> "Draw":
         kept = self.telling | self.below(cutoffs)
-        return Draw(
-            self.source, self.table.keep(kept), self.lots[kept], self.splits[kept], self.telling[kept], self.sizes
-        )
+        arrays = {name: getattr(self, name)[kept] for name in ("lots", "splits", "telling")}
+        return replace(self, table=self.table.keep(kept), **arrays)
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Survey:
     tables: list[Raw]  # one for each source, in the order of its rows
     drawn: list[Integers]  # for each source, the positions of the rows that were drawn by lot
     shares: Floats  # of each split, how much was drawn
+    labels: Counter[str] | None  # as in `Table.label_counts`
 
 
 def survey(cuts: Sequence[Cut], plans: Sequence[Plan], mapper: Mapper, say: Say) -> Survey:
@@ -89,25 +93,38 @@ def survey(cuts: Sequence[Cut], plans: Sequence[Plan], mapper: Mapper, say: Say)
     for source, cut in enumerate(cuts):
         own = [draw.pruned(cutoffs) for draw in draws if draw.source == source]
         table = joined([draw.table for draw in own] or [cut.head()])
-        tables.append(Raw(table, cut.separator, cut.rows / max(table.frame.height, 1)))
+        tables.append(Raw(table, cut.separator, is_whole=False, votes=count_votes(trimmed(table).frame)))
         drawn.append(np.concatenate([[], *(draw.table.position[draw.below(cutoffs)] for draw in own)]))
-    return Survey(tables, drawn, shares)
+    counts = [draw.labels for draw in draws if draw.labels is not None]
+    return Survey(tables, drawn, shares, sum(counts, Counter()) if len(counts) == len(draws) else None)
 
 
 def _draw(order: tuple[Piece, Plan, Floats]) -> Draw:
     piece, plan, cutoffs = order
-    table = piece.read()
-    table = replace(table, frame=plain_columns(table.frame, table.name))
+    table, roles = piece.plain(), plan.roles
     if plan.split is None and plan.split_column:
         splits = split_codes(table.frame[plan.split_column])
     else:
         splits = np.full(table.frame.height, DEV if plan.split is None else plan.split)
+    labels = None if roles.label is None else _label_counts(table.frame[roles.label].filter(splits != TEST))
+    if roles.label:
+        splits = np.where(table.frame[roles.label].is_null(), -1, splits)
+    if roles.weight:
+        splits = np.where(to_numbers(table.frame[roles.weight]).eq_missing(0), -1, splits)
     tells = _at_an_edge(table, plan)
     for name in _telling_columns(plan):
         tells |= _firsts(table.frame[name], splits)
     own = lots(table.position - plan.first, piece.source << 40)  # no two sources share a lot
     sizes = np.bincount(splits[splits >= 0], minlength=len(SPLITS))
-    return Draw(piece.source, table, own, splits, tells, sizes).pruned(cutoffs)
+    return Draw(piece.source, table, own, splits, tells, sizes, labels).pruned(cutoffs)
+
+
+def _label_counts(cells: pl.Series) -> Counter[str] | None:
+    if cells.head(100 * _FEW_LABELS).n_unique() > _FEW_LABELS:
+        return None
+    values, counts = cells.drop_nulls().alias("value").value_counts()
+    pairs = zip(as_text(values).str.strip_chars(), counts, strict=True)
+    return sum((Counter({text: n}) for text, n in pairs if text), Counter()) if len(values) <= _FEW_LABELS else None
 
 
 def _at_an_edge(table: Table, plan: Plan) -> Booleans:
@@ -116,7 +133,7 @@ def _at_an_edge(table: Table, plan: Plan) -> Booleans:
 
 
 def _telling_columns(plan: Plan) -> list[str]:
-    return [*plan.answers, *filter(None, [plan.split_column])]
+    return list(filter(None, [plan.roles.label, plan.roles.prediction, plan.split_column]))
 
 
 def _firsts(cells: pl.Series, splits: Integers) -> Booleans:
@@ -133,7 +150,7 @@ class _Met:
     """The values that earlier pieces have shown."""
 
     def __init__(self) -> None:
-        self._values: dict[tuple[int, str], pl.DataFrame] = {}
+        self._values: dict[str, pl.DataFrame] = {}
         self.count = 0  # rows kept for them
 
     def news(self, draw: Draw, plan: Plan) -> Booleans:
@@ -141,9 +158,9 @@ class _Met:
         news, rows = _at_an_edge(draw.table, plan), np.flatnonzero(draw.telling)
         for name in _telling_columns(plan):
             here = pl.DataFrame({"cell": as_text(draw.table.frame[name].gather(rows)), "split": draw.splits[rows]})
-            both = pl.concat([self._values.get((draw.source, name), here.clear()), here])
+            both = pl.concat([self._values.get(key(name), here.clear()), here])
             first = _firsts(both["cell"], both["split"].to_numpy())
-            self._values[draw.source, name] = both.filter(first)
+            self._values[key(name)] = both.filter(first)
             news[rows] |= first[both.height - len(rows) :]
         self.count += int(news.sum())
         return news

@@ -98,7 +98,7 @@ def _notes(sample: Predictions, scorer: Scorer, sizes: Mapping[str, int], slack:
     title, drawn = scorer.metric.title, f"a random sample: {listing(parts, 5)} rows"
     if not scorer.metric.adds_up:
         return [f"{title} needs all its rows at once, so the rungs and the checks rest on {drawn}."]
-    notes = [f"The rungs, classes, slices and confusions count every row. All else rests on {drawn}."]
+    notes = [f"The rungs and the classes count every row. The checks rest on {drawn}."]
     if scorer.metric.ranks:
         notes.append(f"{title[0].upper()}{title[1:]} is from scores put in bins, and is exact to within {slack:.2g}.")
     return notes

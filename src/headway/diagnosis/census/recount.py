@@ -12,7 +12,7 @@ from headway.data.rows import Rows
 from headway.data.streaming.chunks import Chunk
 from headway.data.tasks.base import DecisionTask
 from headway.diagnosis.analysis import Analysis
-from headway.diagnosis.case import Case
+from headway.diagnosis.case import Case, noting
 from headway.diagnosis.census.adding import added
 from headway.diagnosis.confusions import Confusion
 from headway.diagnosis.slices.conditions import all_met
@@ -40,7 +40,8 @@ def recounted(case: Case, analysis: Analysis, sample: Rows) -> Analysis:
     confusions = sorted(
         (counter.recounted_confusion(one, own, tally) for one, own in pairs), key=lambda one: -one.share
     )
-    return replace(analysis, slices=tuple(slices), confusions=tuple(confusions))
+    report = analysis.report + noting("Slices and confusions were sought in a sample, and then counted on every row.")
+    return replace(analysis, report=report, slices=tuple(slices), confusions=tuple(confusions))
 
 
 def _tallies(case: Case, counter: "_Counter") -> Iterable[Tally]:

@@ -12,6 +12,7 @@ from headway.data.header import key
 from headway.data.numbers import as_text
 from headway.data.predictions import Predictions
 from headway.data.splits import split_named
+from headway.data.streaming.chunks import Stream
 from headway.diagnosis.case import Case
 from headway.diagnosis.humans.level import FEWEST, HumanLevel, Level, Panel
 from headway.diagnosis.result import Rung
@@ -33,7 +34,10 @@ class Humans:
     cells: tuple[Level | None, Level | None] = (None, None)  # as measured on general and on target items
 
 
-def from_annotations(votes: Annotations, predictions: Predictions, metric: Metric) -> Humans:
+def from_annotations(
+    votes: Annotations, predictions: Predictions, metric: Metric, stream: Stream | None = None
+) -> Humans:
+    """With a `stream`, the predictions are a sample of it."""
     task = predictions.task
     if not task.class_names or metric.needs_proba:
         raise InputError(
@@ -50,7 +54,7 @@ def from_annotations(votes: Annotations, predictions: Predictions, metric: Metri
             "Write both with the same names, and leave a skipped label empty."
         )
     panel = Panel.of(votes, Scorer(task, metric), np.array(codes))
-    measured, side = panel.summed_up(), _sides(votes, predictions)
+    measured, side = panel.summed_up(), _sides(votes, predictions, stream)
     general, target = (panel.level(side == name) for name in ("general", "target"))
     if general and target and (_estimate(general) - _estimate(target)).excludes_zero():
         return Humans(_estimate(general), _estimate(target), measured, (general, target))
@@ -61,13 +65,15 @@ def _estimate(level: Level) -> Estimate:
     return Estimate(level.value, level.low, level.high)
 
 
-def _sides(votes: Annotations, predictions: Predictions) -> np.ndarray:
+def _sides(votes: Annotations, predictions: Predictions, stream: Stream | None) -> np.ndarray:
     """Place each item by its source if that is telling, else by the split of the row with its id."""
     side = np.full(len(votes.ids), "", dtype=object)
     if predictions.places is not None and "id" in predictions.places:
+        found = stream.splits_of(votes.ids) if stream else {}
         for split, rows in predictions.splits.items():
             assert rows.origin is not None
             here = as_text(votes.ids).is_in(predictions.places["id"].gather(rows.origin).implode()).to_numpy()
+            here = here | found.get(split, False)
             name = "general" if split in _GENERAL else "target"
             side[here] = np.where(np.isin(side[here], ["", name]), name, "both")
     if votes.source is not None:
