@@ -5,20 +5,18 @@ product. Each step here returns its output, and the way back: from the slope in 
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from headway.models.neural.network import Standardise, parts_of
+from headway.models.neural.onednn import product
 
 Back = Callable[[Tensor], Tensor]
 Step = Callable[[Tensor], tuple[Tensor, Back]]
 _aten = torch.ops.aten
-# MKL, behind the usual product, leaves AVX-512 unused on AMD's processors. oneDNN is then twice as fast.
-_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
-_LEAST_WORK, _LEAST_SIDE = 1_500_000, 32  # of a product that repays the cost of calling oneDNN
 
 
 class Backprop:
@@ -57,17 +55,8 @@ def _step(part: nn.Module, is_first: bool) -> Step:
     if isinstance(part, nn.BatchNorm1d):
         return partial(_batch_norm, part)
     if isinstance(part, nn.Dropout):
-        return partial(_dropout, part.p)
+        return _dropout(part.p)
     return partial(_activation, *_ACTIVATIONS[type(part)])
-
-
-def _product(rows: Tensor, columns: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`rows @ columns.T + bias`."""
-    (height, depth), width = rows.shape, columns.shape[0]
-    is_large = height * depth * width >= _LEAST_WORK and min(height, depth, width) >= _LEAST_SIDE
-    if is_large and _HAS_ONEDNN and rows.is_cpu:
-        return torch.ops.mkldnn._linear_pointwise.default(rows, columns, bias, "none", [], "")
-    return nn.functional.linear(rows, columns, bias)
 
 
 def _linear(part: nn.Linear, is_first: bool) -> Step:
@@ -77,10 +66,10 @@ def _linear(part: nn.Linear, is_first: bool) -> Step:
 
     def step(inputs: Tensor) -> tuple[Tensor, Back]:
         def back(slope: Tensor) -> Tensor:
-            own_weight.grad, own_bias.grad = _product(slope.t(), inputs.t()), slope.sum(0)
-            return slope if is_first else _product(slope, turned)
+            own_weight.grad, own_bias.grad = product(slope.t(), inputs.t()), slope.sum(0)
+            return slope if is_first else product(slope, turned)
 
-        return _product(inputs, weight, bias), back
+        return product(inputs, weight, bias), back
 
     return step
 
@@ -101,12 +90,22 @@ def _batch_norm(part: nn.BatchNorm1d, inputs: Tensor) -> tuple[Tensor, Back]:
     return outputs, back
 
 
-def _dropout(share: float, inputs: Tensor) -> tuple[Tensor, Back]:
+def _dropout(share: float) -> Step:
     """One random number decides four units, since drawing one for each would take as long as the layer does."""
-    bits = inputs.new_empty(-(-inputs.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-    draws, dropped = bits.view(torch.int16)[: inputs.numel()].view(inputs.shape), min(round(share * 2**16), 2**16 - 1)
-    kept = draws.to(inputs.dtype).ge_(dropped - 2**15).div_(1 - dropped / 2**16)
-    return inputs * kept, kept.mul
+    dropped = min(round(share * 2**16), 2**16 - 1)
+
+    @lru_cache(maxsize=2)  # an epoch's batches have two sizes
+    def room(shape: torch.Size, device: torch.device, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
+        bits = torch.empty(-(-shape.numel() // 4), dtype=torch.int64, device=device)
+        return bits, bits.view(torch.int16)[: shape.numel()].view(shape), torch.empty(shape, dtype=dtype, device=device)
+
+    def step(inputs: Tensor) -> tuple[Tensor, Back]:
+        bits, draws, kept = room(inputs.shape, inputs.device, inputs.dtype)
+        bits.random_(-(2**63), None)
+        kept.copy_(draws).ge_(dropped - 2**15).mul_(1 / (1 - dropped / 2**16))
+        return inputs * kept, kept.mul
+
+    return step
 
 
 def _activation(forward: Back, backward: Callable[..., Tensor], inputs: Tensor) -> tuple[Tensor, Back]:

@@ -29,32 +29,34 @@ class _Slot:
 
     value: Tensor
     moments: tuple[Tensor, ...]
-    steps: Tensor
+    steps: Tensor  # one cell of the optimiser's
 
 
 class Optimiser:
     def __init__(self, groups: Sequence[Group], plan: Plan) -> None:
         self._plan = plan
         self._sets: dict[tuple[float, bool, torch.dtype], list[_Slot]] = {}  # by pace, whether penalised, and type
-        self.parameters: list[Tensor] = []
         paces = {value: group.pace for group in groups for value in group.parameters}
+        self.parameters = [value for value, pace in paces.items() if value.requires_grad and pace > 0]
+        self._steps = torch.zeros(len(paces), dtype=torch.float32, device=next(iter(paces), torch.empty(0)).device)
         count = {"sgd": 0, "momentum": int(plan.momentum > 0), "adam": 2}[plan.optimiser]
-        for value, pace in paces.items():
-            if value.requires_grad and pace > 0:
-                moments = tuple(torch.zeros_like(value) for _ in range(count))
-                slot = _Slot(value, moments, torch.zeros((), dtype=torch.float32, device=value.device))
-                is_penalised = value.ndim > 1 and bool(plan.l1 or plan.l2)
-                self._sets.setdefault((float(pace), is_penalised, value.dtype), []).append(slot)
-                self.parameters.append(value)
+        for value, steps in zip(self.parameters, self._steps, strict=False):
+            slot = _Slot(value, tuple(torch.zeros_like(value) for _ in range(count)), steps)
+            is_penalised = value.ndim > 1 and bool(plan.l1 or plan.l2)
+            self._sets.setdefault((float(paces[value]), is_penalised, value.dtype), []).append(slot)
 
     def step(self, rate: float) -> None:
         """Use the parameters' gradients up. One that has none, such as the head of an absent task, stays as it is."""
         with torch.no_grad():
             if self._plan.clip is not None:
                 torch.nn.utils.clip_grad_norm_(self.parameters, self._plan.clip, foreach=True)
+            self._steps.add_(1)
             for (pace, is_penalised, _), slots in self._sets.items():
-                if reached := [slot for slot in slots if slot.value.grad is not None]:
-                    self._move(reached, float(rate * pace), is_penalised)
+                if missed := [slot.steps for slot in slots if slot.value.grad is None]:
+                    torch._foreach_sub_(missed, 1)
+                    slots = [slot for slot in slots if slot.value.grad is not None]
+                if slots:
+                    self._move(slots, float(rate * pace), is_penalised)
         for value in self.parameters:
             value.grad = None
 
@@ -68,7 +70,6 @@ class Optimiser:
             torch._foreach_add_(gradients, torch._foreach_sign(values), alpha=plan.l1)
         if plan.optimiser == "adam":
             steps = [slot.steps for slot in slots]
-            torch._foreach_add_(steps, 1)
             torch._fused_adam_(
                 values, gradients, moments[0], moments[1], [], steps, lr=rate, beta1=plan.beta_1, beta2=plan.beta_2,
                 weight_decay=decay, eps=plan.epsilon, amsgrad=False, maximize=False,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -84,25 +85,34 @@ def _in_standard_units(output: nn.Module, centre: Floats, spread: Floats, is_new
     output.bias.data.mul_(scale).add_(shift)
 
 
+def scaled_feeder(matrix: Any, first: Standardise | None, device: torch.device) -> Callable[[Tensor], Tensor]:
+    """Return batches that `first` has been applied to, in float32.
+
+    Dense rows are scaled once, and kept on the device. Sparse ones stay put, and are filled out by the batch.
+    """
+    mean, scale = (
+        (0, np.ones(1, np.float32)) if first is None else (first.mean.cpu().numpy(), first.scale.cpu().numpy())
+    )
+
+    def filled_out(batch: Tensor) -> Tensor:
+        rows = matrix[batch.cpu().numpy()].astype(np.float32).toarray()
+        return torch.from_numpy(rows if first is None else (rows - mean) / scale).to(device)
+
+    if not isinstance(matrix, np.ndarray):
+        return filled_out
+    cells = np.empty(matrix.shape, np.float32)
+    for rows in row_chunks(matrix):
+        cells[rows] = (matrix[rows] - mean) / scale
+    inputs = torch.from_numpy(cells).to(device)
+    return lambda batch: inputs.index_select(0, batch.to(device))
+
+
 class _Table:
-    """Examples on the device, already normalised. Sparse rows stay where they are, and are filled out by the batch."""
+    """Examples as a network on the device takes them."""
 
     def __init__(self, examples: Examples, first: Standardise | None, device: torch.device) -> None:
         self._device, self._chunks, self._loss = device, row_chunks(examples.matrix), _LOSSES[examples.loss]
-        mean, scale = (0, np.ones(1, np.float32)) if first is None else (first.mean.numpy(), first.scale.numpy())
-        if examples.is_dense:
-            cells = np.empty(examples.matrix.shape, np.float32)
-            for rows in self._chunks:
-                cells[rows] = (examples.matrix[rows] - mean) / scale
-            inputs = torch.from_numpy(cells).to(device)
-            self._inputs: Callable[[Tensor], Tensor] = lambda batch: inputs.index_select(0, batch)
-        else:
-
-            def filled_out(batch: Tensor) -> Tensor:
-                rows = examples.matrix[batch.cpu().numpy()].astype(np.float32).toarray()
-                return torch.from_numpy(rows if first is None else (rows - mean) / scale).to(device)
-
-            self._inputs = filled_out
+        self._inputs = scaled_feeder(examples.matrix, first, device)
         kind = torch.int64 if examples.loss == "softmax" else torch.float32
         weights = examples.cell_weights / examples.weight.mean()
         self._targets = torch.from_numpy(np.nan_to_num(examples.targets)).to(device, kind)

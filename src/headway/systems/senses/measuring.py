@@ -17,7 +17,7 @@ from headway.systems.senses.cache import user_cache
 from headway.systems.senses.items import Item, digest, identity
 from headway.systems.senses.synthesis import Changes, changer, signature
 
-VERSIONS = {TEXT: 3, IMAGE: 3, SOUND: 4}  # of the arithmetic in this package: rows cached under another are not used
+VERSIONS = {TEXT: 4, IMAGE: 4, SOUND: 5}  # of the arithmetic in this package: rows cached under another are not used
 _NOUNS = {TEXT: "texts", IMAGE: "images", SOUND: "sounds"}
 _BATCH = {TEXT: 512, IMAGE: 32, SOUND: 128}  # items between writes to the cache
 _BATCH_NUMBERS = 2_000_000  # a batch also ends when it holds this many

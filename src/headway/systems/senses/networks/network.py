@@ -9,9 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from headway.data.arrays import Array, Floats, offsets
+from headway.models.neural.onednn import HAS_ONEDNN, Fixed
 from headway.systems.senses.networks.readers import Reader
-
-_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class Dense(nn.Module):
@@ -20,12 +19,19 @@ class Dense(nn.Module):
         self.weight, self.bias = nn.Parameter(weight.flatten(1)), nn.Parameter(bias)
 
     def forward(self, x: Tensor) -> Tensor:  # (tokens, width)
-        if not (_HAS_ONEDNN and x.is_cpu and not torch.is_autocast_enabled("cpu")):
+        if not (HAS_ONEDNN and x.is_cpu and not torch.is_autocast_enabled("cpu")):
             return nn.functional.linear(x, self.weight, self.bias)
-        # In float32 only a convolution reaches oneDNN, which on AMD's processors is twice as fast as MKL. On one
-        # thread it must also have a stride, which skips nothing in a picture that is one row high.
+        # With autograd, only a convolution reaches oneDNN in float32. On one thread it must also have a stride, which
+        # skips nothing in a picture that is one row high.
         row = x[None, None].permute(0, 3, 1, 2)  # (1, width, 1, tokens), channels last
         return nn.functional.conv2d(row, self.weight[:, :, None, None], self.bias, (2, 1))[0, :, 0].T
+
+    def gelu(self, x: Tensor) -> Tensor:
+        """In place: fresh memory for the widest tensor costs more than the arithmetic."""
+        return torch.ops.aten.gelu_(self(x))
+
+    def onto(self, stream: Tensor, x: Tensor) -> Tensor:
+        return stream + self(x)
 
 
 class Network(nn.Module):
@@ -46,10 +52,13 @@ class Network(nn.Module):
         return torch.autocast(self.device.type, torch.bfloat16) if self.is_narrow else nullcontext()
 
     def settled(self) -> Self:
-        """Round the weights once, and not at each use. They can no longer be trained."""
-        for part in self.modules():
+        """Round the weights or lay them out once, and not at each use. They can no longer be trained."""
+        may_fix = HAS_ONEDNN and self.device.type == "cpu"
+        for name, part in list(self.named_modules()):
             if self.is_narrow and isinstance(part, Dense | nn.Linear | nn.Conv2d):
                 part.bfloat16()
+            elif may_fix and isinstance(part, Dense):
+                self.set_submodule(name, Fixed(part.weight, part.bias, self.budget))
         return self
 
     def below(self, pieces: Sequence[Tensor], layer: int) -> list[Tensor]:

@@ -26,11 +26,6 @@ def runs(tokens: Tensor, lengths: Sequence[int]) -> Iterator[Tensor]:
         yield torch.unflatten(part, 0, shape)
 
 
-def _gelu(x: Tensor) -> Tensor:
-    """In place: fresh memory for the widest tensor costs more than the arithmetic."""
-    return torch.ops.aten.gelu_(x)
-
-
 def _attention(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
     if not (queries.is_cpu and queries.dtype == torch.bfloat16):
         return functional.scaled_dot_product_attention(queries, keys, values, bias)
@@ -54,10 +49,10 @@ class Layer(nn.Module):
         if first_only:
             x = torch.cat([run[:, 0] for run in runs(x, lengths)])
         if self.norm_first:
-            x = x + attended
-            return x + self.narrow(_gelu(self.widen(self.second_norm(x))))
-        x = self.first_norm(x + attended)
-        return self.second_norm(x + self.narrow(_gelu(self.widen(x))))
+            x = self.mix.onto(x, attended)
+            return self.narrow.onto(x, self.widen.gelu(self.second_norm(x)))
+        x = self.first_norm(self.mix.onto(x, attended))
+        return self.second_norm(self.narrow.onto(x, self.widen.gelu(x)))
 
     def _attend(self, x: Tensor, lengths: Sequence[int], bias: Tensor | None, asking: int | None) -> Tensor:
         parts = []
@@ -67,7 +62,7 @@ class Layer(nn.Module):
             mask = None if bias is None else bias[None, :, : queries.shape[2], : keys.shape[2]]
             attended = _attention(queries, keys, values, mask)
             parts.append(attended.transpose(1, 2).reshape(-1, x.shape[1]))
-        return self.mix(parts[0] if len(parts) == 1 else torch.cat(parts))
+        return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 class Packed(Network):
