@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.linalg import sqrtm
 from scipy.sparse import csr_array
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import check_estimator
@@ -13,7 +14,7 @@ from torch import nn
 
 from headway.models import CORAL, DANN, DomainAdapter, LinearSVC, MLPClassifier, SelfTraining
 from headway.models.neural.network import multilayer
-from headway.models.transfer.alignment import coral
+from headway.models.transfer.alignment import coral, pooled_variance
 from headway.models.transfer.contest import Contest
 from tests.models.transfer.domains import FOGGED, IMAGES, SOURCE, X, y
 
@@ -96,12 +97,27 @@ def test_coral_gives_rows_the_other_domains_mean_and_covariance(seed, width):
     random = np.random.default_rng(seed)
     units = 10.0 ** random.integers(-4, 5, width)
     rows, like = (
-        random.normal(size=(80, width)) @ (np.eye(width) + random.random((width, width)) / 3) + shift
+        random.normal(size=(100, width)) @ (np.eye(width) + random.random((width, width)) / 3) + shift
         for shift in (0, 2)
     )
     moved = coral(rows * units, like * units, ridge=1e-10)(rows * units) / units
     assert moved.mean(axis=0) == pytest.approx(like.mean(axis=0))
     assert np.cov(moved.T) == pytest.approx(np.cov(like.T), abs=1e-5)
+
+
+def test_coral_on_more_columns_than_rows_is_the_plain_formula():
+    random = np.random.default_rng(0)
+    rows, like = random.normal(size=(60, 130)), 1 + 2 * random.normal(size=(110, 130))
+    unit = np.sqrt(pooled_variance(rows, like))
+    own, wanted = (sqrtm(np.cov((each / unit).T, bias=True) + 0.3 * np.eye(130)) for each in (rows, like))
+    expected = (rows - rows.mean(axis=0)) / unit @ np.linalg.solve(own, wanted) * unit + like.mean(axis=0)
+    assert coral(rows, like, ridge=0.3)(rows) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("few", [1, 3, 10])
+def test_coral_does_little_harm_with_a_few_rows_of_an_unshifted_target(few):
+    plain = CORAL().fit(X[:600], y[:600]).score(X[900:], y[900:])
+    assert CORAL().fit(X[:600], y[:600], X_target=X[700 : 700 + few]).score(X[900:], y[900:]) > plain - 0.03
 
 
 @pytest.mark.parametrize("adapter", [CORAL, DomainAdapter])

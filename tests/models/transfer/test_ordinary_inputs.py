@@ -1,5 +1,7 @@
 """Modules and tables as users have them."""
 
+import threading
+
 import numpy as np
 import polars as pl
 import pytest
@@ -124,3 +126,46 @@ def test_cudnn_is_off_only_while_a_recurrent_layer_is_frozen(is_frozen):
 
     train(module, 2, batch_loss, Plan(epochs=1), groups=[Group((module[0] if is_frozen else module).parameters())])
     assert seen == {not is_frozen} and torch.backends.cudnn.enabled
+
+
+def test_names_that_are_not_in_the_order_of_a_modules_outputs_are_refused():
+    source, names = (
+        our_network().module_,
+        np.array(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]),
+    )
+    with pytest.raises(InputError, match=r"stand for \W?zero\W+one\W+two"):
+        ConservativeTuner(source).fit(X[:200], names[y[:200]])
+    in_order = np.sort(names)[y]
+    assert ConservativeTuner(source, epochs=1).fit(X[:200], in_order[:200]).score(X[TEST], in_order[TEST]) > 0.8
+
+
+class Odd(Squeezing):
+    def __init__(self, way, **attributes):
+        super().__init__(10)
+        vars(self).update(attributes, way=way)
+
+    def forward(self, rows):
+        return self.way(self, rows)
+
+
+@pytest.mark.parametrize("kind", TUNERS)
+def test_a_module_may_name_its_arguments_and_keep_what_it_worked_out(kind):
+    module = Odd(lambda self, rows: self.last(input=self.first(input=rows)))
+    module.latest = module(torch.ones(1, 64))
+    assert kind(module, epochs=1).fit(X[FEW], y[FEW]).predict(X[:3]).shape == (3,)
+
+
+@pytest.mark.parametrize(
+    ("module", "message"),
+    [
+        (nn.LazyLinear(10), "no values yet"),
+        (Odd(lambda self, rows: rows, lock=threading.Lock()), "cannot be copied"),
+        (Odd(lambda self, rows: rows.edges), "cannot take rows.*edges"),
+        (Odd(lambda self, rows: self.last(self.first(rows.view(2, 64)))), "any number of rows"),
+        (Odd(lambda self, rows: self.last(self.first(rows).sigmoid().add_(1))), "inplace operation"),
+    ],
+    ids=["lazy", "locked", "for graphs", "one size of batch", "in place"],
+)
+def test_a_module_that_cannot_be_trained_is_refused_with_the_cause(module, message):
+    with pytest.raises(InputError, match=message):
+        ConservativeTuner(module, epochs=1).fit(X[FEW], y[FEW])

@@ -1,5 +1,6 @@
 """A plain multilayer network."""
 
+import copy
 import math
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -7,6 +8,8 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+
+from headway.data.errors import InputError
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "relu": nn.ReLU,
@@ -79,6 +82,24 @@ def linear(inputs: int, outputs: int, init: str | float = "glorot", activation: 
 def parts_of(module: nn.Module) -> list[nn.Module]:
     """What a Sequential applies, in order, however it is nested."""
     return [part for child in module for part in parts_of(child)] if isinstance(module, nn.Sequential) else [module]
+
+
+def copied(module: nn.Module) -> nn.Module:
+    """Return a copy of a user's module, in evaluation mode."""
+    if any(nn.parameter.is_lazy(value) or value.is_meta for value in module.parameters()):
+        raise InputError("The module's weights have no values yet. Load them, or pass a row through a lazy module.")
+    # Torch refuses to copy a tensor that was worked out from weights, such as one that the older weight norm keeps.
+    kept = (value for part in module.modules() for value in vars(part).values() if isinstance(value, Tensor))
+    copies = {id(value): value.detach().clone() for value in kept if not value.is_leaf}
+    try:
+        return copy.deepcopy(module, copies).eval()
+    except (RuntimeError, TypeError) as error:
+        raise InputError(f"The module cannot be copied ({cause_of(error)}). Take that part out of it.") from error
+
+
+def cause_of(error: Exception) -> str:
+    """Torch's messages run to many lines."""
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
 def outputs_of(module: Callable[[Tensor], Tensor], inputs: Tensor, chunk: int = 4096) -> Tensor:

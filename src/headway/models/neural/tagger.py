@@ -1,6 +1,5 @@
 """A network under a chain's loss. The inference is that of the linear chains, and the loop that of every network."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,7 +17,7 @@ from headway.models.neural.design import RULES, SHAPE, Design, batch_size_of, pl
 from headway.models.neural.examples import input_scaling
 from headway.models.neural.history import History
 from headway.models.neural.loop import Group, device_named, seeded, train
-from headway.models.neural.network import Standardise, linear
+from headway.models.neural.network import Standardise, cause_of, copied, linear
 from headway.models.neural.saving import module_state, plain_settings, restore_module, stored_design
 from headway.models.neural.sequences import Scorer, Tokens, features_of, read_tokens
 from headway.models.neural.supervised import new_network
@@ -108,15 +107,13 @@ class NeuralTagger(Design, Tagger):
 
     def _untrained(self, tokens: Tokens, weights: Floats, tags: int) -> Scorer:
         if self.module is not None:
-            features, first = _copied(self.module), torch.from_numpy(tokens.values[: tokens.bounds[1]])
+            features, first = copied(self.module).cpu().float(), torch.from_numpy(tokens.values[: tokens.bounds[1]])
             try:
                 with torch.no_grad():
                     width = features_of(features, first, torch.tensor([len(first)])).shape[1]
-            except (RuntimeError, TypeError, IndexError) as error:
-                cause = str(error).partition("\n")[0]
-                raise InputError(
-                    f"The module cannot take tokens of shape {tuple(first.shape[1:])}: {cause}."
-                ) from error
+            except Exception as error:  # the code is the user's
+                shape = tuple(first.shape[1:])
+                raise InputError(f"The module cannot take tokens of shape {shape}: {cause_of(error)}.") from error
             return Scorer(features, linear(width, tags))
         if tokens.values.ndim != 2 or not tokens.values.shape[1]:
             raise InputError(f"A token has the shape {tokens.values.shape[1:]}. Make it a vector, or give a module.")
@@ -183,13 +180,9 @@ class NeuralTagger(Design, Tagger):
         else:
             width = stored.array(state, "module.output.weight", np.float32, len(classes), None).shape[1]
             with seeded(0):
-                scorer = Scorer(_copied(self.module), linear(width, len(classes)))
+                scorer = Scorer(copied(self.module).cpu().float(), linear(width, len(classes)))
         restore_module(scorer, state)
         self._keep(scorer, classes, stored.value(state, "enforced", bool), tuple(token))
-
-
-def _copied(module: nn.Module) -> nn.Module:
-    return copy.deepcopy(module).cpu().float().eval()
 
 
 def _plain_scorer(design: Design, inputs: int, tags: int, seed: int) -> Scorer:

@@ -8,6 +8,7 @@ from headway.data.arrays import Floats, Integers
 
 _FLOOR = 0.1  # of the pooled variance, added to each domain's: a column that is constant in one is not blown up
 _DOUBT = 2.0  # domains move along the directions that part the classes more often than chance would have it
+_ENOUGH = 100  # rows, whose mean and covariance are taken as they are
 _RAREST = 0.05  # no class is taken to have less than this much of its share in the source
 
 
@@ -49,18 +50,35 @@ def match_moments(rows: Floats, like: Floats, weights: Floats | None = None) -> 
 def coral(rows: Floats, like: Floats, ridge: float = 1.0) -> Affine:
     """The map that gives `rows` the mean and covariance of `like`.
 
-    Each covariance first gains `ridge` times the columns' pooled variances, so that their units do not matter.
+    Each covariance first gains `ridge` times the columns' pooled variances, so that their units do not matter. Where
+    `like` is too few to be believed, `rows` stand in for those that it lacks.
     """
-    unit = np.sqrt(pooled_variance(rows, like))
-    matrix = _covariance_power(rows / unit, ridge, -0.5) @ _covariance_power(like / unit, ridge, 0.5)
-    matrix *= unit / unit[:, None]
-    return Affine(matrix, moments(like)[0] - moments(rows)[0] @ matrix)
+    unit, doubt = np.sqrt(pooled_variance(rows, like)), max(1 - len(like) / _ENOUGH, 0)
+    (mean, variance), wanted_mean = moments(rows), moments(like)[0]
+    own, wanted = (rows - mean) / (unit * np.sqrt(len(rows))), (like - wanted_mean) / (unit * np.sqrt(len(like)))
+    if doubt:
+        wanted = np.vstack([np.sqrt(1 - doubt) * wanted, np.sqrt(doubt) * own])
+        noise = doubt * variance / unit**2 / len(like)  # in each column's move
+        signal = max(float(np.mean(((wanted_mean - mean) / unit) ** 2 - noise)), 1e-12)
+        wanted_mean = mean + (wanted_mean - mean) * signal / (signal + noise)
+    matrix = _times_power(_times_power(None, own, ridge, -0.5), wanted, ridge, 0.5)
+    matrix *= unit
+    matrix /= unit[:, None]
+    return Affine(matrix, wanted_mean - mean @ matrix)
 
 
-def _covariance_power(rows: Floats, ridge: float, power: float) -> Floats:
-    centred = rows - rows.mean(axis=0)
-    values, vectors = np.linalg.eigh(centred.T @ centred / len(rows))
-    return (vectors * np.maximum(values + ridge, 1e-10) ** power) @ vectors.T
+def _times_power(left: Floats | None, root: Floats, ridge: float, power: float) -> Floats:
+    """`left` times a power of `root.T @ root` with the ridge added. Only the shorter side of `root` is taken apart."""
+    is_wide, ridge = len(root) < root.shape[1], max(ridge, 1e-10)
+    values, vectors = np.linalg.eigh(root @ root.T if is_wide else root.T @ root)
+    if is_wide:
+        is_real = values > 1e-12 * values[-1]
+        values, vectors = values[is_real], root.T @ (vectors[:, is_real] / np.sqrt(values[is_real]))
+    rest = ridge**power if is_wide else 0.0  # in the directions that the rows do not reach
+    gains = (np.maximum(values, 0) + ridge) ** power - rest
+    found = ((vectors if left is None else left @ vectors) * gains) @ vectors.T
+    found += rest * (np.eye(len(found)) if left is None else left)
+    return found
 
 
 def class_means(rows: Floats, labels: Integers, classes: int) -> Floats:

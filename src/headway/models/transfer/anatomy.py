@@ -1,6 +1,5 @@
 """Finding the layers of anyone's torch module, by watching rows go through it."""
 
-import copy
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from headway.data.errors import InputError, listing, shorten
+from headway.models.neural.network import cause_of, copied
 from headway.models.settings import Rule
 
 LAYER = Rule(lambda value: isinstance(value, str | Integral), "a layer's name or place")
@@ -32,7 +32,7 @@ def network_of(source: Any) -> nn.Module:
         )
     if next(module.parameters(), None) is None:
         raise InputError("The module has no weights. Give one with at least one layer that can learn.")
-    module = copy.deepcopy(module).eval()
+    module = copied(module)
     for value in module.parameters():
         value.requires_grad_(value.is_floating_point())
     is_coarse = next(module.parameters()).element_size() < 4  # half precision would round small steps away
@@ -43,9 +43,9 @@ def tried(module: nn.Module, rows: Tensor) -> Tensor:
     """Return the module's outputs for a few rows, or say why it has none."""
     try:
         outputs = module(rows)
-    except (RuntimeError, TypeError, ValueError, IndexError) as error:
+    except Exception as error:  # the code is the user's
         raise InputError(
-            f"The module cannot take rows of shape {tuple(rows.shape[1:])}: {str(error).splitlines()[0]}. "
+            f"The module cannot take rows of shape {tuple(rows.shape[1:])}: {cause_of(error)}. "
             "Give X the shape that it was trained on."
         ) from error
     if not isinstance(outputs, Tensor) or outputs.shape[:1] != rows.shape[:1]:
@@ -71,13 +71,13 @@ def watching(parts: Mapping[str, nn.Module], see: Callable[[str, tuple[Any, ...]
     """Tell `see` the name and arguments of each part that this thread calls."""
     thread = threading.get_ident()
 
-    def hook(name: str, part: nn.Module, arguments: tuple[Any, ...]) -> None:
+    def hook(name: str, part: nn.Module, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
         if threading.get_ident() == thread:
-            see(name, arguments)
+            see(name, (*arguments, *named.values()))
 
     with ExitStack() as hooks:
         for name, part in parts.items():
-            hooks.enter_context(part.register_forward_pre_hook(partial(hook, name)))
+            hooks.enter_context(part.register_forward_pre_hook(partial(hook, name), with_kwargs=True))
         yield
 
 
@@ -145,8 +145,8 @@ class _Exit(nn.Module):
         super().__init__()
         self.cut = cut
 
-    def forward(self, inputs: Tensor, *others: Any, **options: Any) -> Tensor:
-        raise _ReachedError(inputs, self.cut)
+    def forward(self, *arguments: Any, **named: Any) -> Tensor:
+        raise _ReachedError((*arguments, *named.values())[0], self.cut)
 
 
 class Beneath(nn.Module):

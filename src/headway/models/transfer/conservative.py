@@ -9,9 +9,10 @@ from torch import Tensor, nn
 
 from headway.models.neural.loop import Group, History
 from headway.models.neural.network import outputs_of
-from headway.models.settings import NOT_NEGATIVE, Rule, all_or_nothing
+from headway.models.settings import NOT_NEGATIVE, Rule
 from headway.models.transfer.anatomy import network_of
-from headway.models.transfer.estimator import OneTask, Problem, kept_reading
+from headway.models.transfer.estimator import OneTask, Problem
+from headway.models.transfer.kept_outputs import kept_reading
 from headway.models.transfer.lessons import CHUNK, Lesson
 from headway.models.transfer.reading import Reading, through
 from headway.models.transfer.rows import checked_rows
@@ -39,7 +40,7 @@ class ConservativeTuner(OneTask):
         self, X: Any, y: Any, sample_weight: Any = None, *, X_dev: Any = None, y_dev: Any = None, X_source: Any = None
     ) -> Self:
         """`X_source` are rows, without labels, on which the source's answers should be kept."""
-        with all_or_nothing(self):
+        with self._fitting():
             problem = self._problem(X, y, sample_weight, X_dev, y_dev)
             kept = None if X_source is None else checked_rows(self, X_source, "X_source")
             return self._solve(replace(problem, X_source=kept))

@@ -15,8 +15,9 @@ from headway.data.arrays import Array, Floats
 from headway.models.neural.examples import Examples
 from headway.models.neural.layers import layers_of
 from headway.models.neural.loop import History, seeded, train
-from headway.models.neural.network import linear, multilayer
-from headway.models.settings import NOT_NEGATIVE, SWITCH, Rule, all_or_nothing, sample_weights
+from headway.models.neural.network import Standardise, linear, multilayer
+from headway.models.neural.supervised import scaled_feeder
+from headway.models.settings import NOT_NEGATIVE, SWITCH, Rule, sample_weights
 from headway.models.transfer.contest import Contest
 from headway.models.transfer.estimator import Featured
 from headway.models.transfer.lessons import checked
@@ -48,7 +49,7 @@ class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_target: Any = None) -> Self:
         """`X_target` are unlabelled rows of the target domain. Without them this is an ordinary network."""
-        with all_or_nothing(self):
+        with self._fitting():
             X, seed = self._begin(X)
             X, target = self._source(X, y, sample_weights(sample_weight, X.shape[0]))
             both = X if X_target is None else stacked(X, checked_rows(self, X_target, "X_target"))
@@ -77,18 +78,22 @@ class DANN(ClassifierMixin, Featured):  # type: ignore[misc]
         return examples.matrix, Target.of_classes(examples.targets[:, 0].astype(int), examples.outputs, examples.weight)
 
     def _trained(
-        self, body: nn.Module, head: nn.Module, critic: nn.Module, both: Any, target: Target, seed: int
+        self, body: nn.Sequential, head: nn.Module, critic: nn.Module, both: Any, target: Target, seed: int
     ) -> History:
         players = self._placed(nn.ModuleDict({"features": body, "output": head, "domain": critic}))
-        feed, rows, device = feeder(both, players.float()), len(target), next(players.parameters()).device
-        contest = Contest(body, head, critic, is_plain=self.module is None)
-        answers = target.values.to(device), target.weights.to(device)
+        rows, device, scaler = len(target), next(players.float().parameters()).device, next(body.children())
+        if self.module is None and isinstance(scaler, Standardise):
+            feed, contest = scaled_feeder(both, scaler, device), Contest(body[1:], head, critic, is_plain=True)
+        else:
+            feed, contest = feeder(both, players), Contest(body, head, critic, is_plain=False)
+        labels, weights = target.values.to(device), target.weights.to(device)
         is_contested = both.shape[0] > rows and self.strength > 0
 
         def batch_loss(batch: Tensor, progress: float) -> Tensor:
             places = torch.cat([batch, torch.randint(rows, both.shape[0], batch.shape)]) if is_contested else batch
-            labels, weights = (each[batch] for each in answers)
-            return contest.play(feed(places), labels, weights, self.strength * min(progress / _RISE, 1))
+            batch = batch.to(device)
+            answers = labels.index_select(0, batch), weights.index_select(0, batch)
+            return contest.play(feed(places), *answers, self.strength * min(progress / _RISE, 1))
 
         plan = replace(self._plan(rows, seed, _STEPS, _RATE, body), schedule="cosine", beta_1=_MOMENTUM, patience=None)
         return checked(train(players, rows, batch_loss, plan))

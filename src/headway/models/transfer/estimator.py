@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -19,7 +20,7 @@ from headway.data.errors import InputError, counted
 from headway.models.neural.design import RULES as DESIGN
 from headway.models.neural.design import Design, hidden_widths
 from headway.models.neural.loop import History, Plan, device_named, seeded
-from headway.models.neural.network import multilayer, outputs_of, parts_of
+from headway.models.neural.network import cause_of, multilayer, outputs_of, parts_of
 from headway.models.neural.plan import FRACTION
 from headway.models.settings import (
     NOT_NEGATIVE,
@@ -34,9 +35,9 @@ from headway.models.settings import (
 )
 from headway.models.transfer.anatomy import Beneath, Flat, ends_squashed, flat, layers_in, network_of, tried
 from headway.models.transfer.lessons import CHUNK, input_scaler, paced
-from headway.models.transfer.reading import TASKS, Reading, cells_of, feeder, joined, sample
+from headway.models.transfer.reading import TASKS, Reading, feeder, joined, sample
 from headway.models.transfer.rows import check_order, checked_rows, cloned, stacked
-from headway.models.transfer.targets import Labels, Target, Values, held_rows
+from headway.models.transfer.targets import Target, Values, held_rows
 
 AUTO = one_of("auto")
 WIDTHS = DESIGN["hidden_layer_sizes"]
@@ -56,6 +57,20 @@ class Network(BaseEstimator):  # type: ignore[misc]
     random_state: Any = 0
     device: str | None = None
     _rules: ClassVar[Mapping[str, Rule]] = {}
+
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
+        """A user's module that took a few rows may still fail in training."""
+        try:
+            with all_or_nothing(self):
+                yield
+        except (RuntimeError, AttributeError) as error:
+            if isinstance(error, torch.OutOfMemoryError) or not isinstance(self._given(), nn.Module):
+                raise
+            raise InputError(
+                f"Training the module failed: {cause_of(error)}. It must take any number of rows, return one tensor "
+                "of floats in training mode too, and let a gradient through."
+            ) from error
 
     def _begin(self, X: Any) -> tuple[Any, int]:
         """Check the settings, and return the rows and the seed."""
@@ -170,7 +185,7 @@ class OneTask(Network, ABC):
         return Reading.of(y, self.task)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_dev: Any = None, y_dev: Any = None) -> Self:
-        with all_or_nothing(self):
+        with self._fitting():
             return self._solve(self._problem(X, y, sample_weight, X_dev, y_dev))
 
     def _problem(self, X: Any, y: Any, sample_weight: Any, X_dev: Any, y_dev: Any) -> Problem:
@@ -235,27 +250,3 @@ def dev_rows(estimator: Network, X_dev: Any, y_dev: Any, weights: Floats) -> tup
         raise InputError("Give both X_dev and y_dev, or neither.")
     X_dev = checked_rows(estimator, X_dev, "X_dev")
     return X_dev, np.full(X_dev.shape[0], weights.mean())
-
-
-def reading_of(source: Any) -> Reading | None:
-    """What a fitted estimator's outputs mean. A bare module does not say."""
-    if isinstance(source, OneTask):
-        return source.reading_
-    if isinstance(source, BaseEstimator) and is_regressor(source):
-        return Reading(Values.task, None, (source.n_outputs_,) if source.n_outputs_ > 1 else ())
-    if not (isinstance(source, BaseEstimator) and is_classifier(source)):
-        return None
-    if getattr(source, "multilabel_", False):
-        return Reading(Labels.task, None, source.classes_.shape)
-    return Reading("classification", source.classes_, ())
-
-
-def kept_reading(source: Any, X: Any, y: Any, task: str) -> Reading:
-    """How to read y for outputs that are kept. A bare module's classes are its outputs' places, if y fits those."""
-    if (reading := reading_of(source)) is not None:
-        return reading
-    module, (cells, known) = network_of(source), cells_of(y)
-    places = np.arange(max(flat(tried(module, sample(X, module))).shape[1], 2))
-    if task in ("auto", "classification") and cells.ndim == 1 and set(cells[known].tolist()) <= set(places.tolist()):
-        return Reading("classification", places, ())
-    return Reading.of(y, task)

@@ -13,7 +13,8 @@ from headway.models.neural.loop import Group, History
 from headway.models.neural.network import Standardise, outputs_of, parts_of
 from headway.models.settings import SWITCH, Rule
 from headway.models.transfer.anatomy import LAYERS, Beneath, chosen, layers_in, network_of, renew
-from headway.models.transfer.estimator import OneTask, Problem, kept_reading
+from headway.models.transfer.estimator import OneTask, Problem
+from headway.models.transfer.kept_outputs import kept_reading
 from headway.models.transfer.lessons import CHUNK, Lesson, input_scaler, new_head
 from headway.models.transfer.reading import Reading, sample, through
 

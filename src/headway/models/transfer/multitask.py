@@ -14,7 +14,7 @@ from headway.data.errors import InputError, listing, shorten
 from headway.models.neural.loop import History, seeded
 from headway.models.neural.network import linear
 from headway.models.neural.plan import FRACTION
-from headway.models.settings import NONE, POSITIVE, SWITCH, Rule, all_or_nothing, sample_weights
+from headway.models.settings import NONE, POSITIVE, SWITCH, Rule, sample_weights
 from headway.models.transfer.estimator import TASK, Featured, dev_rows
 from headway.models.transfer.lessons import Lesson
 from headway.models.transfer.reading import Reading, joined, through
@@ -88,7 +88,7 @@ class MultiTaskNetwork(Featured):
     }
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_dev: Any = None, y_dev: Any = None) -> Self:
-        with all_or_nothing(self):
+        with self._fitting():
             X, seed = self._begin(X)
             columns, weights = _columns(y), sample_weights(sample_weight, rows := X.shape[0])
             kinds, shares = self.tasks or {}, self.task_weights or {}

@@ -16,7 +16,8 @@ from headway.models.neural.network import multilayer
 from headway.models.neural.plan import FRACTION
 from headway.models.settings import NONE, Rule
 from headway.models.transfer.anatomy import LAYERS, chosen, flat, layers_in, network_of, watching
-from headway.models.transfer.estimator import WIDTHS, OneTask, Problem, reading_of
+from headway.models.transfer.estimator import WIDTHS, OneTask, Problem
+from headway.models.transfer.kept_outputs import reading_of
 from headway.models.transfer.lessons import CHUNK, Lesson, input_scaler, standardiser
 from headway.models.transfer.reading import Reading, feeder, sample
 from headway.models.transfer.targets import Target

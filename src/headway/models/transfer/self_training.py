@@ -7,6 +7,7 @@ import numpy as np
 
 from headway.data.arrays import Floats, Integers
 from headway.models.transfer.alignment import moments
+from headway.models.transfer.prototypes import unit
 
 # Takes rows, labels and weights. Returns a function from rows to probabilities, with a column for each label.
 Fit: TypeAlias = Callable[[Floats, Integers, Floats], Callable[[Floats], Floats]]
@@ -65,15 +66,14 @@ def _neighbours(rows: Floats, count: int) -> Any:
     from scipy.sparse import csr_array, eye_array
 
     mean, variance = moments(rows)
-    unit = ((rows - mean) / np.sqrt(variance + 0.1 * np.median(variance) + 1e-30)).astype(np.float32)
-    unit /= np.maximum(np.linalg.norm(unit, axis=1, keepdims=True), 1e-12)
+    ways = unit((rows - mean) / np.sqrt(variance + 0.1 * np.median(variance) + 1e-30))
     nearest = [
-        np.argpartition(unit[start : start + _BLOCK] @ -unit.T, count, axis=1)[:, : count + 1].ravel()
-        for start in range(0, len(unit), _BLOCK)
+        np.argpartition(ways[start : start + _BLOCK] @ -ways.T, count, axis=1)[:, : count + 1].ravel()
+        for start in range(0, len(ways), _BLOCK)
     ]
-    size = len(unit) * (count + 1)
-    links = csr_array((np.ones(size), np.concatenate(nearest), np.arange(0, size + 1, count + 1)), (len(unit),) * 2)
-    mutual = links.multiply(links.T).maximum(eye_array(len(unit)))
+    size = len(ways) * (count + 1)
+    links = csr_array((np.ones(size), np.concatenate(nearest), np.arange(0, size + 1, count + 1)), (len(ways),) * 2)
+    mutual = links.multiply(links.T).maximum(eye_array(len(ways)))
     return csr_array(mutual / mutual.sum(axis=1)[:, None])
 
 

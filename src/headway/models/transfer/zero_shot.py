@@ -15,7 +15,7 @@ from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError, listing
 from headway.models.neural.loop import Group, seeded, train
 from headway.models.neural.network import Standardise, linear, outputs_of
-from headway.models.settings import NONE, POSITIVE, SWITCH, Rule, all_or_nothing, sample_weights
+from headway.models.settings import NONE, POSITIVE, SWITCH, Rule, sample_weights
 from headway.models.transfer.estimator import AUTO, Featured
 from headway.models.transfer.lessons import CHUNK, checked
 from headway.models.transfer.meanings import EMBED, Embed, class_vectors, embedded, places_in
@@ -65,7 +65,7 @@ class ZeroShotNetwork(ClassifierMixin, Featured):  # type: ignore[misc]
     }
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        with all_or_nothing(self):
+        with self._fitting():
             X, seed = self._begin(embedded(X, EMBED.check("embed", self.embed)))
             self.classes_, vectors = class_vectors(self.classes, self.embed)
             weights = sample_weights(sample_weight, X.shape[0])
