@@ -116,6 +116,8 @@ def test_a_boosters_numbers_are_read_by_their_form(library):
 
 @pytest.mark.parametrize("form", ["pandas", "polars", "lazy", "csv", "parquet"])
 def test_a_pipeline_gets_its_own_columns_from_a_frame_or_a_file(form, tmp_path):
+    if form in ("polars", "lazy"):
+        pytest.importorskip("sklearn", "1.9")  # the oldest does not take Polars 2 for a frame
     table = customers(45, noise=0.1).with_columns(cost=pl.col("age") % 3 + 1, member=pl.col("age") % 2 == 0)
     frame = pd.DataFrame(table.to_dict(as_series=False))
     steps = make_column_transformer((OneHotEncoder(), ["plan", "member"]), (SimpleImputer(), ["spend", "usage"]))

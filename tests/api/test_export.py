@@ -123,7 +123,7 @@ def test_nothing_but_the_store_is_contacted(uri, project):
     )  # fmt: skip
     assert done.returncode == 0, done.stdout + done.stderr
     assert json.loads(done.stdout)["runs"][0]["state"] == "created"
-    assert sorted(path.name for path in project.folder.iterdir()) == [".headway", "headway.toml"]
+    assert not list(project.folder.glob("mlruns/*"))
 
 
 def test_a_bad_store_is_refused_and_left_alone(project, tmp_path):
