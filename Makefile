@@ -38,7 +38,7 @@ TOOLS := pytest hypothesis jsonschema pandas pyarrow xlsxwriter
 CROSS_SECTION := tests/data tests/views tests/cli tests/metrics/test_intervals.py tests/systems/test_learners.py \
 	tests/api/test_tables.py tests/api/test_estimators.py tests/api/test_export.py tests/systems/senses/test_files.py \
 	tests/store/test_consent.py tests/store/test_safety.py::test_stored_models_answer_as_they_did \
-	tests/remedies/test_improve.py::test_a_local_cluster_is_started_and_ended
+	tests/api/test_streaming.py tests/remedies/test_improve.py::test_a_local_cluster_is_started_and_ended
 
 .PHONY: oldest newest
 oldest:
