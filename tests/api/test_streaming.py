@@ -230,6 +230,23 @@ def test_copies_are_found_though_their_originals_are_not_in_the_sample(jitter, k
     assert finding.rate == pytest.approx(1 / 3, abs=0.12 if jitter else 0.03)
 
 
+def test_a_text_is_found_in_train_whatever_the_other_columns_hold():
+    rng = np.random.default_rng(0)
+    said = np.concatenate([np.arange(12_000), np.arange(1500), np.arange(12_000, 13_500)])  # half of dev is in train
+    label = rng.integers(2, size=13_500)[said]
+    table = pl.DataFrame(
+        {
+            "split": ["train"] * 12_000 + ["dev"] * 3000,
+            "text": [f"this is the review with number {number}" for number in said],
+            "x": rng.normal(size=len(said)),
+            "label": label,
+            "prediction": np.where(said < 12_000, label, 0),
+        }
+    )
+    finding = streamed(table).findings[0]
+    assert finding.cause == "leakage" and finding.rate == pytest.approx(0.5, abs=0.05)
+
+
 def test_rows_that_repeat_by_chance_are_no_leak_and_a_row_number_is_no_feature():
     table = world(n=8000, splits=("train", "dev", "test")).with_columns(pl.selectors.matches(r"^x\d").mul(1.5).round())
     table = by_oracle(table).sample(fraction=1, shuffle=True, seed=0).with_row_index("k")

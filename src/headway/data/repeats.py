@@ -16,7 +16,7 @@ def shared_texts(features: pl.DataFrame) -> Integers | None:
     Case and outer spaces make no difference. Of several columns, the one whose different texts say most decides.
     """
     plain = (cells.struct[0] if isinstance(cells.dtype, pl.Struct) else cells for cells in features)
-    columns = [_folded(cells) for cells in plain if cells.dtype == pl.String and _has_sentences(cells)]
+    columns = [folded(cells) for cells in plain if cells.dtype == pl.String and has_sentences(cells)]
     if not columns:
         return None
     cells = columns[0] if len(columns) == 1 else max(columns, key=lambda one: one.unique().str.len_bytes().sum())
@@ -26,10 +26,10 @@ def shared_texts(features: pl.DataFrame) -> Integers | None:
     return shared.rank("dense").fill_null(0).cast(pl.Int64).to_numpy() if shared.count() else None
 
 
-def _has_sentences(cells: pl.Series) -> bool:
+def has_sentences(cells: pl.Series) -> bool:
     long = cells.filter(cells.str.len_bytes() >= _SHORTEST)
     return is_free_text(long.head(2000).unique()) and long.n_unique() > max(_FEWEST, _DISTINCT * len(long))
 
 
-def _folded(cells: pl.Series) -> pl.Series:
+def folded(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.to_lowercase()

@@ -8,6 +8,7 @@ import polars as pl
 
 from headway.data.arrays import Booleans, Integers
 from headway.data.ordering import in_content_order, row_hashes
+from headway.data.repeats import folded, has_sentences
 from headway.data.rows import Rows, join
 from headway.data.streaming.chunks import Chunk
 from headway.diagnosis.case import HELD_OUT
@@ -28,6 +29,7 @@ class Sighting:
 @dataclass(frozen=True)
 class Lookout:
     columns: list[str]  # that copies are told by
+    texts: list[str]  # columns that show a copy by themselves
     wanted: Mapping[str, Integers]  # by kind, the keys of held-out rows that the sample of train lacks
     probes: tuple[Integers, Integers]  # keys of train rows, and of test rows
     balls: Balls | None
@@ -38,17 +40,18 @@ class Lookout:
         train, others = splits["train"], [splits[split] for split in HELD_OUT if split in splits]
         held = join(others[::-1]) if others else splits.get("test", train)
         columns = comparable_columns(train.features, held.features)
-        ours, theirs = _keys(train, columns), _keys(held, columns)
+        texts = [cells.name for cells in train.features if cells.dtype == pl.String and has_sentences(cells)]
+        ours, theirs = _keys(train, columns, texts), _keys(held, columns, texts)
         wanted = {kind: np.unique(keys[~among(keys, ours[kind])]) for kind, keys in theirs.items() if others}
         test = splits.get("test", train.head(0)).head(_PROBES)
         probes = (row_hashes(rows.features[:, columns], len(rows)) for rows in (train.head(_PROBES), test))
         features = [rows.features[:, columns] for rows in (held, train)]
         balls = Balls.around(features[0], features[1], share * _NEARBY) if columns and others else None
-        return Lookout(columns, wanted, (next(probes), next(probes)), balls)
+        return Lookout(columns, texts, wanted, (next(probes), next(probes)), balls)
 
     def __call__(self, chunk: Chunk) -> Sighting:
         rows, is_train = replace(chunk.rows, proba=None), chunk.among("train")
-        keys, none = _keys(rows, self.columns), np.zeros(len(rows), dtype=bool)
+        keys, none = _keys(rows, self.columns, self.texts), np.zeros(len(rows), dtype=bool)
         twins = _first_with(keys, self.wanted, is_train)
         content = keys.get("features", np.empty(0, np.uint64))
         probed = content[is_train & among(content, np.concatenate(self.probes))] if self.columns else content
@@ -68,7 +71,7 @@ class Log:
         self._copies = np.zeros(len(self._probes), dtype=int)
 
     def add(self, sighting: Sighting) -> None:
-        keys = _keys(sighting.twins, self.lookout.columns)
+        keys = _keys(sighting.twins, self.lookout.columns, self.lookout.texts)
         new = _first_with(keys, self._wanted, np.ones(len(sighting.twins), dtype=bool))
         self._wanted = {kind: wanted[~among(wanted, keys[kind])] for kind, wanted in self._wanted.items()}
         self._copies += np.bincount(np.searchsorted(self._probes, sighting.probed), minlength=len(self._probes))
@@ -80,9 +83,10 @@ class Log:
         return Kin(twins, own > 1, test > 0, self.lookout.balls, in_content_order(nearby))
 
 
-def _keys(rows: Rows, columns: list[str]) -> dict[str, Integers]:
+def _keys(rows: Rows, columns: list[str], texts: list[str]) -> dict[str, Integers]:
     content = row_hashes(rows.features[:, columns], len(rows)) if columns else None
     keys = {"features": content, "group": rows.group, "id": rows.identity}
+    keys |= {f"text in {name}": folded(rows.features[name]).hash().to_numpy() for name in texts}
     return {kind: values for kind, values in keys.items() if values is not None}
 
 
