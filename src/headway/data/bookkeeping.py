@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Array, Floats, Integers
-from headway.data.features import is_free_text
+from headway.data.features import codes_among, distinct_values, is_free_text
 from headway.data.header import key
 from headway.data.media import is_media
 from headway.data.rows import Rows
@@ -78,8 +78,9 @@ def derived_columns(task: Task, rows: Rows) -> dict[str, str]:
 
 def ordinals(cells: pl.Series) -> Floats:
     """Return numbers that sort as the cells do, with minus infinity for a gap."""
-    values = (cells if cells.dtype == pl.Float64 else cells.rank("dense").cast(pl.Float64)).to_numpy()
-    return np.fmax(values, -np.inf)
+    if cells.dtype == pl.String:
+        return np.fmax(codes_among(cells, distinct_values(cells)), -np.inf)
+    return np.fmax((cells if cells.dtype == pl.Float64 else cells.rank("dense").cast(pl.Float64)).to_numpy(), -np.inf)
 
 
 def _is_function_of(values: Floats, outcome: Floats) -> bool:

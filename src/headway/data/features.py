@@ -1,14 +1,18 @@
 """Giving each feature one of three types: number, date or text."""
 
+from collections.abc import Sequence
+from itertools import repeat
+
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import LARGEST
+from headway.data.arrays import LARGEST, Floats
 from headway.data.media import TEXT, medium_of
 from headway.data.numbers import as_text, is_missing, to_numbers
 
 DECIMAL_COMMA = "number with a decimal comma"
 _MOSTLY_NUMBERS = 0.95
+_SHORT = 5000  # cells that Python is through before a query of Polars has started, which counts on a wide table
 # Scripts that put no spaces between words get one for every few letters.
 _WORD_END = r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}]{3}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{6}"
 _DATE = r"^\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3})[-/. ]\d{2,4}"
@@ -116,6 +120,20 @@ def media_in(features: pl.DataFrame) -> dict[str, str]:
     """The columns of free text, images and sounds, each with its medium."""
     found = {cells.name: TEXT if is_free_text(cells) else medium_of(cells) for cells in features}
     return {name: medium for name, medium in found.items() if medium}
+
+
+def codes_among(cells: pl.Series, known: Sequence[str]) -> Floats:
+    """Return each cell's place among the known values, the next place for any other, and NaN for a gap."""
+    if len(cells) <= _SHORT:
+        places = {None: np.nan} | {value: place for place, value in enumerate(known)}
+        return np.fromiter(map(places.get, cells.to_list(), repeat(len(known))), float, len(cells))
+    codes = cells.replace_strict(known, range(len(known)), default=len(known), return_dtype=pl.Float64)
+    return np.where(cells.is_null().to_numpy(), np.nan, codes.to_numpy())
+
+
+def distinct_values(cells: pl.Series) -> list[str]:
+    """Return the values of a column of text, in sorted order."""
+    return sorted(set((cells if len(cells) <= _SHORT else cells.unique()).to_list()) - {None})
 
 
 def as_numbers(cells: pl.Series) -> pl.Series:

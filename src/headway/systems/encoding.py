@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Floats
-from headway.data.features import as_numbers, is_free_text
+from headway.data.features import as_numbers, codes_among, is_free_text
 from headway.data.media import is_media
 
 MOST_CATEGORIES = 250
@@ -35,12 +35,8 @@ class Encoder:
     def encode(self, features: pl.DataFrame) -> Floats:
         matrix = np.empty((len(self.columns), features.height), dtype=np.float32)
         for j, name in enumerate(self.columns):
-            cells = features[name]
-            if (known := self.categories.get(name)) is not None:
-                codes = cells.replace_strict(known, range(len(known)), default=len(known), return_dtype=pl.Float32)
-                matrix[j] = np.where(cells.is_null().to_numpy(), np.nan, codes) if cells.has_nulls() else codes
-            else:
-                matrix[j] = as_numbers(cells).to_numpy()
+            cells, known = features[name], self.categories.get(name)
+            matrix[j] = as_numbers(cells).to_numpy() if known is None else codes_among(cells, known)
         return np.ascontiguousarray(matrix.T)
 
 

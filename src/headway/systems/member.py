@@ -23,6 +23,7 @@ from headway.systems.learners.svm import suited
 from headway.systems.learners.tagger import TAGGERS, USUAL_TAGGER, fit_tagger, make_tagger
 from headway.systems.learning import Lesson
 from headway.systems.recipe import Recipe
+from headway.systems.screening import FEWEST_ROWS, MOST_COLUMNS
 from headway.systems.steps.adaptation import adapted, adapts, moves_source, self_taught
 from headway.systems.system import Member
 
@@ -107,6 +108,8 @@ def _fit(task: Task, rows: Rows, recipe: Recipe, effort: Effort) -> Fitted:
         task, rows, units, "dense" if adapts(recipe) else view, recipe.steps.get("features", ""), effort.backbones
     )
     fold, sizes = _inner_folds(units), [0] * matrix.shape[1] if adapts(recipe) else featuriser.sizes
+    if len(featuriser.columns) > MOST_COLUMNS and np.count_nonzero((fold < 0) | (fold > 1)) >= FEWEST_ROWS:
+        fold = np.where(fold > 1, -1, fold)  # trees screen the columns on the rows that no fold holds
     lessons = [Lesson(matrix, sizes, target, rows.weight, fold) for target in task.targets(rows.labels)]
     transport, shares = None, None
     if adapts(recipe):

@@ -11,7 +11,7 @@ from headway.systems.learning import Fit, Lesson
 
 MOST_COLUMNS = 1000  # that are learnt from with no screening
 _FEW = 32  # where only a few columns tell, the rest would drown them
-_FEWEST_ROWS = 500
+FEWEST_ROWS = 250  # to screen on
 _BINS = 16
 
 
@@ -34,7 +34,7 @@ def blanked(lesson: Lesson) -> Lesson:
     It goes by the rows that no fold holds, and does nothing where those are few.
     """
     width, free = len(lesson.sizes), np.flatnonzero(lesson.fold < 0)
-    if width <= MOST_COLUMNS or len(free) < _FEWEST_ROWS:
+    if width <= MOST_COLUMNS or len(free) < FEWEST_ROWS:
         return lesson
     kept = np.isin(np.arange(width), _rankings(lesson, width, [free])[0][:MOST_COLUMNS])
     return replace(lesson, matrix=np.where(kept, lesson.matrix, 0))

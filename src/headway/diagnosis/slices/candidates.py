@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Array, Booleans, Floats, Integers
-from headway.data.features import is_free_text
+from headway.data.features import codes_among, distinct_values, is_free_text
 from headway.data.media import is_media
 from headway.diagnosis.slices.conditions import Condition, measured, words_of
 from headway.systems.perceived import bare, is_perceived, traits_in
@@ -131,18 +131,17 @@ def _ordered(cells: pl.Series, measure: str) -> Iterator[_Family]:
 
 def _standing_out(cells: pl.Series, loss: Floats, fewest: int) -> tuple[list[tuple[str, Booleans]], int]:
     """Return the common values, or words of lists, with the highest loss; and how many were common."""
-    frame = pl.DataFrame({"value": cells, "excess": loss - loss.mean()}).with_row_index("row")
-    frame = frame.explode("value") if cells.dtype == pl.List else frame
-    common = (
-        frame.drop_nulls("value")
-        .group_by("value")
-        .agg("row", size=pl.len(), surprise=(pl.col("excess").sum() / pl.len().sqrt()).round(9))
-        .filter(pl.col("size") >= fewest)
-        .sort("surprise", "value", descending=True)
-    )
+    rows = np.arange(len(cells))
+    if cells.dtype == pl.List:
+        words = pl.DataFrame({"word": cells, "row": rows}).explode("word")
+        cells, rows = words["word"], words["row"].to_numpy()
+    names = distinct_values(cells)
+    codes = np.fmin(codes_among(cells, names), len(names)).astype(int)  # a gap has the last
+    size, excess = (np.bincount(codes, by, len(names) + 1)[:-1] for by in (None, (loss - loss.mean())[rows]))
+    common = np.flatnonzero(size >= fewest)
     values = []
-    for value, rows in zip(common["value"].head(_MOST_VALUES), common["row"], strict=False):
+    for code in common[np.argsort((excess / np.sqrt(size))[common].round(9), kind="stable")[::-1][:_MOST_VALUES]]:
         mask = np.zeros(len(loss), dtype=bool)
-        mask[rows.to_numpy()] = True
-        values.append((value, mask))
-    return values, common.height
+        mask[rows[codes == code]] = True
+        values.append((names[code], mask))
+    return values, len(common)
