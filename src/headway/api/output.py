@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, BinaryIO, cast
 
 import polars as pl
 
+from headway.data.contents import GZIP, read_bytes
 from headway.data.errors import InputError
 from headway.data.header import key
 from headway.data.limits import LONGEST_LINE
@@ -103,16 +105,16 @@ def _columns(path: Path) -> list[str]:
     kind = ending(path)
     try:
         with path.open("rb") as file:
-            is_packed = file.read(2) == b"\x1f\x8b"
+            is_packed = file.read(2) == GZIP
             file.seek(0)
             if kind == ".parquet" and not is_packed:
                 return list(scan(path.absolute()).collect_schema())
             plain = gzip.GzipFile(fileobj=file) if is_packed else file
             if kind == ".parquet":
-                return list(pl.read_parquet_schema(io.BytesIO(plain.read())))
+                return list(pl.read_parquet_schema(read_bytes(str(path))))
             line = plain.readline(LONGEST_LINE)
         if kind in (".jsonl", ".ndjson"):
             return pl.read_ndjson(line).columns
         return pl.read_csv(line, separator="\t" if kind == ".tsv" else ",").columns
-    except (OSError, EOFError, pl.exceptions.PolarsError):
+    except (OSError, EOFError, zlib.error, InputError, pl.exceptions.PolarsError):
         return []

@@ -10,9 +10,9 @@ import polars as pl
 
 from headway.data.arrays import Booleans, Integers
 from headway.data.conll import ANNOTATIONS, POSITION, SENTENCE, TAG_NAMES, WORD_NAMES, read_tokens
+from headway.data.contents import read_text
 from headway.data.distinct import distinct, in_handfuls
 from headway.data.errors import InputError, counted, listing
-from headway.data.files import read_text
 from headway.data.roles import named_column, usual_column
 from headway.data.rows import Rows
 from headway.data.sentences import Sentences, chain_of

@@ -12,7 +12,7 @@ import polars as pl
 
 from headway.data.errors import InputError
 from headway.data.header import HEAD_ROWS, IsKey, column_names, find_header
-from headway.data.limits import CELL_BYTES, LONGEST_CELL, check_unpacked, too_long
+from headway.data.limits import CELL_BYTES, LONGEST_CELL, check_unpacked, most_unpacked, too_long
 from headway.data.table import Table
 
 SEPARATORS = ",;\t|"
@@ -48,9 +48,15 @@ def find_dialect(data: bytes, name: str, is_key: IsKey) -> Dialect:
 
 def read_records(data: bytes, name: str, dialect: Dialect, before: int = 0) -> Table:
     """Return every cell below the header as text. `data` may be a later stretch, with so many lines `before` it."""
-    size = CELL_BYTES * len(dialect.names) * count_lines(data)
-    check_unpacked(size, len(data), name, "Most of its lines are blank, or far shorter than the header: remove them.")
+    if CELL_BYTES * len(dialect.names) * count_lines(data) > most_unpacked(len(data)):  # the quick count
+        check_filled(dialect, count_lines(re.sub(rb'"[^"]*"', b"", data)), len(data), name)
     return _quickly(data, name, dialect, before) or _carefully(data, name, dialect, before)
+
+
+def check_filled(dialect: Dialect, lines: int, size: int, name: str) -> None:
+    """Every line outside quotes is read as a whole row of cells, even a blank one."""
+    way_out = "Most of its lines are blank, or far shorter than the header: remove them."
+    check_unpacked(CELL_BYTES * len(dialect.names) * lines, size, name, way_out)
 
 
 def count_lines(data: bytes) -> int:

@@ -1,26 +1,22 @@
 """Any supported file or frame, as one tidy table."""
 
-import gzip
-import io
 import os
 import re
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import polars as pl
 
 from headway.data.conll import is_conll, read_tokens
+from headway.data.contents import GZIP, local_path, read_bytes, read_text, to_utf8
 from headway.data.delimited import find_dialect, read_records
 from headway.data.errors import InputError
 from headway.data.folders import read_folder
 from headway.data.frames import from_memory, plain_columns
 from headway.data.header import IsKey
 from headway.data.json_lines import read_json_lines
-from headway.data.limits import LONGEST_LINE, check_unpacked, first_too_long, most_unpacked, too_long
+from headway.data.limits import first_too_long, too_long
 from headway.data.media import medium_of_file
 from headway.data.numbers import Votes, plain_numbers
 from headway.data.parquet import is_parquet, read_parquet
@@ -28,7 +24,7 @@ from headway.data.stray_rows import without_blank_rows, without_stray_rows
 from headway.data.table import Table
 from headway.data.token_lists import as_token_rows
 
-_WORKBOOKS, _GZIP = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"\x1f\x8b"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _CELLS = "cells"  # what stands for the separator of a workbook
 
@@ -113,7 +109,7 @@ def _read_file(
     name: str, is_key: IsKey, encoding: str | None, answers: Sequence[str], tokens: bool
 ) -> tuple[Table, str]:
     """Tell the format by content: the libraries get bytes, so none can expand a pattern or fetch a URL."""
-    data = _read_bytes(name)
+    data = read_bytes(name)
     if is_parquet(data):
         return Table.of(read_parquet(data, name), name), ""
     if data.startswith(_WORKBOOKS):
@@ -135,81 +131,8 @@ def delimited_head(
     head: bytes, name: str, is_key: IsKey, encoding: str | None, answers: Sequence[str], tokens: bool
 ) -> bytes | None:
     """Return a file's first lines as UTF-8, if it is delimited text whose lines can be told by their bytes alone."""
-    is_packed, has_old_ends = head.startswith((*_WORKBOOKS, _GZIP)), head.count(b"\r") > head.count(b"\r\n")
+    is_packed, has_old_ends = head.startswith((*_WORKBOOKS, GZIP)), head.count(b"\r") > head.count(b"\r\n")
     if is_packed or has_old_ends or b"\0" in head or b"\n" not in head or not head.strip():
         return None
     data = to_utf8(head, name, encoding)
     return None if _JSON.match(data) or (answers and is_conll(data, name, is_key, tokens)) else data
-
-
-def read_text(name: str, encoding: str | None) -> bytes:
-    """Return a text file, gzipped or not, as UTF-8 with `\\n` line ends."""
-    return to_utf8(_read_bytes(name), name, encoding)
-
-
-def local_path(source: str | os.PathLike[str]) -> Path:
-    """Return the path that the user means, with `~` as their home."""
-    name = os.fspath(source)
-    if re.match(r"[a-z][a-z0-9+]+://", name, re.IGNORECASE):
-        raise InputError(f"{name} is a URL. Headway reads local files only: download it first.")
-    if "\0" in name:
-        raise InputError(f"{name!r} is not a path, since it holds a NUL byte.")
-    return Path(os.path.expanduser(name))  # noqa: PTH111 - unlike Path.expanduser, it never raises
-
-
-def _read_bytes(name: str) -> bytes:
-    path = local_path(name)
-    try:
-        if path.is_char_device() or path.is_block_device():  # it may never end
-            raise InputError(f"{name} is a device, and not a file. Check the path.")
-        data = path.read_bytes()
-        return _gunzipped(data, name) if data.startswith(_GZIP) else data
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is a damaged gzip file ({error}). Save it again.") from error
-    except OSError as error:
-        raise InputError(f"{name} cannot be read: {error.strerror}. Check the path.") from error
-
-
-def _gunzipped(data: bytes, name: str) -> bytes:
-    with gzip.open(io.BytesIO(data)) as stream:
-        if len(head := stream.read(LONGEST_LINE + 1)) <= LONGEST_LINE:
-            return head
-        _check_lines(head, name)
-        del head
-        size = stream.seek(most_unpacked(len(data)) + 1)  # holds nothing, and stops at the end
-        check_unpacked(size, len(data), name, "If it truly holds so much, unpack it first.")
-        stream.seek(0)
-        return stream.read(size)
-
-
-def _check_lines(data: bytes, name: str) -> None:
-    start = 0
-    while len(data) - start > LONGEST_LINE:
-        if not (end := 1 + max(data.rfind(mark, start, start + LONGEST_LINE + 1) for mark in b"\n\r")):
-            line = data.count(b"\n", 0, start) + 1
-            raise InputError(
-                f"{name}, line {line} is longer than the limit of {LONGEST_LINE / 1e6:,.0f} MB. Write one row a line."
-            )
-        start = end
-
-
-def to_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
-    _check_lines(data, name)
-    if encoding is None and data.isascii() and b"\r" not in data and b"\0" not in data:  # there is nothing to change
-        return data
-    # A sample too short to look like bad prose makes the first encoding that decodes win.
-    match = (
-        encoding
-        or charset_normalizer.from_bytes(
-            data, steps=1, chunk_size=4, threshold=100, cp_isolation=["utf_8", "utf_16", "cp1252"]
-        ).best()
-    )
-    way_out = "Name its encoding with --encoding, or save it as UTF-8 CSV, xlsx or Parquet."
-    try:
-        text = data.decode(match) if isinstance(match, str) else "\0" if match is None else str(match)
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"{name} cannot be read as {encoding}: {error}. {way_out}") from error
-    del match
-    if "\0" in text:
-        raise InputError(f"{name} is not text in UTF-8, UTF-16 or cp1252. {way_out}")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").encode()

@@ -1,4 +1,4 @@
-"""The limits on input. `docs/limits.md` states each, and those of `headway.models` too."""
+"""The limits on input. `docs/limits.md` states each."""
 
 import polars as pl
 
@@ -12,7 +12,7 @@ LONGEST_CELL = 10_000_000  # characters
 LONGEST_LINE = 100_000_000  # bytes
 ALWAYS_UNPACKED = 1_000_000_000  # bytes that a file may come to, however small it is
 MOST_PACKED = 100  # beyond those, how many times its own size
-STREAMED = 20  # times as much, where it is never in memory all at once
+STREAMED = 20  # times that, where it is never in memory all at once
 CELL_BYTES = 4  # the least that a cell takes in memory, even an empty one
 LARGEST_MEDIA_FILE = 1_000_000_000  # bytes
 MOST_PIXELS = 120_000_000
@@ -40,14 +40,12 @@ def first_too_long(cells: pl.Series) -> int | None:
     return next(iter((cells.str.len_chars() > LONGEST_CELL).arg_true()), None)
 
 
-def most_unpacked(packed: int) -> int:
-    """Return how many bytes a file of `packed` bytes may take in memory."""
-    return max(ALWAYS_UNPACKED, MOST_PACKED * packed)
+def most_unpacked(packed: int, times: int = 1) -> int:
+    """Return how many bytes a file of `packed` bytes may unpack to. `times` allows for tighter packing."""
+    return max(ALWAYS_UNPACKED, times * MOST_PACKED * packed)
 
 
 def check_unpacked(unpacked: float, packed: int, name: str, way_out: str, times: int = 1) -> None:
-    if unpacked > (most := times * most_unpacked(packed)):
-        raise InputError(
-            f"{name} would unpack to more than {most / 1e9:,.1f} GB, "
-            f"the limit for a file of {packed / 1e6:,.1f} MB. {way_out}"
-        )
+    if unpacked > (most := most_unpacked(packed, times)):
+        size = f"{packed / 1e6:,.1f} MB" if packed >= 1e6 else f"{packed:,} bytes"
+        raise InputError(f"{name} would unpack to more than {most / 1e9:,.1f} GB, the limit for its {size}. {way_out}")

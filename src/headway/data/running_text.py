@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from headway.data.conll import SENTENCE
-from headway.data.files import read_text
+from headway.data.contents import read_text
 from headway.data.sentences import WORD
 from headway.data.table import Table
 

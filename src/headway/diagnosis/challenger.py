@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from headway.data.arrays import Booleans
+from headway.data.limits import MOST_TAGS
 from headway.data.ordering import independent_units, passages
 from headway.data.rows import Rows, join
 from headway.diagnosis.case import HELD_OUT, Case, Pair
@@ -33,7 +34,7 @@ def train_challenger(
 ) -> Challenger | None:
     """Learn from train, less its `hidden` rows and the `barred` columns; with no train rows, from the next split."""
     home = next((split for split in ("train", *HELD_OUT) if split in case.splits), None)
-    if home is None:
+    if home is None or (case.task.has_sentences and len(case.task.class_names) > MOST_TAGS):
         return None
     rows = case.splits[home] if hidden is None else case.splits[home].take(~hidden)
     own_count = len(rows)

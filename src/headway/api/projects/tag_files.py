@@ -11,8 +11,8 @@ import polars as pl
 from headway.api.output import check_place, ending, write_bytes
 from headway.api.projects.workspace import Workspace
 from headway.data.conll import ANNOTATIONS, DOCUMENT, POSITION, SENTENCE, TAG_NAMES
+from headway.data.contents import read_text
 from headway.data.errors import InputError
-from headway.data.files import read_text
 from headway.data.header import key
 from headway.data.numbers import as_text
 from headway.data.roles import LABELS, usual_column

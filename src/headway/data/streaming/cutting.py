@@ -12,8 +12,9 @@ from typing import Any
 import polars as pl
 
 from headway.data import limits
-from headway.data.delimited import SEPARATORS, Dialect, count_lines, find_dialect, read_records
-from headway.data.files import delimited_head, local_path, read_raw
+from headway.data.contents import local_path
+from headway.data.delimited import SEPARATORS, Dialect, check_filled, count_lines, find_dialect, read_records
+from headway.data.files import delimited_head, read_raw
 from headway.data.frames import plain_columns, vector_lengths
 from headway.data.header import IsKey
 from headway.data.parquet import PLAINER, is_parquet, refusing_damage, row_group_sizes
@@ -92,10 +93,11 @@ class Cutter:
             return None
         dialect = find_dialect(data, name, self.is_key)
         block = self._rows_a_piece(_width(dialect.names, 0)) * len(data) // count_lines(data)
-        pieces, lines, commas = list[Piece](), 0, dialect.separator != ","
+        pieces, lines, unquoted, commas = list[Piece](), 0, 0, dialect.separator != ","
         for start, stop, count, has_quotes in _blocks(path, name, dialect, min(block, MOST_PIECE_BYTES)):
             pieces.append(TextPiece(index, {}, name, path, size, start, stop, lines, dialect, self.encoding))
             lines, commas = lines + count, commas or has_quotes
+            check_filled(dialect, unquoted := unquoted + count * (not has_quotes), size, name)
         rows = max(lines - dialect.header_line, 0)
         width = _width(dialect.names, size / max(rows, 1))
         return Cut(name, dialect.separator, lambda: read_records(data, name, dialect), rows, width, pieces, commas)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from headway.data.files import local_path
+from headway.data.contents import local_path
 from headway.data.header import key
 
 

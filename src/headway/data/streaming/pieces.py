@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from headway.data.contents import to_utf8
 from headway.data.delimited import Dialect, read_records
 from headway.data.errors import InputError
-from headway.data.files import to_utf8
 from headway.data.frames import Lengths, plain_columns
 from headway.data.limits import check_unpacked
 from headway.data.parquet import PLAINER, refusing_damage
