@@ -15,6 +15,7 @@ from headway.systems.screening import MOST_COLUMNS, blanked
 from headway.systems.trees import stopped_early, tree_data, tree_settings
 
 _LARGE = 100_000  # rows: the few that are held out are not missed, so there is no second fit
+_SMALL = 30_000  # rows, up to which a second size of tree may be tried
 _MOST_ROUNDS = 2000
 _SOON, _FEW_LEAVES = 8, 6  # rounds times the rate
 _MANY_ROWS, _MUCH_WORK = 50_000, 20_000_000  # at one time; and rows by trees so far
@@ -67,7 +68,7 @@ def fit_boosted(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Tau
     if rounds is None and lesson.fold.max() >= 0:
         tried = [judged(settings)]
         # Trees that stop helping this soon are fitting noise, which small ones do less.
-        is_cheap = rows <= _LARGE and np.count_nonzero(lesson.matrix.any(axis=0)) <= MOST_COLUMNS
+        is_cheap = rows <= _SMALL and np.count_nonzero(lesson.matrix.any(axis=0)) <= MOST_COLUMNS
         if is_cheap and "num_leaves" not in given and tried[0][1] * settings["learning_rate"] < _SOON:
             tried.append(judged(settings | {"num_leaves": _FEW_LEAVES}))
         loss, rounds, folds, settings = min(tried, key=lambda one: one[0])
