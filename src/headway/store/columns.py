@@ -1,7 +1,7 @@
 """Rows and outputs as Parquet."""
 
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -59,7 +59,15 @@ def output_bytes(rows: Rows, coarse: bool) -> bytes:
 
 def read_outputs(data: bytes) -> Rows:
     """Return rows that hold nothing but their numbers and the outputs."""
-    frame = pl.read_parquet(data, parallel="none")
+    return _outputs(pl.read_parquet(data, parallel="none"))
+
+
+def read_all_outputs(files: Sequence[bytes]) -> list[Rows]:
+    """As one query, since starting one takes longer than reading a small file."""
+    return list(map(_outputs, pl.collect_all([pl.scan_parquet(data, parallel="none") for data in files])))
+
+
+def _outputs(frame: pl.DataFrame) -> Rows:
     prediction = _array(frame["prediction"])
     rows = Rows(prediction, prediction, None, np.ones(frame.height), pl.DataFrame(), origin=_array(frame["row"]))
     return replace(rows, proba=frame["proba"].to_numpy().astype(float)) if "proba" in frame else rows

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -142,6 +142,12 @@ class Store:
 
     def outputs(self, run: Run, split: str) -> Rows:
         return self._read(f"run-{run.id}", f"{SPLITS[SPLITS.index(split)]}.parquet", columns.read_outputs)
+
+    def dev_outputs(self, runs: Sequence[Run]) -> list[Rows]:
+        files = [self._read(f"run-{run.id}", "dev.parquet", bytes) for run in runs]
+        with suppress(*_MISSHAPEN, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return columns.read_all_outputs(files)
+        return [self.outputs(run, "dev") for run in runs]  # which names the damaged one
 
     def model(self, run: Run) -> bytes:
         return self._read(f"run-{run.id}", _MODEL, bytes)

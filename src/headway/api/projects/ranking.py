@@ -1,7 +1,6 @@
 """Every run in order, and the one that a command takes."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 from typing import Any
 
@@ -85,11 +84,11 @@ def rank(work: Workspace) -> Ranking:
 
 
 def _answered(work: Workspace, runs: Sequence[Run], dev: Rows) -> Iterator[tuple[Run, Rows]]:
-    """Reading a run takes several times as long as scoring it, so threads read a batch at a time."""
+    """Reading a run takes several times as long as scoring it, so they are read a batch at a time."""
     bare, size = dev.with_features(()), min(_CELLS // (len(dev) * (len(work.task.label_choices) + 1)) + 1, 100)
-    with ThreadPoolExecutor(3) as pool:
-        for batch in (runs[start : start + size] for start in range(0, len(runs), size)):
-            yield from zip(batch, pool.map(lambda run: work.answered(run, bare, "dev"), batch), strict=True)
+    for batch in (runs[start : start + size] for start in range(0, len(runs), size)):
+        for run, outputs in zip(batch, work.store.dev_outputs(batch), strict=True):
+            yield run, work.answered_by(outputs, run, bare)
 
 
 def chosen_run(work: Workspace, name: str | None, needs: str | None = None, verb: str = "Took", when: str = "") -> Run:

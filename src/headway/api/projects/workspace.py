@@ -148,7 +148,9 @@ class Workspace:
 
     def answered(self, run: Run, rows: Rows, split: str) -> Rows:
         """Return those of the rows that the run has a stored answer for, with that answer."""
-        outputs = self.store.outputs(run, split)
+        return self.answered_by(self.store.outputs(run, split), run, rows)
+
+    def answered_by(self, outputs: Rows, run: Run, rows: Rows) -> Rows:
         assert rows.origin is not None and outputs.origin is not None
         if not np.array_equal(rows.origin, outputs.origin):
             place = positions(rows.origin, outputs.origin)
