@@ -44,7 +44,11 @@ class Pixels:
         mean, spread = about.get("image_mean", 0.5), about.get("image_std", 0.5)
         if not about.get("do_normalize", True):
             mean, spread = 0, 1
-        self._side, self._mean, self._spread = backbone.size, 255 * np.float32(mean), 255 * np.float32(spread)
+        self._side = side = backbone.size
+        # As whole lines, since NumPy is slow to broadcast over three colours.
+        self._mean, self._spread = (
+            np.broadcast_to(255 * np.float32(each), (side, 3)).copy() for each in (mean, spread)
+        )
 
     def prepare(self, item: Image.Image) -> list[Array]:
         return [(np.asarray(square(item, self._side)) - self._mean) / self._spread]
