@@ -174,6 +174,7 @@ def test_a_tagger_is_scored_by_its_spans():
         ({"dev": (FRAME, ["x", "y", "z"] * 15)}, "but the classes are 1, 2 and 3"),
         ({"dev": (FRAME, NOISY)}, "must be 0 or 1"),
         ({"dev": "nowhere.csv"}, "nowhere.csv cannot be read"),
+        ({"weight": np.ones(45)}, "weight= names a column"),
         ({"classes": ["a", "b", "c"]}, "classes of its own"),
         ({"estimator": Ridge().fit(X[:, :2], CODES)}, "reads 2 columns, but dev has 3"),
     ],
@@ -187,3 +188,54 @@ def test_bad_input_is_named(changes, message):
 def test_a_misspelt_option_is_refused_before_any_work():
     with pytest.raises(TypeError, match="'metrik'"):
         diagnose_model(None, metrik="f1")
+
+
+def test_columns_may_be_named_by_numbers():
+    table = pd.DataFrame(np.c_[BINARY, X, CODES + 1])
+    model = LogisticRegression().fit(table[[3, 1]], table[0])
+    expected = 1 - model.score(table[[3, 1]], table[0], sample_weight=table[4])
+    assert score(model, table, label=0, inputs=[3, 1], weight=4) == pytest.approx(expected)
+
+
+def test_several_labels_may_be_words_but_not_several_classes():
+    words = np.array(["no", "yes"])[SEVERAL]
+    model = DecisionTreeClassifier(max_depth=1).fit(X, words)
+    expected = np.mean([metrics.roc_auc_score(SEVERAL[:, j], p[:, 1]) for j, p in enumerate(model.predict_proba(X))])
+    assert score(model, (X, words), "roc_auc") == pytest.approx(expected)
+    colours = np.array(["red", "blue"])[SEVERAL]
+    with pytest.raises(InputError, match="must be 0 or 1"):
+        score(model.fit(X, colours), (X, colours))
+
+
+def test_a_booster_of_signs_is_a_classifier_unless_it_answers_below_zero():
+    signs = 2 * BINARY - 1
+    model = lightgbm.train({"objective": "binary", **SMALL}, lightgbm.Dataset(X, signs), 5)
+    assert score(model, (X, signs), "log_loss") == pytest.approx(metrics.log_loss(signs, model.predict(X)))
+    model = lightgbm.train({"objective": "regression", **SMALL}, lightgbm.Dataset(X, signs), 5)
+    assert score(model, (X, signs)) == pytest.approx(metrics.root_mean_squared_error(signs, model.predict(X)))
+
+
+def test_chances_of_one_class_against_all_are_shared_out():
+    model = lightgbm.train({"objective": "multiclassova", "num_class": 3, **SMALL}, lightgbm.Dataset(X, CODES), 5)
+    chances = model.predict(X)
+    expected = metrics.log_loss(CODES, chances / chances.sum(axis=1, keepdims=True))
+    assert score(model, (X, CODES), "log_loss") == pytest.approx(expected)
+
+
+def test_xgboosts_linear_booster_its_sparse_columns_and_its_margins():
+    xgboost = pytest.importorskip("xgboost")
+    columns = sparse.csc_matrix(X.clip(0))
+    data = xgboost.DMatrix(columns, BINARY)
+    model = xgboost.train({"objective": "binary:logistic", "booster": "gblinear"}, data, 5)
+    assert score(model, (columns, BINARY), "log_loss") == pytest.approx(metrics.log_loss(BINARY, model.predict(data)))
+    with pytest.raises(InputError, match="logits=margins"):
+        score(xgboost.train({"objective": "binary:logitraw"}, data, 5), (columns, BINARY))
+
+
+def test_texts_as_lists_of_words_and_a_frame_that_does_not_say_where_they_are():
+    words = [["dull", "film"], ["fine"], ["a", "fine", "film"], ["dull"]] * 3
+    labels = [0, 1, 1, 1] * 3
+    model = make_pipeline(TfidfVectorizer(analyzer=list), LogisticRegression()).fit(words, labels)
+    assert score(model, (words, labels)) == pytest.approx(1 - model.score(words, labels))
+    with pytest.raises(InputError, match="inputs="):
+        score(model, pd.DataFrame({"text": map(" ".join, words), "source": "web", "label": labels}))

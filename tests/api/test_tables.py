@@ -138,3 +138,14 @@ def test_sentences_are_scored_by_their_spans():
 def test_what_could_be_misread_is_refused(labels, given, message):
     with pytest.raises(InputError, match=message):
         prediction_table(labels, **given)
+
+
+def test_a_pipeline_may_answer_lazily():
+    answers = ({"label": name, "score": 0.9} for name in "ab")
+    assert prediction_table(["a", "a"], answers)["prediction"].to_list() == ["a", "b"]
+
+
+def test_a_level_of_the_index_may_be_a_column_too():
+    features = pd.DataFrame({"age": [30, 40], "site": ["x", "y"]}).set_index(["age", "site"], drop=False)
+    table = prediction_table([0, 1], [0, 0], features=features.drop(columns="site"))
+    assert table.select("age", "site").rows() == [(30, "x"), (40, "y")]

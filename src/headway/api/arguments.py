@@ -1,10 +1,11 @@
 """Arguments that take one name or several."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def several(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    """pandas may name a column by a number."""
+    return list(map(str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
 
 
 def joined(label: str | Sequence[str] | None) -> str | None:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from headway.api.diagnose import diagnose
 from headway.api.display import Diagnosis
 from headway.api.model_inputs import Given, read_splits
 from headway.api.tables import are_sentences, feature_name, is_too_wide, prediction_table
+from headway.data.answers.multilabel import as_flags
+from headway.data.arrays import Floats
 from headway.data.classes import find_class
 from headway.data.errors import InputError, listing
 from headway.data.numbers import as_text, to_numbers
-from headway.data.outputs import as_columns, class_names
+from headway.data.outputs import as_columns, as_scores, class_names
 from headway.data.roles import Choices
 
 _NO_FEATURES = (
@@ -55,7 +58,7 @@ def diagnose_model(
     sources = {split: source for split, source in sources.items() if source is not None}
     if not sources:
         raise InputError("Give the rows to diagnose it on, as in train=(X_train, y_train), dev=(X_dev, y_dev).")
-    roles = {role: options[role] for role in ("id", "group", "weight") if options.get(role)}
+    roles = {role: _column(role, options[role]) for role in ("id", "group", "weight") if options.get(role) is not None}
     ignore, task = several(options.get("ignore", ())), options.get("task")
     choices = Choices(joined(label), **roles, ignore=ignore, task=task, encoding=options.get("encoding"))
     splits = read_splits(estimator, sources, choices, inputs)
@@ -75,22 +78,36 @@ def diagnose_model(
     return replace(diagnosis, notes=(*diagnosis.notes, _NO_FEATURES)) if is_bare else diagnosis
 
 
+def _column(role: str, name: Any) -> str:
+    if np.ndim(name):
+        raise InputError(f'{role}= names a column. Add the values to each frame, as in X.assign(w=...), {role}="w".')
+    return str(name)
+
+
 def _answered(estimator: Any, given: Given, classes: Any, task: str | None) -> pl.DataFrame:
-    # XGBoost's Booster.predict takes only its own kind of matrix.
-    prediction, proba = _asked(getattr(estimator, "inplace_predict", estimator.predict), given), None
+    prediction, proba = _asked(partial(_predict, estimator), given), None
     if are_sentences(given.labels):
         return prediction_table(given.labels, prediction, features=given.features)
     truth, own = as_columns(given.labels, "labels"), getattr(estimator, "classes_", None)
-    if truth.width > 1 and not all(cells.drop_nulls().is_in([0.0, 1.0]).all() for cells in map(to_numbers, truth)):
+    if truth.width > 1 and any(as_flags(cells)[1].any() for cells in truth):
         raise InputError("Labels in several columns must be 0 or 1. Diagnose other outputs one at a time.")
+    if hasattr(given.inputs, "columns") and len(prediction) == given.inputs.shape[1] != truth.height:
+        raise InputError(
+            "The model answered once for each column, as one that reads a list of texts does. Name the column of "
+            f"texts with inputs=. It was given {listing(given.inputs.columns)}."
+        )
     if hasattr(estimator, "predict_proba"):
         proba = _asked(estimator.predict_proba, given)
     elif task != "regression" and _kind(estimator) is None and _are_chances(prediction, truth, classes):
-        prediction, proba = None, prediction
+        prediction, proba = None, _as_chances(prediction)
+        own = np.array([-1, 1]) if classes is None and _are_signs(truth) else None
+    if truth.width == 1 and proba is not None:
+        proba = _shared_out(proba)
     if truth.width > 1:
         if isinstance(proba, list):  # a matrix for each label, with a column for each value that training had
             values = own if isinstance(own, list) else [[0, 1]] * len(proba)
-            proba = np.column_stack([one @ np.asarray(seen, float) for one, seen in zip(proba, values, strict=True)])
+            flags = [as_flags(as_columns(seen, "classes").to_series())[0] for seen in values]
+            proba = np.column_stack([one @ seen for one, seen in zip(proba, flags, strict=True)])
     elif classes is not None:
         if own is not None and class_names(own) != [str(number) for number in range(len(own))]:
             raise InputError(f"The model has classes of its own ({listing(own)}), so leave classes= out.")
@@ -101,6 +118,14 @@ def _answered(estimator: Any, given: Given, classes: Any, task: str | None) -> p
         prediction = None if prediction is None else as_text(as_columns(prediction, "prediction").to_series())
         classes = own
     return prediction_table(truth, prediction, proba=proba, classes=classes, features=given.features)
+
+
+def _predict(estimator: Any, inputs: Any) -> Any:
+    if hasattr(estimator, "inplace_predict"):  # XGBoost's Booster, whose `predict` takes only its own kind of matrix
+        from xgboost import DMatrix
+
+        inputs = DMatrix(inputs, enable_categorical=True)
+    return estimator.predict(inputs)
 
 
 def _asked(method: Callable[[Any], Any], given: Given) -> Any:
@@ -127,7 +152,35 @@ def _are_chances(prediction: Any, truth: pl.DataFrame, classes: Any) -> bool:
     if not all(dtype.is_float() for dtype in answers.dtypes):
         return False
     is_binary = classes is not None or all(to_numbers(c).drop_nulls().is_in([0.0, 1.0]).all() for c in truth)
+    is_binary = is_binary or (_are_signs(truth) and _are_fractions(answers.to_numpy()))
     return answers.width > truth.width or (is_binary and bool((answers.to_numpy() % 1).any()))
+
+
+def _are_signs(truth: pl.DataFrame) -> bool:
+    """LightGBM takes two classes as -1 and 1 too."""
+    labels = to_numbers(truth.to_series()).drop_nulls()
+    return truth.width == 1 and (labels.abs() == 1).all() and (labels < 0).any()
+
+
+def _are_fractions(scores: Floats) -> bool:
+    return not ((scores < 0) | (scores > 1)).any()
+
+
+def _as_chances(prediction: Any) -> Any:
+    if not _are_fractions(as_scores(prediction, "prediction")):
+        raise InputError(
+            "The labels look like classes, but the answers are not between 0 and 1. For amounts, give "
+            'task="regression". For margins, diagnose headway.prediction_table(labels, logits=margins).'
+        )
+    return prediction
+
+
+def _shared_out(proba: Any) -> Any:
+    """LightGBM's one-against-all objective gives each class a chance of its own, and they do not sum to 1."""
+    if not isinstance(proba, np.ndarray) or proba.ndim != 2 or proba.shape[1] < 2 or not _are_fractions(proba):
+        return proba
+    sums = proba.sum(axis=1, keepdims=True)
+    return proba if np.allclose(sums, 1) or not sums.all() else proba / sums
 
 
 def _task_of(estimator: Any, table: pl.DataFrame) -> str | None:

@@ -1,7 +1,7 @@
 """`headway.prediction_table`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -36,6 +36,7 @@ def prediction_table(
     """
     if (prediction is None and proba is None and logits is None) or (proba is not None and logits is not None):
         raise InputError("Give the model's outputs: a prediction, and if there are any, either proba or logits.")
+    prediction = list(prediction) if isinstance(prediction, Iterator) else prediction  # as a pipeline answers a dataset
     if are_sentences(labels):
         return _tagged(features, labels, prediction)
     truth = outputs.as_columns(labels, "labels")
@@ -189,6 +190,8 @@ def as_inputs(given: Any) -> pl.DataFrame:
     first = given[0] if getattr(given, "ndim", 0) == 1 or (isinstance(given, list | tuple) and given) else None
     if isinstance(first, str):
         return as_frame({"text": given}, "features")
+    if are_sentences(given) and len(set(map(len, given))) > 1:  # texts that are already cut into words
+        return as_frame({"text": [" ".join(map(str, words)) for words in given]}, "features")
     if isinstance(first, dict):
         return pl.DataFrame(list(given), infer_schema_length=None, strict=False)
     return as_frame(

@@ -22,8 +22,8 @@ def from_memory(source: Any, name: str) -> pl.DataFrame | None:
 
 def from_pandas(frame: Any, name: str) -> pl.DataFrame:
     """Convert a pandas frame through its own methods, so that neither pandas nor pyarrow is imported."""
-    if any(level is not None and level not in frame.columns for level in frame.index.names):
-        frame = frame.reset_index()
+    if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
+        frame = frame.reset_index(levels)
     names = column_names([str(column) for column in frame.columns], name)
     return pl.DataFrame([_series(names[i], frame.iloc[:, i]) for i in range(len(names))])
 

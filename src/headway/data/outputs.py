@@ -51,9 +51,15 @@ def _array(values: Any, name: str, dtype: Any) -> Array:
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be one array of numbers. If it is in batches, join them first.") from error
     if array.ndim not in (1, 2) or not array.size:
-        raise InputError(f"{name} must have a value or a row of values for each row, but its shape is {array.shape}.")
+        raise InputError(
+            f"{name} must have a value or a row of values for each row, but its shape is {array.shape}."
+            + " Join batches, or the tokens of sentences, along the first axis." * (array.ndim > 2)
+        )
     if array.dtype == object and isinstance(array.flat[0], list | set | tuple | np.ndarray):
-        raise InputError(f"The rows of {name} differ in length. For several labels a row, give a matrix of 0 and 1.")
+        raise InputError(
+            f"The rows of {name} differ in length. If they are batches, join them first. For several labels a row, "
+            "give a matrix of 0 and 1."
+        )
     if array.dtype == object and isinstance(array.flat[0], np.generic):
         return np.array(array.tolist())
     return array.astype(np.float32) if array.dtype == np.float16 else array
@@ -134,7 +140,7 @@ def numbered_classes(labels: pl.Series, count: int) -> list[str]:
         if find_class(value, names) is None:
             raise InputError(
                 f'The label "{shorten(value)}" is not the number of one of the {count} classes, from 0. Say which '
-                "class each column is, as in classes=model.classes_."
+                "class each column is, as in classes=model.classes_. For amounts, give the outputs as prediction=."
             )
     return names
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.answers.result import NO_ANSWER, Answers
-from headway.data.arrays import Floats, Integers
+from headway.data.arrays import Booleans, Floats, Integers
 from headway.data.errors import InputError
 from headway.data.numbers import as_text, is_missing, to_numbers
 from headway.data.probabilities import read_probabilities
@@ -36,12 +36,17 @@ def read_multilabel(table: Table, roles: Roles, splits: Integers, positive: str 
     return Answers(Multilabel(tuple(names)), labelled, labels, np.nan_to_num(prediction), proba)
 
 
-def _yes_or_no(table: Table, column: str) -> Floats:
-    cells = table.frame[column]
+def as_flags(cells: pl.Series) -> tuple[Floats, Booleans]:
+    """Return 0, 1, or NaN for unknown; and a mark on each cell that is none of those."""
     words = as_text(cells).str.to_lowercase().replace(_WORDS) if cells.dtype == pl.String else cells
     values = to_numbers(words).to_numpy()
+    return values, ~np.isin(values, (0, 1)) & ~is_missing(cells).to_numpy()
+
+
+def _yes_or_no(table: Table, column: str) -> Floats:
+    values, odd = as_flags(table.frame[column])
     table.refuse(
-        ~np.isin(values, (0, 1)) & ~is_missing(cells).to_numpy(),
+        odd,
         column,
         "is not 0 or 1. Leave an unknown label empty, and put probabilities in proba_<name>.",
     )
