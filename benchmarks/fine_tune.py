@@ -11,7 +11,7 @@ import polars as pl
 
 from benchmarks.media_sets import unpacked
 from benchmarks.svm import show
-from headway.data.media import media_column
+from headway.data.media import media_cell
 from headway.data.rows import Rows
 from headway.data.tasks.classification import Classification
 from headway.models.threads import cores
@@ -44,7 +44,7 @@ def race(name: str, kind: str, table: pl.DataFrame, size: int, seed: int) -> Non
     """The seconds are those of all threads together, for training once the frozen embeddings are cached."""
     column, backbone = table.columns[0], find_backbone(kind)
     table = table.unique(column, maintain_order=True).sample(fraction=1, shuffle=True, seed=seed).head(size + _DEV)
-    cells = table[column] if kind == "text" else media_column(column, map(Path, table[column]))
+    cells = table[column] if kind == "text" else pl.Series(column, [media_cell(Path(p), False) for p in table[column]])
     classes, codes = np.unique(table["label"].to_numpy(), return_inverse=True)
     rows, task = Rows(codes, codes, None, np.ones(len(codes)), cells.to_frame()), Classification(tuple(classes))
     train, dev = rows.head(size), rows.take(slice(size, None))

@@ -5,6 +5,8 @@ import polars as pl
 import soundfile
 from PIL import Image, ImageDraw
 
+from headway.data.media import media_cell
+
 RATE = 8000
 SMALL_TEXT = "sentence-transformers/all-MiniLM-L6-v2"
 _TOPICS = {
@@ -77,3 +79,8 @@ def sentences(count, seed=0, words=slice(None)):
     rng, topics = np.random.default_rng(seed), [list(_TOPICS)[k % 3] for k in range(count)]
     texts = [rng.choice(_FRAMES).format(*rng.choice(_TOPICS[topic][words], 2, replace=False)) for topic in topics]
     return pl.DataFrame({"text": texts, "label": topics})
+
+
+def media_column(name, paths):
+    """Of files that no page may show."""
+    return pl.Series(name, [path and media_cell(path, False) for path in paths], pl.Binary)

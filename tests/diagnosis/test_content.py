@@ -12,7 +12,6 @@ from scipy.stats import kstest
 
 import headway
 from headway.api.sight import sight_for
-from headway.data.media import media_column
 from headway.diagnosis.content import sight
 from headway.diagnosis.content.clusters import dense_losses
 from headway.diagnosis.content.twins import Archive
@@ -28,6 +27,7 @@ from headway.systems.senses.backbones import Backbone
 from tests.albums import album, altered, answered, clip, saved, written
 from tests.builders import DATA, causes, load
 from tests.cli.test_schema import check
+from tests.made_media import media_column
 
 DEV, ROWS = range(200, 300), np.arange(300)
 

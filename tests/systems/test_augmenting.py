@@ -7,14 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ImageFilter
 
-from headway.data.media import media_column
 from headway.data.rows import Rows
 from headway.systems.augmenting.copies import altered_copies
 from headway.systems.augmenting.matching import likeliest_changes
 from headway.systems.features.blocks import Blocks, merged
 from headway.systems.features.depths import _RIDGES, _held_out_loss
 from headway.systems.senses.synthesis import KINDS, Change
-from tests.made_media import hiss, pictures, sentences, tones
+from tests.made_media import hiss, media_column, pictures, sentences, tones
 
 
 def cells(table):

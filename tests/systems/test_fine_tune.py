@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from headway.data.errors import InputError
-from headway.data.media import SOUND, TEXT, media_column
+from headway.data.media import SOUND, TEXT
 from headway.data.rows import Rows
 from headway.data.tasks.classification import Classification
 from headway.data.tasks.multilabel import Multilabel
@@ -21,6 +21,7 @@ from headway.systems.saving import from_bytes, to_bytes
 from headway.systems.senses.backbones import find_backbone, folder_of
 from headway.systems.senses.synthesis import Change
 from headway.systems.system import System
+from tests.made_media import media_column
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")

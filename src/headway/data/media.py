@@ -6,7 +6,7 @@ and ordered; a mark if the file lies under its table's folder; and its absolute 
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -36,11 +36,6 @@ def is_media(cells: pl.Series) -> bool:
 
 def media_cell(path: Path, may_show: bool) -> bytes:
     return content_of(path) + bytes([may_show]) + os.fsencode(path)
-
-
-def media_column(name: str, paths: Iterable[Path | None]) -> pl.Series:
-    """Of files that no page may show."""
-    return pl.Series(name, [path and media_cell(path, False) for path in paths], pl.Binary)
 
 
 def paths_of(cells: pl.Series) -> list[Path | None]:
