@@ -209,3 +209,9 @@ def test_predict_reads_numbers_as_training_did(tmp_path):
     (tmp_path / "b.csv").write_text("price;shop\n1.234;a\n")
     Project(tmp_path).fit(tmp_path / "a.csv", model="linear")
     assert Project(tmp_path).predict(tmp_path / "b.csv")["prediction"][0] == pytest.approx(123.4, abs=1)
+
+
+def test_what_dev_can_detect_is_not_said_beside_another_metric(fitted, tmp_path):
+    assert "Dev can detect" in fitted[1].split.summary
+    other = Project(tmp_path).fit(customers(300), "churn", model="constant", metric="f1")
+    assert "detect" not in other.split.summary

@@ -39,6 +39,6 @@ def never_predicted(scores: tuple[ClassScore, ...], split: str) -> tuple[Caution
     names, rows = listing((f'"{score.name}"' for score in missed), 3), sum(score.n for score in missed)
     summary = (
         f"The model never predicts {names}, so it misses all {rows:,} of them in {split}. "
-        "If they matter, use --metric balanced_error or f1, or --costs."
+        "If they matter, use --metric balanced_error or f1."
     )
     return (Caution("never_predicted", summary),)

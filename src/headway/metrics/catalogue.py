@@ -31,7 +31,11 @@ _TABLE = [
     ),
     *(
         _score(
-            f"span_{title.lower()}", f"span {title}", partial(confusion.span_measure, lean=lean), follows_threshold=True
+            f"span_{title.lower()}",
+            f"span {title}",
+            partial(confusion.span_measure, lean=lean),
+            needs_spans=True,
+            follows_threshold=True,
         )
         for title, lean in _LEANS.items()
     ),
@@ -57,7 +61,8 @@ def choose_metric(wanted: Any, task: Task, rows: Rows, costs: Any = None, encodi
     name = key(str(wanted or (task.metrics[0] if costs is None else "cost")))
     name = task.metric_named(_ALIASES.get(name, name))
     if name not in task.metrics:
-        why = ", unless its tags mark spans as B-PER and O do" * (task.has_sentences and name.startswith("span_"))
+        lacks_spans = task.has_sentences and name in METRICS and METRICS[name].needs_spans
+        why = ", unless its tags mark spans as B-PER and O do" * lacks_spans
         raise InputError(f'"{name}" is not a metric for {task.name}{why}. Choose from {listing(task.metrics, 20)}.')
     if (name == "cost") != (costs is not None):
         raise InputError("--metric cost and --costs FILE go together. Give both, or --costs alone.")

@@ -43,6 +43,7 @@ class Metric:
     best: float = 0.0
     is_rate: bool = True  # between 0 and 1, and shown in percent
     needs_proba: bool = False
+    needs_spans: bool = False  # it means nothing on tokens that are taken one by one
     ranks: bool = False  # it depends on the order of the probabilities, which chunks can only give in bins
     power: int = 1  # `read` gives the loss to this power, as the mean squared error is for RMSE
     read_loss: Callable[[Any, Rows], float] | None = None  # the loss alone, where the pulls are slow to find

@@ -26,7 +26,7 @@ from headway.data.paths import within
 from headway.data.roles import Choices
 from headway.data.sources import listed
 from headway.data.splits import SPLITS
-from headway.data.splitting.summary import SplitSummary, summarise
+from headway.data.splitting.summary import summarise
 from headway.data.table import Table
 from headway.data.tasks.classification import Classification
 from headway.remedies.brief import Brief
@@ -87,7 +87,7 @@ def fit(
             work.note(
                 "Dev has changed, so earlier runs are no longer ranked. Train one again with headway fit --run NAME."
             )
-        return _diagnosed(work, run, summarise(work.store.dataset(table, SPLITS)))
+        return _diagnosed(work, run, work.store.dataset(table, SPLITS))
 
 
 def add(
@@ -100,7 +100,7 @@ def add(
     settings = replace(before, **scoring)
     if is_project(folder) and "task" not in reading:
         with home.opened(settings, notice_changes=False) as work:
-            if work.store.runs() and work.task.name != "multilabel":
+            if work.store.runs() and not work.task.shows_in_columns:
                 reading = {**reading, "task": work.task.name}
     home.progress("Reading the predictions")
     positive = None if settings.positive is None else str(settings.positive)
@@ -163,7 +163,7 @@ def _remember(work: Workspace, before: Settings, scoring: Given, data: Given) ->
     update_settings(work.folder, default | storable, data)
 
 
-def _diagnosed(work: Workspace, run: Run, split: SplitSummary | None) -> RunDiagnosis:
+def _diagnosed(work: Workspace, run: Run, dataset: Dataset | None) -> RunDiagnosis:
     try:
         diagnosis = diagnose_run(work, run)
         keep_brief(work, run, Brief.of(diagnosis, _loss(work, run)))
@@ -179,6 +179,7 @@ def _diagnosed(work: Workspace, run: Run, split: SplitSummary | None) -> RunDiag
     place = f" It ranks {own.rank:,} of {ranked:,}." if own.rank and ranked > 1 else ""
     broken = "".join(f" It breaks the limit {check.limit}." for check in own.limits if check.met is False)
     about = (f"Saved run {run.name}{what}.{place}{broken}", *work.notes)
+    split = None if dataset is None else summarise(dataset, diagnosis.metric)
     return RunDiagnosis(**vars(diagnosis), run=run.name, about=about, split=split)
 
 

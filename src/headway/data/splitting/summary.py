@@ -28,7 +28,8 @@ class SplitSummary:
         return asdict(self) | {"cautions": list(self.cautions)}
 
 
-def summarise(dataset: Dataset) -> SplitSummary:
+def summarise(dataset: Dataset, metric: str | None = None) -> SplitSummary:
+    """What dev can detect is known for error and RMSE, so it is not put in words beside another `metric`."""
     parts = {SPLITS[code]: dataset.split == code for code in np.unique(dataset.split)}
     present = {split: dataset.task.presence(dataset.rows.labels[rows]) for split, rows in parts.items()}
     coverage = {name: {split: present[split][name] for split in parts} for name in dataset.task.label_choices}
@@ -67,7 +68,8 @@ def summarise(dataset: Dataset) -> SplitSummary:
         )
         unit = "sentence" if dev.chain is not None and units == len(Sentences.of(dev.chain)) else "group"
         basis = "" if dev.group is None else f", counting each of its {counted(units, unit)} as one row"
-        summary += f" Dev can detect a difference of {size} between models {given}{basis}."
+        if metric in (None, "error", "accuracy", "rmse"):
+            summary += f" Dev can detect a difference of {size} between models {given}{basis}."
     else:
         cautions.append("There are no dev rows. Leave some split cells blank, or `headway fit` takes them from train.")
     sizes = {split: int(rows.sum()) for split, rows in parts.items()}

@@ -65,6 +65,7 @@ class Task(ABC):
     name: ClassVar[str]
     row_name: ClassVar[str] = "row"
     has_sentences: ClassVar[bool] = False  # its rows are tokens, and have a chain
+    shows_in_columns: ClassVar[bool] = False  # a table's headings say so, whatever its values
 
     @property
     @abstractmethod

@@ -21,6 +21,7 @@ class Multilabel(DecisionTask):
     labels: tuple[str, ...]
 
     name: ClassVar[str] = "multilabel"
+    shows_in_columns: ClassVar[bool] = True
 
     @property
     def target_classes(self) -> int:

@@ -43,7 +43,7 @@ def from_annotations(
         raise InputError(
             "--annotations needs classification, and a metric of answers such as error or f1. Use --human."
         )
-    if metric.name.startswith("span_"):
+    if metric.needs_spans:
         raise InputError(
             "--annotations holds votes on single tokens, which make no spans. Use --human, or --metric error."
         )
