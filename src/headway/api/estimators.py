@@ -58,7 +58,8 @@ def diagnose_model(
     sources = {split: source for split, source in sources.items() if source is not None}
     if not sources:
         raise InputError("Give the rows to diagnose it on, as in train=(X_train, y_train), dev=(X_dev, y_dev).")
-    roles = {role: _column(role, options[role]) for role in ("id", "group", "weight") if options.get(role) is not None}
+    named = [role for role in ("id", "group", "weight") if options.get(role) is not None]
+    roles: dict[str, Any] = {role: _column(role, options[role]) for role in named}
     ignore, task = several(options.get("ignore", ())), options.get("task")
     choices = Choices(joined(label), **roles, ignore=ignore, task=task, encoding=options.get("encoding"))
     splits = read_splits(estimator, sources, choices, inputs)
