@@ -44,6 +44,7 @@ def offered(line):
         ("dia", ["diagnose"]),
         ("diagnose --fail", ["--fail-on"]),
         ("diagnose --fail-on l", ["leakage", "label_noise"]),
+        ("diagnose --fail-on leakage,va", ["leakage,variance"]),
         ("diagnose --metric f1_", ["f1_micro", "f1_macro"]),
         ("fit --model linear", ["linear", "linear-svm"]),
         ("fit --task r", ["regression"]),

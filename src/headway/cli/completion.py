@@ -47,6 +47,11 @@ def _among(names: Iterable[str]) -> Completer:
     return lambda context, typed: [CompletionItem(name) for name in names if name.startswith(typed)]
 
 
+def _causes(context: click.Context, typed: str) -> list[CompletionItem]:
+    before = typed[: typed.rfind(",") + 1]
+    return _among(before + cause for cause in GATES)(context, typed)
+
+
 def _paths(kind: str) -> Completer:
     return lambda context, typed: [CompletionItem(typed, type=kind)]
 
@@ -64,7 +69,7 @@ def _runs(context: click.Context, typed: str) -> list[CompletionItem]:
 
 # By the name of an option, or else by the first word of what the help calls its value.
 _COMPLETERS = {
-    "metric": _among(METRICS), "model": _among(MODELS), "TASK": _among(TASKS), "CAUSE": _among(GATES), "RUN": _runs,
+    "metric": _among(METRICS), "model": _among(MODELS), "TASK": _among(TASKS), "CAUSE": _causes, "RUN": _runs,
     "FILE": _paths("file"), "DATA": _paths("file"), "PATH": _paths("file"), "DIR": _paths("dir"),
 }  # fmt: skip
 
