@@ -105,6 +105,7 @@ def test_a_boosters_numbers_are_read_by_their_form(library):
     shuffled = FRAME.iloc[:, ::-1].assign(region="north")
     model, proba = trained(BINARY, "binary", "binary:logistic")
     assert score(model, (shuffled, BINARY), "log_loss") == pytest.approx(metrics.log_loss(BINARY, proba))
+    assert score(model, (X, BINARY), "log_loss") == pytest.approx(metrics.log_loss(BINARY, proba))
     model, proba = trained(CODES, "multiclass", "multi:softprob", num_class=3)
     names, expected = np.array(["z", "b", "k"]), pytest.approx(metrics.log_loss(CODES, proba))
     assert score(model, (shuffled, names[CODES]), "log_loss", classes=names) == expected

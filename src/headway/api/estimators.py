@@ -125,7 +125,8 @@ def _predict(estimator: Any, inputs: Any) -> Any:
     if hasattr(estimator, "inplace_predict"):  # XGBoost's Booster, whose `predict` takes only its own kind of matrix
         from xgboost import DMatrix
 
-        inputs = DMatrix(inputs, enable_categorical=True)
+        names = None if hasattr(inputs, "columns") else estimator.feature_names
+        inputs = DMatrix(inputs, feature_names=names, enable_categorical=True)
     return estimator.predict(inputs)
 
 
