@@ -1,6 +1,7 @@
 """Input past a limit is refused by every way in, within caps on memory and time. Input within them works."""
 
 import gzip
+import http.client
 import io
 import json
 import re
@@ -9,15 +10,19 @@ import subprocess
 import sys
 import zipfile
 import zlib
+from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import polars as pl
 import pytest
 import soundfile
+from click.testing import CliRunner
 from PIL import Image
 
 import headway
+from headway.cli.main import main
 from headway.data import limits
 from headway.data.files import read_table
 from tests.builders import load
@@ -25,6 +30,7 @@ from tests.damage import workbook
 
 MEMORY = 2**31  # bytes; read blindly, most of these files would take several times as much
 HEAD = b"label,prediction,x\n"
+LONG = "y" * 32_000
 SMALL = pl.DataFrame({"label": ["a", "b"] * 20, "prediction": "a", "x": [f"v{i % 3}" for i in range(40)]})
 
 
@@ -67,9 +73,10 @@ TABLES = {
     "line.csv.gz": ("line 2 is longer", lambda: gzip.compress(HEAD) + gzip.compress(b"y" * 10**6) * 101),
     "rows.csv.gz": ("would unpack", lambda: gzip.compress(HEAD) + gzip.compress(b"a,b,1\n" * 10**5) * 15_000),
     "rows.parquet": ("would unpack", lambda: parquet(pl.select(label=pl.repeat(True, 3 * 10**8)))),
+    "texts.parquet": ("would unpack", lambda: parquet(pl.select(label=pl.repeat(LONG, 10**5, dtype=pl.Enum([LONG]))))),
     "zip.xlsx": ("would unpack", swollen_workbook),
     "corner.xlsx": ("reach row 1,048,576", lambda: workbook(SMALL, XFD1048576="x")),
-    "shared.xlsx": ("would unpack", lambda: workbook(pl.select(label=pl.repeat("y" * 32_000, 33_000)))),
+    "shared.xlsx": ("would unpack", lambda: workbook(pl.select(label=pl.repeat(LONG, 33_000)))),
 }
 OTHERS = {
     "classes.csv": ("5,000 classes", lambda: HEAD + b"".join(b"c%d,c1,1\n" % i for i in range(60_000))),
@@ -155,6 +162,24 @@ def test_a_wide_table_of_many_classes_with_a_book_in_a_cell_is_read_whole(tmp_pa
 def test_more_tags_than_can_be_trained_on_are_still_scored(tmp_path):
     (tmp_path / "tags.conll").write_bytes(OTHERS["tags.conll"][1]())
     assert headway.diagnose(tmp_path / "tags.conll").rungs["dev"].value == pytest.approx(599 / 1200)
+
+
+@pytest.mark.parametrize("value", ["[" * 5000, "9" * 400], ids=["deep", "large"])
+def test_an_absurd_setting_is_refused(tmp_path, monkeypatch, value):
+    monkeypatch.chdir(tmp_path)
+    SMALL.write_csv("small.csv")
+    line = ["fit", "small.csv", "--label", "label", "--model", "linear", "--set", f"l2={value}"]
+    assert CliRunner().invoke(main, line, catch_exceptions=False).exit_code == 2
+
+
+def test_the_review_page_refuses_a_large_request_unread(tmp_path):
+    project = headway.Project(tmp_path)
+    project.add(SMALL)
+    with project.review() as review:
+        url = urlsplit(review.serve())
+        with closing(http.client.HTTPConnection(url.hostname, url.port, timeout=60)) as connection:
+            connection.request("POST", f"/api/undo?{url.query}", headers={"Content-Length": str(10**10)})
+            assert connection.getresponse().status == 413
 
 
 def test_the_page_of_limits_gives_the_numbers_in_the_code():

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from headway import InputError
 from headway.data.files import read_table
+from headway.data.loading import load_dataset
 from headway.data.parquet import row_group_sizes
 from headway.data.roles import Choices
 from tests.builders import load
@@ -65,6 +66,11 @@ def test_a_first_column_may_be_named_like_the_start_of_a_packed_file(read, first
 def test_a_path_that_is_no_file_is_refused(path, message):
     with pytest.raises(InputError, match=message):
         load(path)
+
+
+def test_tokens_that_have_no_tag_at_all_are_refused():
+    with pytest.raises(InputError, match="no row has a label"):
+        load_dataset(pl.DataFrame({"sentence": [1, 1], "word": ["a", "b"], "label": ""}), Choices(task="tagging"))
 
 
 def test_a_workbook_with_no_sheets_is_refused(read):

@@ -9,6 +9,13 @@ import click
 from headway.cli import options
 from headway.cli.output import check_report, json_option, print_notes, print_reported, working
 
+_PYTHON = {"True": "true", "False": "false", "None": "null"}
+
+
+def _whole(text: str) -> int | float:
+    """No setting is counted past 64 bits."""
+    return int(text) if len(text) < 19 else float(text)
+
 
 def _settings(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
     settings = {}
@@ -19,8 +26,8 @@ def _settings(context: click.Context, option: click.Parameter, values: tuple[str
         if name.endswith("hidden_layer_sizes"):  # as 64,64 or (64,) too
             text = f"[{text.strip('()[], ')}]"
         try:
-            settings[name] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
-        except ValueError:
+            settings[name] = json.loads(_PYTHON.get(text, text), parse_int=_whole)
+        except (ValueError, RecursionError):
             settings[name] = float(text) if text.replace(".", "", 1).isdecimal() else text
     return settings
 

@@ -23,8 +23,17 @@ def read_parquet(data: bytes, name: str) -> pl.DataFrame:
     check_unpacked(sum(row_group_sizes(io.BytesIO(data), name)), len(data), name, PLAINER)
     with refusing_damage(name):
         frame = pl.read_parquet(io.BytesIO(data))
-    check_unpacked(frame.estimated_size(), len(data), name, PLAINER)  # so far, rows share the texts that they repeat
+    check_texts(frame, len(data), name)
     return frame
+
+
+def check_texts(frame: pl.DataFrame, packed: int, name: str) -> None:
+    """So far, rows share the texts that they repeat. Later each will have its own."""
+    size = float(frame.estimated_size())
+    for cells in frame.select(pl.selectors.categorical() | pl.selectors.enum()):
+        texts, counts = cells.alias("text").value_counts()
+        size += float((texts.cast(pl.String).str.len_bytes().cast(pl.Float64) * counts).sum())
+    check_unpacked(size, packed, name, PLAINER)
 
 
 @contextmanager

@@ -59,7 +59,7 @@ class Scheme:
 
 def are_chunk_tags(tags: Sequence[str], counts: Integers) -> bool:
     """Tell `B-PER` and `O` from `NOUN` and `VERB`. `counts` is how often each tag is given."""
-    others = np.array([tag != OUTSIDE for tag in tags])
+    others = np.array([tag != OUTSIDE for tag in tags], dtype=bool)
     chunks = counts[Scheme.of(tags).kind >= 0].sum()
     # Single letters may be just that, unless there is a B to open a span.
     given = [tag for tag, count in zip(tags, counts, strict=True) if count and _CHUNK_TAG.fullmatch(tag)]

@@ -12,8 +12,7 @@ from headway.data.contents import to_utf8
 from headway.data.delimited import Dialect, read_records
 from headway.data.errors import InputError
 from headway.data.frames import Lengths, plain_columns
-from headway.data.limits import check_unpacked
-from headway.data.parquet import PLAINER, refusing_damage
+from headway.data.parquet import check_texts, refusing_damage
 from headway.data.table import Table
 
 Wanted = Collection[str] | None  # the columns that a reader may stop at; None for all
@@ -75,7 +74,7 @@ class ParquetPiece(FilePiece):
             if wanted is not None and self.is_flat:
                 rows = rows.select(name for name in rows.collect_schema() if name in wanted)
             frame = rows.collect()
-        check_unpacked(frame.estimated_size(), self.size, self.name, PLAINER)  # so far, rows share repeated texts
+        check_texts(frame, self.size, self.name)
         return Table.of(frame, self.name, position=np.arange(frame.height) + self.start + 1)
 
 
