@@ -73,6 +73,12 @@ def test_tokens_that_have_no_tag_at_all_are_refused():
         load_dataset(pl.DataFrame({"sentence": [1, 1], "word": ["a", "b"], "label": ""}), Choices(task="tagging"))
 
 
+@pytest.mark.parametrize("remark", ["# exported", "```json"])
+def test_a_remark_above_json_lines_is_named(read, remark):
+    with pytest.raises(InputError, match="line 1 is not a JSON object"):
+        read(f"{remark}\n{FRAME.write_ndjson()}")
+
+
 def test_a_workbook_with_no_sheets_is_refused(read):
     with pytest.raises(InputError, match="Excel workbook"):
         read(rezipped(workbook(FRAME), "xl/workbook.xml", lambda xml: xml.replace(b"<sheet ", b"<other ")))

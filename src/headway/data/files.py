@@ -25,7 +25,7 @@ from headway.data.table import Table
 from headway.data.token_lists import as_token_rows
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
+_JSON = re.compile(rb'\s*+((#|//|```).*+\s++)*+(\[\s*)?\{\s*"')  # a remark above it is then refused by its line
 _CELLS = "cells"  # what stands for the separator of a workbook
 
 

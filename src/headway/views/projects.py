@@ -12,7 +12,7 @@ from headway.diagnosis.curves.run_curve import RunCurve
 from headway.diagnosis.runs.results import Comparison, FinalCheck, Ranking, ReviewSummary
 from headway.metrics.units import show, show_estimate, show_gap, show_range
 from headway.views import run_words
-from headway.views.terminal import fitting, wrapped
+from headway.views.terminal import bars, fitting, wrapped
 
 _CLASSES = 12
 
@@ -132,27 +132,12 @@ def curve(result: RunCurve, width: int, ascii_only: bool) -> Text:
     width, rate = fitting(width), result.measure.is_rate
     later = [result.forecast(times) for times in (2, 10)] if result.can_tell else []
     points = [*result.points.items(), *((forecast.rows, forecast.score) for forecast in later)]
-    start = min(0.0, *(score.low for _, score in points))
-    scale, marks = (width - 52) / ((max(score.high for _, score in points) - start) or 1), "#-" if ascii_only else "█▒"
-    rows = []
-    for i, (size, score) in enumerate(points):
-        own = (
-            "forecast"
-            if i >= len(result.on_train)
-            else ""
-            if (value := result.on_train[i]) is None
-            else show(value, rate)
-        )
-        low, high = (round((end - start) * scale) for end in (score.low, score.high))
-        rows.append(
-            [
-                f"{size:,}",
-                own,
-                show(score.value, rate),
-                show_range(score.low, score.high, rate),
-                marks[0] * low + marks[1] * max(high - low, 1),
-            ]
-        )
+    drawn = bars([(score.low, score.high) for _, score in points], width - 52, ascii_only)
+    on_train = ["" if value is None else show(value, rate) for value in result.on_train] + ["forecast"] * len(later)
+    rows = [
+        [f"{size:,}", own, show(score.value, rate), show_range(score.low, score.high, rate), bar]
+        for (size, score), own, bar in zip(points, on_train, drawn, strict=True)
+    ]
     heading = [f"{result.row_name}s", "train", "dev", "95% interval", ""]
     return whole(
         [*wrapped(result.summary, width, style="bold"), Text(), *table([heading, *rows], left=(4,))],

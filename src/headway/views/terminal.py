@@ -1,7 +1,7 @@
 """A diagnosis on one screen."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
@@ -13,14 +13,14 @@ from headway.metrics.units import show, show_range
 from headway.views import words
 
 _IN_FULL = 2  # findings; the rest get a line each unless everything is asked for
-_BLOCKS, _PLAIN = "█▒", "#-"
+_MARKS = {False: "█▒", True: "#-"}  # for a bar and its interval, by whether they must be ASCII
 
 
 def render(diagnosis: Diagnosis, width: int = 80, verbose: bool = False, ascii_only: bool = False) -> Text:
     """Colour only repeats what the words say."""
     width = fitting(width)
     lines = [*wrapped(diagnosis.summary, width, style="bold"), Text()]
-    lines += [*_ladder(diagnosis, width, _PLAIN if ascii_only else _BLOCKS)]
+    lines += [*_ladder(diagnosis, width, ascii_only)]
     lines += [*wrapped(words.other_scores(diagnosis), width, indent=2), Text()]
     for number, finding in enumerate(diagnosis.findings, 1):
         lines += _finding(diagnosis, finding, number, width, verbose)
@@ -71,21 +71,29 @@ def wrapped(text: str, width: int, indent: int = 0, hanging: int = 0, style: str
     return [Text(line, style) for line in lines]
 
 
-def _ladder(diagnosis: Diagnosis, width: int, marks: str) -> Iterator[Text]:
+def bars(intervals: Sequence[tuple[float, float]], room: int, ascii_only: bool) -> list[str]:
+    """Draw each to one scale: solid up to its low end, and shaded from there to its high end."""
+    start, (solid, shaded) = min(0.0, *(low for low, _ in intervals)), tuple(_MARKS[ascii_only])
+    scale, drawn = room / ((max(high for _, high in intervals) - start) or 1), []
+    for low, high in intervals:
+        first, last = round((low - start) * scale), round((high - start) * scale)
+        drawn.append((solid * first + shaded * max(last - first, low < high))[:room])
+    return drawn
+
+
+def _ladder(diagnosis: Diagnosis, width: int, ascii_only: bool) -> Iterator[Text]:
     steps = words.ladder(diagnosis)
-    yield from wrapped(f"{words.direction(diagnosis)} ({marks[1]} is the 95% interval)", width, style="dim")
+    yield from wrapped(
+        f"{words.direction(diagnosis)} ({_MARKS[ascii_only][1]} is the 95% interval)", width, style="dim"
+    )
     name, value, interval, basis = (
         max(len(getattr(s, part)) for s in steps) for part in ("name", "value", "interval", "basis")
     )
     room = max(width - name - value - interval - basis - 10, 10)
-    start = min(0.0, *(step.rung.low for step in steps))
-    scale = room / ((max(step.rung.high for step in steps) - start) or 1)
-    for step in steps:
-        low, high = (round((end - start) * scale) for end in (step.rung.low, step.rung.high))
-        bar = marks[0] * low + marks[1] * max(high - low, step.rung.low < step.rung.high)
+    for step, bar in zip(steps, bars([(s.rung.low, s.rung.high) for s in steps], room, ascii_only), strict=True):
         yield Text.assemble(
             f"  {step.name:{name}} {step.value:>{value}}  ",
-            (f"{bar[:room]:{room}}", "red" if step.findings else "blue"),
+            (f"{bar:{room}}", "red" if step.findings else "blue"),
             (f"  {step.interval:>{interval}}  {step.basis:>{basis}}", "dim"),
         )
 
