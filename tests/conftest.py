@@ -1,5 +1,6 @@
 import compileall
 import os
+import signal
 
 # Tests run side by side, so each keeps to one thread. This must come before the libraries load.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
@@ -14,6 +15,7 @@ settings.load_profile("seeded")
 
 def pytest_sessionstart(session):
     """Tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile Headway anew."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` ignores it, and some tests press Ctrl-C
     if not hasattr(session.config, "workerinput"):
         compileall.compile_dir(session.config.rootpath / "src", quiet=1)
 

@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -94,10 +95,10 @@ def test_exporting_again_adds_and_changes_only_what_is_new(uri, project, tmp_pat
     assert json.loads(files(run)["diagnosis.json"])["metric"] == "accuracy"
 
 
-def test_a_try_is_diagnosed_only_if_it_is_the_best_or_named(uri, project):
+def test_a_try_is_diagnosed_only_if_it_is_the_best_or_named(uri, project, monkeypatch):
     project.add(graded(range(10), rows=200, test_wrong=[]), "best")
-    with closing(sqlite3.connect(project.folder / ".headway" / "project.sqlite")) as database, database:
-        database.execute("UPDATE runs SET record = json_set(record, '$.source', 'improve')")
+    runs = Store.runs
+    monkeypatch.setattr(Store, "runs", lambda store: [replace(run, source="improve") for run in runs(store)])
     assert {run.name: run.has_diagnosis for run in project.export(uri).runs} == {"best": True, "first": False}
     assert "headway.verdict" not in stored(uri, project)["first"].data.tags
     assert states(project.export(uri, "first")) == {"first": "updated"}

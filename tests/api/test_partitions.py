@@ -14,15 +14,15 @@ from distributed import Client, LocalCluster
 
 import headway
 from headway.cli.main import main
+from headway.remedies.scheduler import LOCAL
 from tests.builders import by_oracle, world
 from tests.large import shrink
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "memory_limit": None}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=None, **LOCAL) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client

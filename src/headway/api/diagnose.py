@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from headway.api.arguments import several
 from headway.api.display import Diagnosis
 from headway.api.partitions import mapper_on
 from headway.api.sight import sight_for
@@ -78,9 +79,8 @@ def diagnose(
     """
     progress = progress or unsaid
     progress("Reading the table")
-    ignored = [ignore] if isinstance(ignore, str) else list(ignore)
     positive = None if positive is None else str(positive)
-    choices = Choices(label, prediction, id, group, weight, ignored, task, positive, encoding)
+    choices = Choices(label, prediction, id, group, weight, several(ignore), task, positive, encoding)
     with mapper_on(cluster) as mapper:
         predictions, stream = load_or_stream(table, choices, mapper, progress, remotely=cluster is not None)
         if project is not None:

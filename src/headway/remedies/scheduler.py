@@ -18,6 +18,11 @@ from headway.models.threads import cores
 from headway.remedies.crew import worker_environment
 
 PATIENCE = 15  # seconds, for the scheduler and for a worker
+# Even with no dashboard a scheduler serves HTTP, by default on a port that another cluster may have.
+LOCAL = {
+    "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False},
+    "silence_logs": logging.CRITICAL,
+}  # fmt: skip
 
 
 @contextmanager
@@ -35,8 +40,7 @@ def connected(address: str) -> Iterator[Any]:
         try:
             if address == "local":
                 with _spawning(worker_environment(1)):
-                    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
-                    cluster = dask.LocalCluster(n_workers=cores(), threads_per_worker=1, memory_limit=None, **options)
+                    cluster = dask.LocalCluster(n_workers=cores(), threads_per_worker=1, memory_limit=None, **LOCAL)
                 stack.callback(_end, cluster)
             client = dask.Client(cluster if address == "local" else address, timeout=PATIENCE, set_as_default=False)
             stack.callback(client.close)
