@@ -55,6 +55,11 @@ def plain_columns(frame: pl.DataFrame, name: str, lengths: Lengths | None = None
     return pl.DataFrame([cells.alias(new) for cells, new in zip(columns, names, strict=True)])
 
 
+def detached(frame: pl.DataFrame) -> pl.DataFrame:
+    """Copy the texts. A few rows that were picked from many would else keep all the others' texts in memory."""
+    return frame.with_columns(pl.col(pl.String) + "")
+
+
 def vector_lengths(rows: pl.LazyFrame) -> Lengths:
     def sizes(cells: pl.Expr, name: str, dtype: Any) -> Iterator[pl.Expr]:
         if isinstance(dtype, pl.Struct):

@@ -21,7 +21,7 @@ from headway.systems.training import train
 
 _DRAWS = 3
 _FEWEST = 40
-_MANY = 100_000  # rows, beyond which all of them are trained on once: other draws would differ in their seed alone
+_MANY = 100_000  # rows, beyond which a size is trained on once: the luck of a draw is then far less than dev's
 
 
 def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
@@ -39,7 +39,7 @@ def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:
     recipe, noun = run.resolved, course.task.row_name
 
     scorer, answers, on_train = course.scorer, [], []
-    counts = {size: 1 if size == most > _MANY else draws for size in reversed(sizes)}  # the slowest first
+    counts = {size: 1 if size > _MANY else draws for size in reversed(sizes)}  # the slowest first
     plan = [(size, draw) for size, count in counts.items() for draw in range(count)]
     jobs = [(recipe, size / most, draw, (part == draw) | (counts[size] == 1)) for size, draw in plan]
     with open_crew(course, cluster) as crew:

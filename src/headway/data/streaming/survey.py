@@ -13,6 +13,7 @@ import polars as pl
 
 from headway.data.arrays import Booleans, Floats, Integers
 from headway.data.files import Raw, trimmed
+from headway.data.frames import detached
 from headway.data.header import key
 from headway.data.limits import MOST_CLASSES
 from headway.data.numbers import as_text, count_votes, to_numbers
@@ -57,8 +58,11 @@ class Draw:
 
     def pruned(self, cutoffs: Floats) -> "Draw":
         kept = self.telling | self.below(cutoffs)
+        if kept.all():
+            return self
         arrays = {name: getattr(self, name)[kept] for name in ("lots", "splits", "telling")}
-        return replace(self, table=self.table.keep(kept), **arrays)
+        table = self.table.keep(kept)
+        return replace(self, table=replace(table, frame=detached(table.frame)), **arrays)
 
 
 @dataclass(frozen=True)
@@ -160,7 +164,7 @@ class _Met:
             here = pl.DataFrame({"cell": as_text(draw.table.frame[name].gather(rows)), "split": draw.splits[rows]})
             both = pl.concat([self._values.get(key(name), here.clear()), here])
             first = _firsts(both["cell"], both["split"].to_numpy())
-            self._values[key(name)] = both.filter(first)
+            self._values[key(name)] = detached(both.filter(first))
             news[rows] |= first[both.height - len(rows) :]
         self.count += int(news.sum())
         return news

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Booleans, Integers
+from headway.data.frames import detached
 from headway.data.ordering import in_content_order, row_hashes
 from headway.data.repeats import folded, has_sentences
 from headway.data.rows import Rows, join
@@ -56,7 +57,7 @@ class Lookout:
         content = keys.get("features", np.empty(0, np.uint64))
         probed = content[is_train & among(content, np.concatenate(self.probes))] if self.columns else content
         nearby = is_train & self.balls.hold(rows.features) if self.balls and is_train.any() else none
-        return Sighting(rows.take(twins), probed, rows.take(nearby))
+        return Sighting(_picked(rows, twins), probed, _picked(rows, nearby))
 
 
 @dataclass
@@ -75,12 +76,17 @@ class Log:
         new = _first_with(keys, self._wanted, np.ones(len(sighting.twins), dtype=bool))
         self._wanted = {kind: wanted[~among(wanted, keys[kind])] for kind, wanted in self._wanted.items()}
         self._copies += np.bincount(np.searchsorted(self._probes, sighting.probed), minlength=len(self._probes))
-        self._found.append(Sighting(sighting.twins.take(new), sighting.probed[:0].copy(), sighting.nearby))
+        self._found.append(Sighting(_picked(sighting.twins, new), sighting.probed[:0].copy(), sighting.nearby))
 
     def kin(self) -> Kin:
         own, test = (self._copies[np.searchsorted(self._probes, keys)] for keys in self.lookout.probes)
         twins, nearby = join([one.twins for one in self._found]), join([one.nearby for one in self._found])
         return Kin(twins, own > 1, test > 0, self.lookout.balls, in_content_order(nearby))
+
+
+def _picked(rows: Rows, marked: Booleans) -> Rows:
+    rows = rows.take(marked)
+    return replace(rows, features=detached(rows.features))
 
 
 def _keys(rows: Rows, columns: list[str], texts: list[str]) -> dict[str, Integers]:
