@@ -7,6 +7,7 @@ from sklearn.metrics import average_precision_score
 
 from headway import InputError, diagnose, find_label_errors
 from headway.diagnosis.labels.errors import is_worth_fixing
+from headway.diagnosis.labels.rate import Anchors, estimate_rate
 from tests.builders import by_model, by_oracle, flipped, ladder, matrix, world
 
 N, NAMES = 10_000, np.array(list("abcde"))
@@ -48,6 +49,26 @@ def test_systematic_flips_are_named():
     found = find_label_errors(NAMES[np.where((truth == 1) & (rng.random(N) < 0.4), 3, truth)], proba, NAMES)
     assert (found.pattern, found.rate) == ("systematic", pytest.approx(0.08, abs=0.015))
     assert '"b" labelled "d"' in found.summary
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_heavy_flips_one_way_are_not_taken_for_a_hard_problem(seed):
+    """The disputes of the flipped class are level. Those of the other are the model's own, and follow its doubt."""
+    rng = np.random.default_rng(seed)
+    side, ease = (rng.random(5000) < 0.3).astype(int), rng.random(5000)
+    doubt = np.where(side, 0.07, 0.26) + 0.22 * np.sqrt(ease)
+    disputed = rng.random(5000) < np.where(side, 0.45 * ease, 0.38)
+    rate = estimate_rate(Anchors(side, side ^ disputed, doubt, 0.6 * ease))
+    assert rate.value == pytest.approx(0.7 * 0.38, abs=0.04)
+
+
+def test_wrong_labels_that_the_model_learnt_by_heart_do_not_raise_the_rate():
+    rng, truth, proba = problem(skill=3.0)
+    wrong = rng.random(N) < 0.1
+    labels = np.where(wrong, (truth + rng.integers(1, 5, N)) % 5, truth)
+    copied = rng.random(N) < 0.025  # of a mislabelled row in train
+    proba = np.where(copied[:, None], np.eye(5)[(truth + 1) % 5], 0.9 * proba + 0.02)
+    assert find_label_errors(labels, proba).rate == pytest.approx(wrong.mean(), abs=0.02)
 
 
 @pytest.mark.parametrize(

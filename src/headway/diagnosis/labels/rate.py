@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from headway.data.arrays import Floats, Integers, sums
+from headway.data.arrays import Booleans, Floats, Integers, sums
 from headway.diagnosis.labels.plateau import share_of
 from headway.metrics.estimate import Estimate
 
-_REACH = 0.6
+_REACH, _TIP = 0.6, 0.03  # shares of a class
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,11 @@ def estimate_rate(anchors: Anchors, plateau: Estimate | None = None) -> Rate:
     disputed, place = anchors.side != anchors.label, anchors.place
     if len(place) < 10 or np.ptp(place) == 0:
         return Rate(0.0, 1.0, 0.0)
+    surest = share_of(disputed[place <= max(0.2, float(place.min()))])
+    if _is_sure_of_noise(disputed, place):
+        disputed, place = disputed[place >= _TIP], place[place >= _TIP]
     slope = max(float(np.cov(place, disputed)[0, 1] / place.var(ddof=1)), 0.0)
-    start, surest = (
-        float(disputed.mean() - slope * place.mean()),
-        share_of(disputed[place <= max(0.2, float(place.min()))]),
-    )
+    start = float(disputed.mean() - slope * place.mean())
     if _is_foretold(anchors) and not (plateau and start < 0.2):  # only a high plateau comes by luck
         return Rate(max(start, 0) / 4, max(surest.high, start / 4), 0.0)
     level = 1.0 if plateau else _level_part(anchors)
@@ -79,22 +79,35 @@ def estimate_rate(anchors: Anchors, plateau: Estimate | None = None) -> Rate:
     value = max(start - own, surest.value / 2) * min(0.25 + level, 1)  # a trend that bends upwards overshoots
     least = start - 0.2 * slope - 2 * np.sqrt(disputed.var() / len(place)) if level > 1 / 3 else 0.0
     if plateau:
-        value, least = max(value, plateau.value), max(least, plateau.low)
+        value, least = max(value, (value + plateau.value) / 2), max(least, plateau.low)
     return Rate(value, max(surest.high, value), float(np.clip(least, 0, value)))
+
+
+def _is_sure_of_noise(disputed: Booleans, place: Floats) -> bool:
+    """A model that learnt wrong labels repeats them, on copies and outliers, more surely than anything else."""
+    tip, rest = disputed[place < _TIP], disputed[(place >= _TIP) & (place < _REACH / 2)]
+    return bool(len(tip) and len(rest) > 1 and tip.mean() - rest.mean() > 2 * np.sqrt(rest.var() / len(tip)))
 
 
 def _is_foretold(anchors: Anchors) -> bool:
     """A hard problem: the model's doubt falls steeply right up to its surest rows, and the disputes follow it."""
     if anchors.doubt is None:
         return False
-    third = (3 * anchors.place / _REACH).astype(int)
+    disputed, third = anchors.side != anchors.label, (3 * anchors.place / _REACH).astype(int)
     sizes = np.maximum(sums(third, np.ones(len(third)), 3), 1)
-    due, seen = (sums(third, values, 3) / sizes for values in (anchors.doubt, anchors.side != anchors.label))
+    due, seen = (sums(third, values, 3) / sizes for values in (anchors.doubt, disputed))
     steep = due[1] - due[0] > max(0.2 * due[0], 1.1 * (due[2] - due[1]))
     luck = np.sqrt(due * (1 - due) / sizes)
-    return bool(
-        steep and seen[0] < 1.1 * due[0] + 3 * luck[0] and seen[2] - seen[0] > 0.8 * (due[2] - due[0]) - 2.5 * luck[2]
-    )
+    as_due = seen[0] < 1.1 * due[0] + 3 * luck[0] and seen[2] - seen[0] > 0.8 * (due[2] - due[0]) - 2.5 * luck[2]
+    # Flips that run one way leave their class level, while the others' own mistakes make the whole look hard.
+    worst = anchors.side == sums(anchors.side, disputed & (third == 0)).argmax()
+    return bool(steep and as_due) and _follow(disputed[worst], anchors.doubt[worst])
+
+
+def _follow(disputed: Booleans, doubt: Floats) -> bool:
+    """Tell whether disputes may be rising about as fast as the doubt does."""
+    more = doubt - doubt.mean()
+    return bool(more @ disputed >= 0.8 * (more @ more) - 2.5 * disputed.std() * np.sqrt(more @ more))
 
 
 def _level_part(anchors: Anchors) -> float:
