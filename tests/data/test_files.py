@@ -30,6 +30,10 @@ def text(rows=ROWS, header=HEADER, separator=",", end="\n"):
     return "".join(separator.join(row) + end for row in [header, *rows])
 
 
+FULL_WIDTH, PERSIAN = (
+    {ord("."): point} | {ord(str(digit)): zero + digit for digit in range(10)}
+    for zero, point in ((0xFF10, 0xFF0E), (0x6F0, 0x66B))
+)
 CLEAN = text()
 GERMAN = text(separator=";").replace(".", ",")
 SAVED = {
@@ -40,6 +44,9 @@ SAVED = {
     ).encode(),
     "percent and currency": text(
         [[*r[:3], f"{float(r[3]):.0%}", f"{float(r[4]):.0%}", f"${r[5]}", r[6]] for r in ROWS]
+    ).encode(),
+    "full-width and Persian digits": text(
+        [[*r[:3], r[3].translate(FULL_WIDTH), r[4], r[5].translate(PERSIAN), r[6]] for r in ROWS]
     ).encode(),
     "tabs": text(separator="\t").encode(),
     "a sep line": f"sep=;\n{GERMAN}".encode(),

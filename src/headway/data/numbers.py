@@ -1,4 +1,4 @@
-"""Numbers as people write them: decimal commas, thousands marks, percent and currency signs."""
+"""Numbers as people write them: decimal commas, thousands marks, percent and currency signs, other digits."""
 
 import re
 from collections import Counter
@@ -8,8 +8,11 @@ from dataclasses import dataclass
 import polars as pl
 
 _MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "?", "-", "--", ".", "–", "—"]
-_DECORATION = "[$€£¥\\s'’]"
-_SIGNS = [",", "%", "$", "€", "£", "¥", " ", "\u00a0", "\u202f", "'", "’", "−", "("]
+_DECORATION = "[$€£¥￥\\s'’]"
+_ZEROS = 0xFF10, 0x660, 0x6F0  # of the full-width, Arabic and Persian digits
+_AS_ASCII = {chr(zero + digit): str(digit) for zero in _ZEROS for digit in range(10)}
+_AS_ASCII |= dict(zip("−\uff0d\uff0b\uff0e\uff0c\uff05\u066b\u066c\u066a", "--+.,%.,%", strict=True))  # and their signs
+_SIGNS = [",", "%", "$", "€", "£", "¥", "￥", " ", "\u00a0", "\u202f", "'", "’", "(", *_AS_ASCII]
 _TAIL = r"([eE][-+]?\d+|%)?$"
 _POINT = r"^[-+]?(([1-9]\d{0,2}((,\d{2})*,\d{3})+|\d+)(\.\d*)?|\.\d+)" + _TAIL
 _COMMA = r"^[-+]?(([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d*)?|,\d+)" + _TAIL
@@ -101,7 +104,7 @@ def has_decimal_commas(cells: pl.Series) -> bool:
 
 
 def _undecorated(cells: pl.Series) -> pl.Series:
-    bare = cells.str.replace_all(_DECORATION, "").str.replace("−", "-", literal=True)
+    bare = cells.str.replace_all(_DECORATION, "").str.replace_many(_AS_ASCII)
     return bare.str.replace(r"^\((.+)\)$", "-${1}")  # accountants' negatives
 
 
