@@ -5,7 +5,7 @@ The truth is the metric on two million rows from the same process.
 
 import argparse
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -43,6 +43,12 @@ def classes(rng: np.random.Generator, n: int, shares: tuple[float, ...], skill: 
     scores[np.arange(n), labels] += skill - difficulty
     proba = softmax(1.3 * scores + np.log(shares), axis=1)
     return Rows(labels, proba.argmax(axis=1), proba, weight, pl.DataFrame(), group)
+
+
+def mislabelled(rng: np.random.Generator, n: int, shares: tuple[float, ...], design: str) -> Rows:
+    """A model that is all but perfect, so that its few errors are wrong labels, on which it is very sure."""
+    rows, drawn = classes(rng, n, shares, 5.0, design), rng.choice(len(shares), size=n, p=shares)
+    return replace(rows, labels=np.where(rng.random(n) < 0.03, drawn, rows.labels))
 
 
 def several_labels(rng: np.random.Generator, n: int, design: str) -> Rows:
@@ -90,6 +96,8 @@ def settings() -> Iterator[Setting]:
         ):
             draw = partial(classes, shares=shares, skill=skill, design=design)
             yield Setting(f"{name}, {design}", task, draw, metrics, (100, 400, 2000))
+        draw = partial(mislabelled, shares=(0.7, 0.3), design=design)
+        yield Setting(f"wrong labels, {design}", two, draw, shared, (100, 400, 2000))
         draw = partial(several_labels, design=design)
         yield Setting(f"multilabel, {design}", Multilabel(tuple("abcd")), draw, many, (100, 400, 2000))
         for tails in ("normal", "laplace"):

@@ -36,6 +36,13 @@ def test_simulated_coverage_with_weights_and_groups(setting):
         assert 0.93 <= coverage(setting, metric, 1000, 2000, population)[0] <= 0.97, metric
 
 
+@pytest.mark.parametrize(("metric", "size"), [("log_loss", 100), ("roc_auc", 400), ("average_precision", 400)])
+def test_a_sure_model_s_intervals_allow_for_wrong_labels_that_the_sample_missed(metric, size):
+    (setting,) = (s for s in settings() if s.name == "wrong labels, plain")
+    population = setting.draw(np.random.default_rng(0), 400_000)
+    assert coverage(setting, metric, size, 1000, population)[0] >= 0.93
+
+
 def test_copies_within_a_group_add_no_certainty():
     wrong = np.arange(400) < 60
     once, tenfold = ERROR.loss(rows_with(wrong)), ERROR.loss(rows_with(wrong.repeat(10), np.arange(400).repeat(10)))

@@ -68,7 +68,7 @@ def custom_metric(call: Callable[..., Any], task: Task, rows: Rows) -> Metric:
         return sign * (function(task, rows) - best)
 
     def read(task: Task, rows: Rows, totals: Totals = ALONE) -> Reading | None:
-        typical = 1.5 * abs(chance - best)  # a random answer is not always a wrong one
+        typical = 1.2 * abs(chance - best)  # a random answer is not always a wrong one
         return _jackknife(partial(loss, task), rows.with_features(()), typical)
 
     return Metric(name, name, read, sign < 0, best, is_rate=False, needs_proba=takes_proba, read_loss=loss)

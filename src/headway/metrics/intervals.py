@@ -52,9 +52,9 @@ def spread_interval(loss: float, spread: Spread, bounded: bool) -> Estimate:
     unseen = _step(reach)
     if units is not None and unseen > 0:
         # With no errors to go by, a whole group may fail at once. With many, they show how far they cluster.
-        whole, doubt = _step(unit_reach), 1 / (1 + (room / unseen / 4) ** 2)
+        whole, doubt = _step(unit_reach), 1 / (1 + (room / unseen / 2) ** 2)
         unseen = doubt * whole + (1 - doubt) * min(unseen * _clustering(pull, unit_pull), whole)
-    tail = max(float(ndtr(-_t(2 * (_worth(unit_reach) - 1)))), 1e-12)
+    tail = max(float(ndtr(-_t(_worth(unit_reach) - 1))), 1e-12)
     seen = max(_step(unit_pull), 0)
 
     if bounded:
@@ -63,8 +63,8 @@ def spread_interval(loss: float, spread: Spread, bounded: bool) -> Estimate:
         low = 1 - _beta_end(tail, 1 - loss, variance, unseen * min(2 * loss, 1), share)
     else:
         extra = max(seen, unseen)
-        high = _gamma(1 - tail, loss + extra, variance + 2 * extra**2)
-        low = _gamma(tail, loss + seen / 2, variance)
+        high = _gamma(1 - tail, loss + 1.5 * extra, variance + extra**2 / 2)
+        low = _gamma(tail, loss + seen / 3, variance)
     return Estimate(loss, min(low, loss), max(high, loss))
 
 

@@ -17,7 +17,7 @@ def mean_of(
     weight = rows.weight if row is None else rows.weight[row]
     mass, total = totals.of(np.array([weight.sum(), dot(weight, losses)]))
     share, loss = weight / mass, float(total / mass)
-    typical = max(step(losses - losses.mean()), 0) if typical is None else typical
+    typical = 0.6 * max(step(losses - losses.mean()), 0) if typical is None else typical
     reading = Reading(loss, share * (losses - loss), share * typical)
     return reading if row is None else reading.by_row(row, len(rows))
 
@@ -36,8 +36,11 @@ def cost(matrix: Floats, task: DecisionTask, rows: Rows, totals: Totals = ALONE)
 def log_loss(task: DecisionTask, rows: Rows, totals: Totals = ALONE) -> Reading:
     assert rows.proba is not None
     tiny = np.finfo(float).eps
-    losses = -np.log(task.chance_of_truth(rows, rows.proba).astype(float).clip(tiny, 1 - tiny))
-    surprise = max(step(losses - losses.mean()), 1.5)  # a sample of easy rows hides how large a loss can be
+    chance = task.chance_of_truth(rows, rows.proba).astype(float).clip(tiny, 1 - tiny)
+    losses, wrong = -np.log(chance), np.count_nonzero(chance < 0.5)
+    # A sample with next to no errors hides how large a loss can be: a wrong label costs as much as the model is sure.
+    hidden = -np.log1p(-chance).mean() / (1 + (wrong / 4) ** 2)
+    surprise = 0.8 * max(step(losses - losses.mean()), 1.5, hidden)
     return mean_of(losses, rows, totals, task.cells(rows).row, typical=surprise)
 
 

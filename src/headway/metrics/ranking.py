@@ -18,11 +18,11 @@ _FEWEST_BINS, _MOST_BINS = 256, 8192
 
 
 def roc_auc(task: DecisionTask, rows: Rows, totals: Totals = ALONE) -> Reading | None:
-    return _averaged(task, rows, totals, _area, slip=0.25)
+    return _averaged(task, rows, totals, _area, slip=0.6)
 
 
 def average_precision(task: DecisionTask, rows: Rows, totals: Totals = ALONE) -> Reading | None:
-    return _averaged(task, rows, totals, _precisions, slip=0.6)
+    return _averaged(task, rows, totals, _precisions, slip=1.5)
 
 
 def bin_edges(task: DecisionTask, rows: Rows) -> list[Floats]:
@@ -58,7 +58,7 @@ def _precisions(positive: Floats, negative: Floats) -> tuple[float, Floats, Floa
 def _averaged(task: DecisionTask, rows: Rows, totals: Totals, curve: Curve, slip: float) -> Reading | None:
     """The plain mean over the classes that have both positive and negative rows.
 
-    `slip` is how much of its part in the value a row of the rarer side loses when it is ranked badly.
+    `slip` is what the value loses when a label is wrong, in parts of one row of the rarer side.
     """
     assert rows.proba is not None
     values, slack, pull, reach = [], 0.0, np.zeros(len(rows)), np.zeros(len(rows))
