@@ -123,8 +123,9 @@ def diagnose(
 def _of_files(
     files: tuple[str, ...], metric: str | None, suspects: bool, progress: Callable[[str], None], given: dict[str, Any]
 ) -> "Diagnosis":
-    from headway.api.diagnose import diagnose as run
-    from headway.store.consent import imported
+    with options.importing():
+        from headway.api.diagnose import diagnose as run
+        from headway.store.consent import imported
 
     spare_partners()
     chosen = imported(metric, Path.cwd()) if metric and ":" in metric else metric

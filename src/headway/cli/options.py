@@ -1,6 +1,9 @@
 """The options that several commands share."""
 
-from collections.abc import Callable, Sequence
+import gc
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,9 +31,23 @@ def sources(files: Sequence[str]) -> list[str | tuple[str, str]]:
     return [source_named(file, Path()) for file in files]
 
 
+@contextmanager
+def importing() -> Iterator[None]:
+    """Modules last as long as the command, and searching them for garbage takes a fifth of a short one's time."""
+    is_first = "polars" not in sys.modules
+    gc.disable()
+    try:
+        yield
+    finally:
+        if is_first:
+            gc.freeze()
+        gc.enable()
+
+
 def opened(folder: str, trust: list[str], progress: Callable[[str], None]) -> "Project":
-    from headway.api.project import Project
-    from headway.systems.imports import spare_partners
+    with importing():
+        from headway.api.project import Project
+        from headway.systems.imports import spare_partners
 
     spare_partners()
     return Project(folder, trust=trust, progress=progress)

@@ -14,6 +14,7 @@ from headway.data.dataset import Dataset, Layout, fingerprint
 from headway.data.errors import InputError, shorten
 from headway.data.rows import Rows
 from headway.data.splits import SPLITS
+from headway.data.streaming.mapping import OnThreads
 from headway.data.tasks.catalogue import task_from, task_record
 from headway.data.writing import cannot_write
 from headway.store import columns, shelf
@@ -143,11 +144,12 @@ class Store:
     def outputs(self, run: Run, split: str) -> Rows:
         return self._read(f"run-{run.id}", f"{SPLITS[SPLITS.index(split)]}.parquet", columns.read_outputs)
 
-    def dev_outputs(self, runs: Sequence[Run]) -> list[Rows]:
-        files = [self._read(f"run-{run.id}", "dev.parquet", bytes) for run in runs]
-        with suppress(*_MISSHAPEN, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            return columns.read_all_outputs(files)
-        return [self.outputs(run, "dev") for run in runs]  # which names the damaged one
+    def dev_outputs(self, runs: Sequence[Run], batch: int) -> Iterator[Rows]:
+        """Reading a run takes longer than scoring it, so a `batch` of them is read while the last one is in use."""
+        batches = [runs[start : start + batch] for start in range(0, len(runs), batch)]
+        files = ([self._read(f"run-{run.id}", "dev.parquet", bytes) for run in some] for some in batches)
+        for some, outputs in zip(batches, OnThreads(1)(_outputs_if_sound, files), strict=True):
+            yield from outputs or (self.outputs(run, "dev") for run in some)  # which names the damaged one
 
     def model(self, run: Run) -> bytes:
         return self._read(f"run-{run.id}", _MODEL, bytes)
@@ -200,6 +202,12 @@ class Store:
         path, checksums = self.folder / folder / name, self.fact(_CHECKSUMS + folder) or {}
         with _or_damaged(path):
             return parse(shelf.read_file(path, checksums.get(name)))
+
+
+def _outputs_if_sound(files: Sequence[bytes]) -> list[Rows] | None:
+    with suppress(*_MISSHAPEN, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return columns.read_all_outputs(files)
+    return None
 
 
 def _sealed(yardstick: str, record: str) -> str:

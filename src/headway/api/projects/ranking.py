@@ -13,7 +13,7 @@ from headway.metrics.estimate import Estimate
 from headway.metrics.metric import Metric
 from headway.store.records import Run
 
-_CELLS = 2_000_000  # of stored answers, in memory at one time
+_CELLS = 1_000_000  # of stored answers, in one batch
 _LACKS = {
     "has_model": "no saved model",
     "recipe": "no recipe to train again",
@@ -84,11 +84,9 @@ def rank(work: Workspace) -> Ranking:
 
 
 def _answered(work: Workspace, runs: Sequence[Run], dev: Rows) -> Iterator[tuple[Run, Rows]]:
-    """Reading a run takes several times as long as scoring it, so they are read a batch at a time."""
     bare, size = dev.with_features(()), min(_CELLS // (len(dev) * (len(work.task.label_choices) + 1)) + 1, 100)
-    for batch in (runs[start : start + size] for start in range(0, len(runs), size)):
-        for run, outputs in zip(batch, work.store.dev_outputs(batch), strict=True):
-            yield run, work.answered_by(outputs, run, bare)
+    for run, outputs in zip(runs, work.store.dev_outputs(runs, size), strict=True):
+        yield run, work.answered_by(outputs, run, bare)
 
 
 def chosen_run(work: Workspace, name: str | None, needs: str | None = None, verb: str = "Took", when: str = "") -> Run:
