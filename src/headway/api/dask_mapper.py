@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-import cloudpickle
 import dask.config
 
 from headway.data.errors import InputError
 from headway.data.streaming.mapping import Item, Result, in_order
 from headway.remedies import worker
-from headway.remedies.crew import packed
+from headway.remedies.crew import packed, unpacked
 from headway.remedies.scheduler import PATIENCE
 
 _MOST_BEGUN = 64  # pieces; their results may all be waiting for the first
@@ -50,10 +49,7 @@ class OnDask:
                 patience = min(2 * patience, 8 * PATIENCE)
         except Exception as error:
             raise _gone(error) from error
-        failure, result = cloudpickle.loads(answer)
-        if failure is not None:
-            raise InputError(failure)
-        return result
+        return unpacked(answer, InputError)
 
     def _awaited(self, task: Any, seconds: float) -> bytes | None:
         try:

@@ -18,7 +18,7 @@ from headway.data.header import IsKey
 from headway.data.json_lines import read_json_lines
 from headway.data.limits import first_too_long, too_long
 from headway.data.media import medium_of_file
-from headway.data.numbers import Votes, plain_numbers
+from headway.data.numbers import Votes, count_votes, plain_numbers
 from headway.data.parquet import is_parquet, read_parquet
 from headway.data.stray_rows import without_blank_rows, without_stray_rows
 from headway.data.table import Table
@@ -96,6 +96,11 @@ def trimmed(table: Table) -> Table:
         if (row := first_too_long(cells)) is not None:
             raise too_long(f"{table.place(row)}, in {cells.name}")
     return replace(table, frame=frame.with_columns(_trimmed(c) for c in frame if c.dtype == pl.String))
+
+
+def votes_of(table: Table) -> Votes:
+    """How an untidied table writes its numbers."""
+    return count_votes(trimmed(table).frame)
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:

@@ -93,8 +93,10 @@ def _holds_sums(columns: list[pl.Series], is_whole: bool, at_least: int) -> bool
         if not cells.dtype.is_temporal() and cells[-1] not in cells.head(min(200, len(cells) - 1)).to_list():
             numbers = cells.to_numpy() if cells.dtype.is_numeric() else to_numbers(cells).to_numpy()
             terms, last = numbers[:-1].astype(float), float(numbers[-1])
-            is_huge = np.count_nonzero(terms > -np.inf) >= _MANY and abs(last) > 3 * np.nanmax(np.abs(terms))
-            sums += bool(np.isclose(np.nansum(terms), last, rtol=1e-4, atol=0) if is_whole else is_huge)
+            if is_whole:
+                sums += bool(np.isclose(np.nansum(terms), last, rtol=1e-4, atol=0))
+            else:
+                sums += bool(np.count_nonzero(terms > -np.inf) >= _MANY and abs(last) > 3 * np.nanmax(np.abs(terms)))
     return sums >= at_least
 
 

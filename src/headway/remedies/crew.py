@@ -71,9 +71,14 @@ class Crew(ABC):
 def result_of(job: Future[bytes]) -> Any:
     if job.exception() is not None:
         raise JobError("its worker died, perhaps for lack of memory.")
-    failure, result = cloudpickle.loads(job.result())
+    return unpacked(job.result(), JobError)
+
+
+def unpacked(answer: bytes, failing: type[Exception]) -> Any:
+    """Return the result in a worker's answer, or raise its failure."""
+    failure, result = cloudpickle.loads(answer)
     if failure is not None:
-        raise JobError(failure)
+        raise failing(failure)
     return result
 
 

@@ -20,9 +20,9 @@ from headway.api.projects.answering import Answered, Answerer, Part
 from headway.api.projects.new_rows import Kinds, Misfits, names_one_of, read_new
 from headway.api.projects.workspace import Workspace
 from headway.data.errors import InputError, counted
-from headway.data.files import Raw, trimmed
+from headway.data.files import Raw, votes_of
 from headway.data.header import key
-from headway.data.numbers import Votes, count_votes
+from headway.data.numbers import Votes
 from headway.data.progress import unsaid
 from headway.data.sources import title_of
 from headway.data.streaming.cutting import PIECE_CELLS, Cutter
@@ -118,7 +118,7 @@ def _has_numbers_as_text(head: Table, kinds: Kinds) -> bool:
 
 
 def _votes(piece: Piece) -> Votes:
-    return count_votes(trimmed(piece.plain()).frame)
+    return votes_of(piece.plain())
 
 
 def _read(piece: Piece, raw: Callable[[Table], Raw], kinds: Kinds) -> tuple[Table, None]:

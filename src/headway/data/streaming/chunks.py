@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -20,11 +19,9 @@ from headway.data.roles import Roles
 from headway.data.rows import Rows
 from headway.data.splits import DEV, SPLITS, read_splits
 from headway.data.stray_rows import repeated_headers
-from headway.data.streaming.mapping import Mapper, telling
+from headway.data.streaming.mapping import Mapper, Result, telling
 from headway.data.streaming.pieces import Piece
 from headway.data.table import Table
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 
 from headway.data.arrays import Booleans, Floats, Integers
-from headway.data.files import Raw, trimmed
+from headway.data.files import Raw, votes_of
 from headway.data.frames import detached
 from headway.data.header import key
 from headway.data.limits import MOST_CLASSES
-from headway.data.numbers import as_text, count_votes, to_numbers
+from headway.data.numbers import as_text, to_numbers
 from headway.data.ordering import lots
 from headway.data.progress import Say
 from headway.data.roles import Roles
@@ -97,7 +97,7 @@ def survey(cuts: Sequence[Cut], plans: Sequence[Plan], mapper: Mapper, say: Say)
     for source, cut in enumerate(cuts):
         own = [draw.pruned(cutoffs) for draw in draws if draw.source == source]
         table = joined([draw.table for draw in own] or [cut.head()])
-        tables.append(Raw(table, cut.separator, is_whole=False, votes=count_votes(trimmed(table).frame)))
+        tables.append(Raw(table, cut.separator, is_whole=False, votes=votes_of(table)))
         drawn.append(np.concatenate([[], *(draw.table.position[draw.below(cutoffs)] for draw in own)]))
     counts = [draw.labels for draw in draws if draw.labels is not None]
     return Survey(tables, drawn, shares, sum(counts, Counter()) if len(counts) == len(draws) else None)

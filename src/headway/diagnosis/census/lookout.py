@@ -1,7 +1,7 @@
 """Looking out, in every chunk of train, for the kin of the sample's rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -60,15 +60,12 @@ class Lookout:
         return Sighting(_picked(rows, twins), probed, _picked(rows, nearby))
 
 
-@dataclass
 class Log:
     """The sightings so far, with no key met twice, so that it stays no larger than the sample."""
 
-    lookout: Lookout
-    _found: list[Sighting] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self._wanted, self._probes = dict(self.lookout.wanted), np.unique(np.concatenate(self.lookout.probes))
+    def __init__(self, lookout: Lookout) -> None:
+        self.lookout, self._twins, self._nearby = lookout, list[Rows](), list[Rows]()
+        self._wanted, self._probes = dict(lookout.wanted), np.unique(np.concatenate(lookout.probes))
         self._copies = np.zeros(len(self._probes), dtype=int)
 
     def add(self, sighting: Sighting) -> None:
@@ -76,12 +73,12 @@ class Log:
         new = _first_with(keys, self._wanted, np.ones(len(sighting.twins), dtype=bool))
         self._wanted = {kind: wanted[~among(wanted, keys[kind])] for kind, wanted in self._wanted.items()}
         self._copies += np.bincount(np.searchsorted(self._probes, sighting.probed), minlength=len(self._probes))
-        self._found.append(Sighting(_picked(sighting.twins, new), sighting.probed[:0].copy(), sighting.nearby))
+        self._twins.append(_picked(sighting.twins, new))
+        self._nearby.append(sighting.nearby)
 
     def kin(self) -> Kin:
         own, test = (self._copies[np.searchsorted(self._probes, keys)] for keys in self.lookout.probes)
-        twins, nearby = join([one.twins for one in self._found]), join([one.nearby for one in self._found])
-        return Kin(twins, own > 1, test > 0, self.lookout.balls, in_content_order(nearby))
+        return Kin(join(self._twins), own > 1, test > 0, self.lookout.balls, in_content_order(join(self._nearby)))
 
 
 def _picked(rows: Rows, marked: Booleans) -> Rows:
