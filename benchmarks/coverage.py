@@ -149,6 +149,7 @@ def main() -> None:
         settings=pl.len(),
         lowest=pl.col("coverage").min(),
         under_93=(pl.col("coverage") < 0.93).sum(),
+        from_30_errors=enough.len(),
         highest_from_30_errors=enough.max(),
         over_97=(enough > 0.97).sum(),
     )

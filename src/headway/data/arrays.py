@@ -23,6 +23,12 @@ def dot(one: Floats, other: Floats) -> float:
     return float(np.einsum("i,i", one, other))
 
 
+def count_distinct(codes: Integers) -> int:
+    """`np.unique` takes many times as long where most codes differ."""
+    ordered = np.sort(codes)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(codes))
+
+
 def all_classes(scores: Floats) -> Floats:
     """Give the first of two classes a column too, where the scores are the second's alone."""
     columns = scores[:, None] if scores.ndim == 1 else scores

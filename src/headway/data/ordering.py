@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Array, Floats, Integers
+from headway.data.arrays import Array, Floats, Integers, count_distinct
 from headway.data.media import contents, is_media
 from headway.data.repeats import shared_texts
 from headway.data.rows import Rows
@@ -99,14 +99,14 @@ def _mixed(hashes: Integers, values: Array) -> Integers:
 
 def independent_units(rows: Rows) -> Integers:
     """Keep groups together, and rows that repeat or share a file or a text, unless only a few are different."""
-    if rows.group is not None and len(np.unique(rows.group)) >= 5:
+    if rows.group is not None and count_distinct(rows.group) >= 5:
         return rows.group if rows.chain is None else _with_copies(rows, Sentences.of(rows.chain))
     if rows.chain is not None:
         return passages(rows)
     if (files := shared_files(rows.features)) is not None:
         return files
     hashes = row_hashes(rows.features, len(rows))
-    units = hashes if len(np.unique(hashes)) > 0.2 * len(rows) else np.arange(len(rows))
+    units = hashes if count_distinct(hashes) > 0.2 * len(rows) else np.arange(len(rows))
     if rows.features.width > 1 and (texts := shared_texts(rows.features)) is not None:
         return np.where(texts > 0, -texts, np.unique(units, return_inverse=True)[1])
     return units
@@ -129,7 +129,7 @@ def passages(rows: Rows) -> Integers:
 def _with_copies(rows: Rows, sentences: Sentences) -> Integers:
     """Return the groups. Where those are just the sentences, a copy joins the first of its kind."""
     assert rows.group is not None
-    if WORD not in rows.features or len(np.unique(rows.group)) < len(sentences):
+    if WORD not in rows.features or count_distinct(rows.group) < len(sentences):
         return rows.group
     hashes = sentence_hashes(sentences, row_hashes(rows.features.select(WORD), len(rows)))
     _, first, kind = np.unique(hashes, return_index=True, return_inverse=True)

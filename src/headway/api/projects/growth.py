@@ -21,7 +21,7 @@ from headway.systems.training import train
 
 _DRAWS = 3
 _FEWEST = 40
-_MANY = 100_000  # rows, beyond which a size is trained on once: the luck of a draw is then far less than dev's
+_MANY = 50_000  # rows, beyond which a size is trained on once: the luck of a draw is then far less than dev's
 
 
 def curve_of(work: Workspace, run: Run, cluster: str | None) -> RunCurve:

@@ -10,7 +10,7 @@ import numpy as np
 from headway.api.projects.home import Home
 from headway.api.projects.recognition import left_out_note, without_test_rows
 from headway.api.projects.workspace import Workspace
-from headway.data.arrays import Booleans, Integers
+from headway.data.arrays import Booleans, Integers, count_distinct
 from headway.data.ordering import row_hashes
 from headway.data.predictions import Predictions
 from headway.data.progress import unsaid
@@ -56,6 +56,6 @@ def _test_keys(work: Workspace, predictions: Predictions) -> dict[tuple[str, ...
         known = work.stored(table, SPLITS)
         names = tuple(cells.name for cells in known.rows.features if schema.get(cells.name) == cells.dtype)
         hashes = row_hashes(known.rows.features[:, names], len(known)) if names else np.zeros(0, np.uint64)
-        if names and len(np.unique(hashes)) >= _IDENTIFYING * len(hashes):
+        if names and count_distinct(hashes) >= _IDENTIFYING * len(hashes):
             keys[names] = np.union1d(keys.get(names, hashes[:0]), hashes[known.split == TEST])
     return keys

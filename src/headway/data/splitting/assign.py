@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Booleans, Floats, Integers, sums
+from headway.data.arrays import Booleans, Floats, Integers, count_distinct, sums
 from headway.data.classes import find_class
 from headway.data.conll import DOCUMENT
 from headway.data.dataset import Dataset
@@ -78,7 +78,7 @@ def _by_document(wholes: Dataset, table: Table, known: Integers) -> Dataset:
         return wholes
     document = table.frame[DOCUMENT].gather(wholes.numbers).rank("dense").fill_null(0).to_numpy().astype(np.int64)
     placed = np.unique(np.column_stack([document, known])[known != BLANK], axis=0)[:, 0]
-    if np.bincount(document).max() > _LARGEST_DOCUMENT * len(document) or len(np.unique(placed)) < len(placed):
+    if np.bincount(document).max() > _LARGEST_DOCUMENT * len(document) or count_distinct(placed) < len(placed):
         return wholes
     return replace(wholes, rows=replace(wholes.rows, group=document))
 
@@ -109,7 +109,7 @@ def _assigned(
 
     pool = np.isin(split, (TRAIN, DEV)) & ((dataset.fold >= 0) | (split == DEV) | (fresh & plan.target))
     is_small = pool.sum() < 4 * FOLD_BELOW if dataset.folded else not had_dev and plan.each < FOLD_BELOW
-    folds = bool(is_small and plan.time is None and len(np.unique(plan.deck.unit[pool])) > 1)
+    folds = bool(is_small and plan.time is None and count_distinct(plan.deck.unit[pool]) > 1)
     if rules.target or rules.time:
         split = _with_train_dev(split, fresh & ~(pool & folds), plan)
     fold = _folds(np.where(pool, dataset.fold, -1), pool, plan) if folds else np.full(len(split), -1)
@@ -162,7 +162,7 @@ def _plan(dataset: Dataset, table: Table, rules: SplitRules) -> _Plan:
     time = _times(column(rules.time, "--time"), dataset, table) if rules.time else None
     deck = deck_of(dataset, strata, aside, by_time=time is not None)
     test = rules.test and (target.sum() >= FEWEST_FOR_TEST or dataset.rows.group is not None)
-    return _Plan(deck, target, time, each, test and len(np.unique(deck.unit[target])) > 2, rules.seed)
+    return _Plan(deck, target, time, each, test and count_distinct(deck.unit[target]) > 2, rules.seed)
 
 
 def read_target(target: str) -> tuple[str, str]:
@@ -238,7 +238,7 @@ def _with_train_dev(split: Integers, movable: Booleans, plan: _Plan) -> Integers
     unit, training = plan.deck.unit, int(np.isin(split, (TRAIN, TRAIN_DEV)).sum())
     drawn = np.flatnonzero(sums(unit, ~(movable & (split == TRAIN)))[unit] == 0)
     short = min(min(held_out_size(training), 0.15 * training) - (split == TRAIN_DEV).sum(), len(drawn) / 2)
-    if training < _FEWEST_FOR_TRAIN_DEV or short < 1 or len(np.unique(unit[drawn])) < 2:
+    if training < _FEWEST_FOR_TRAIN_DEV or short < 1 or count_distinct(unit[drawn]) < 2:
         return split
     split = split.copy()
     split[drawn[deal(plan.deck.take(drawn), np.array([len(drawn) - short, short]), plan.seed + 1) == 1]] = TRAIN_DEV
@@ -248,7 +248,7 @@ def _with_train_dev(split: Integers, movable: Booleans, plan: _Plan) -> Integers
 def _folds(fold: Integers, pool: Booleans, plan: _Plan) -> Integers:
     fold = np.where(pool, _inherited(fold, plan.deck.unit), -1)
     drawn = np.flatnonzero(pool & (fold < 0))
-    count = max(fold.max() + 1, min(FOLDS, len(np.unique(plan.deck.unit[pool]))))
+    count = max(fold.max() + 1, min(FOLDS, count_distinct(plan.deck.unit[pool])))
     if len(drawn):
         fold[drawn] = deal(plan.deck.take(drawn), np.ones(count), plan.seed + 2)
     return fold

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from headway.data.arrays import Integers
+from headway.data.arrays import Integers, count_distinct
 from headway.data.dataset import Dataset
 from headway.data.features import as_numbers, typed
 from headway.data.ordering import mixed_hashes, row_hashes, shared_files
@@ -30,7 +30,7 @@ def deck_of(dataset: Dataset, strata: Sequence[pl.Series], aside: Sequence[str],
         codes = _coarse(typed(cells)[0])
         stratum = np.unique(stratum * (codes.max() + 1) + codes, return_inverse=True)[1]
     key = mixed_hashes(content, rows.labels, row_hashes(dataset.names[:, :1], len(rows)))
-    shares_ids = rows.identity is not None and _DISTINCT * len(rows) < len(np.unique(rows.identity)) < len(rows)
+    shares_ids = rows.identity is not None and _DISTINCT * len(rows) < count_distinct(rows.identity) < len(rows)
     group = rows.identity if rows.group is None and shares_ids else rows.group
     return Deck(_units(_copies(rows.features, content, by_time), group), kind, stratum, key)
 

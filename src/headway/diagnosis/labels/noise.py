@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from headway.data.arrays import count_distinct
 from headway.data.ordering import row_hashes
 from headway.data.rows import Rows, join
 from headway.data.tasks.base import Task
@@ -37,7 +38,7 @@ def check_noise(
         return skipping("label_noise", f"It needs at least {FEWEST} held-out rows.")
 
     sample = whole.head(2000)
-    if trust_challenger and len(np.unique(row_hashes(sample.features, len(sample)))) < 0.15 * len(sample):
+    if trust_challenger and count_distinct(row_hashes(sample.features, len(sample))) < 0.15 * len(sample):
         return skipping(
             "label_noise", "The features take too few values to tell wrong labels from what they leave open."
         )
