@@ -32,26 +32,19 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ .venv/.runtime
 
-# A cross-section of the tests that reaches every dependency: with the lowest declared versions, and on the newest Python.
-NEWEST ?= python3.15
+# A cross-section of the tests that reaches every dependency, with the lowest declared versions.
 TOOLS := pytest hypothesis jsonschema pandas pyarrow xlsxwriter
 CROSS_SECTION := tests/data tests/views tests/cli tests/metrics/test_intervals.py tests/systems/test_learners.py \
 	tests/api/test_tables.py tests/api/test_estimators.py tests/api/test_export.py tests/systems/senses/test_files.py \
 	tests/store/test_consent.py tests/store/test_safety.py::test_stored_models_answer_as_they_did \
 	tests/api/test_streaming.py tests/remedies/test_improve.py::test_a_local_cluster_is_started_and_ended
 
-.PHONY: oldest newest
+.PHONY: oldest
 oldest:
 	$(PYTHON) -m venv .versions/$@
-	grep -o '"[a-z][a-z-]*>=[0-9.]*"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > .versions/$@/lowest.txt
+	grep -o '"[a-z][a-z0-9-]*>=[0-9.]*"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > .versions/$@/lowest.txt
 	.versions/$@/bin/pip install --quiet --no-compile -c .versions/$@/lowest.txt -e ".[cluster,deep,mlflow]" $(TOOLS)
 	NUMBA_CACHE_DIR=$(CURDIR)/.versions/$@/kernels .versions/$@/bin/pytest -q $(CROSS_SECTION) tests/api/test_embed.py
-
-# Without PyTorch, which comes to a new Python later than the rest.
-newest:
-	$(NEWEST) -m venv .versions/$@
-	.versions/$@/bin/pip install --quiet --no-compile --upgrade -e ".[cluster,mlflow]" $(TOOLS)
-	.versions/$@/bin/pytest -q $(CROSS_SECTION) -k "not mlp and not dann"
 
 # Every benchmark that has its peers and its data, or some: make benchmarks NAMES="features tenfold"
 .PHONY: benchmarks

@@ -103,7 +103,7 @@ class Timer:
         if (key := f"{self._home(shape).name} {name} {way}") not in results and is_wanted:
             try:
                 found = self._measured(shape, name, way)
-            except (TimeoutError, multiprocessing.TimeoutError):
+            except TimeoutError, multiprocessing.TimeoutError:
                 found = {"over": self.cap}
             print(key, found, file=sys.stderr, flush=True)
             results = (json.loads(path.read_text()) if path.exists() else {}) | {key: found}

@@ -75,7 +75,7 @@ def accuracy(vectors: np.ndarray, labels: pl.Series) -> float:
     vectors = vectors - vectors.mean(axis=0)
     vectors /= np.sqrt(np.square(vectors).sum(axis=1).mean())
     draws = StratifiedShuffleSplit(20, train_size=5 * labels.n_unique(), random_state=0)
-    return cross_val_score(LogisticRegression(C=30, max_iter=300), vectors, labels.to_list(), cv=draws).mean()
+    return cross_val_score(LogisticRegression(alpha=1 / 30, max_iter=300), vectors, labels.to_list(), cv=draws).mean()
 
 
 def race(name: str, kind: str, table: pl.DataFrame, stock: Callable[..., np.ndarray]) -> None:

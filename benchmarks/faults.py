@@ -17,10 +17,10 @@ class Part:
     features: pl.DataFrame
     labels: np.ndarray
 
-    def __getitem__(self, rows: Any) -> "Part":
+    def __getitem__(self, rows: Any) -> Part:
         return Part(self.features[rows], self.labels[rows])
 
-    def __add__(self, other: "Part") -> "Part":
+    def __add__(self, other: Part) -> Part:
         return Part(pl.concat([self.features, other.features]), np.concatenate([self.labels, other.labels]))
 
     def __len__(self) -> int:

@@ -31,7 +31,7 @@ def planted(
 
     Odd seeds use the table's sound model, and even ones a linear model, which is often much weaker.
     """
-    bench, linear = None, make_pipeline(StandardScaler(), LogisticRegression(C=0.1))
+    bench, linear = None, make_pipeline(StandardScaler(), LogisticRegression(alpha=10.0))
     for noise, rate in NOISES:
         saved = keep and keep / f"{name}-{noise}-{rate}-{seed}.npz"
         if saved and saved.exists():

@@ -41,7 +41,7 @@ def texts(data: Path, scratch: Path) -> Source:
     hidden = pl.col("text").str.contains(r"(?i)\b(atm|cash)\b")
     return Source(
         table.sample(1600, seed=0).select("label", item="text", hidden=hidden),
-        lambda: make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), LogisticRegression(C=100, max_iter=300)),
+        lambda: make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), LogisticRegression(alpha=0.01, max_iter=300)),
         lambda text: str(changed(text, Change("typos", 0.03))).lower() + " ok",
         lambda text: str(changed(text, Change("typos", 0.15))),
     )

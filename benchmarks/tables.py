@@ -74,7 +74,7 @@ def usps(data: Path) -> RealTable:
 
 def a9a(data: Path) -> RealTable:
     matrix, labels = load_svmlight_file(str(data / "a9a" / "train.svm.gz"), n_features=123)
-    return RealTable(_frame(matrix.toarray()), _codes(labels), lambda: LogisticRegression(C=0.1, max_iter=500))
+    return RealTable(_frame(matrix.toarray()), _codes(labels), lambda: LogisticRegression(alpha=10.0, max_iter=500))
 
 
 def multilabel(data: Path, name: str = "yeast") -> RealTable:
@@ -92,7 +92,7 @@ def mnist(data: Path) -> RealTable:
 
 def office(data: Path) -> RealTable:
     arrays = np.load(data / "office_caltech" / "resnet18.npz")
-    linear = LogisticRegression(C=0.01, max_iter=300)
+    linear = LogisticRegression(alpha=100.0, max_iter=300)
     return RealTable(_frame(arrays["X"]), _codes(arrays["y"]), lambda: make_pipeline(StandardScaler(), linear))
 
 

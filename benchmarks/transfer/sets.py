@@ -16,10 +16,10 @@ class Rows(NamedTuple):
     X: np.ndarray
     y: np.ndarray
 
-    def at(self, places) -> "Rows":
+    def at(self, places) -> Rows:
         return Rows(self.X[places], self.y[places])
 
-    def few(self, each: int, seed: int) -> "Rows":
+    def few(self, each: int, seed: int) -> Rows:
         """Draw this many rows of each class."""
         random = np.random.default_rng(seed)
         return self.at(

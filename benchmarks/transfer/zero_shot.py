@@ -42,7 +42,7 @@ def names(data: Path, backbone: str) -> None:
     ]:
         model = PrototypeClassifier(classes or np.unique(train.y).tolist(), embed=embed)
         scores = [model.fit().score(*test), model.fit(train.X).score(*test)]
-        for learner in (model, LogisticRegression(C=100)):
+        for learner in (model, LogisticRegression(alpha=0.01)):
             scores.append(np.mean([learner.fit(*train.few(5, seed)).score(*test) for seed in SEEDS]))
         print(f"  {name}: {', '.join(f'{100 * score:.1f}' for score in scores)}", flush=True)
 

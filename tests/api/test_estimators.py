@@ -223,6 +223,7 @@ def test_chances_of_one_class_against_all_are_shared_out():
     assert score(model, (X, CODES), "log_loss") == pytest.approx(expected)
 
 
+@pytest.mark.filterwarnings("ignore:.*gblinear. is deprecated")
 def test_xgboosts_linear_booster_its_sparse_columns_and_its_margins():
     xgboost = pytest.importorskip("xgboost")
     columns = sparse.csc_matrix(X.clip(0))

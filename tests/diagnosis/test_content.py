@@ -22,7 +22,6 @@ from headway.diagnosis.slices.finder import Losses
 from headway.diagnosis.verdict import diagnose_predictions
 from headway.metrics.catalogue import METRICS
 from headway.systems.perceived import perceived
-from headway.systems.senses import backbones
 from headway.systems.senses.backbones import Backbone
 from tests.albums import album, altered, answered, clip, saved, written
 from tests.builders import DATA, causes, load
@@ -245,7 +244,7 @@ def test_a_backbone_that_has_gone_gives_way_to_plain_features(photos, folder):
 
 
 def test_a_backbone_for_one_column_fetches_none_for_the_others(photos, folder, monkeypatch):
-    monkeypatch.setattr(backbones, "find_backbone", lambda medium, name, say: Backbone(medium, name))
+    monkeypatch.setattr("headway.api.sight.find_backbone", lambda medium, name, say: Backbone(medium, name))
     words = pl.Series([f"this is photo {row}" for row in ROWS])
     predictions = load(written(answered(photos, 0.3).with_columns(words=words), folder))
     own = sight.Sight({"input": Backbone("image", "own")})

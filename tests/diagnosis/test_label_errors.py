@@ -174,7 +174,7 @@ def test_sorting_the_rows_changes_nothing_even_with_tied_probabilities():
     proba /= proba.sum(axis=1, keepdims=True)
     order = np.argsort(labels)
     one, other = find_label_errors(labels, proba), find_label_errors(labels[order], proba[order])
-    assert one.rate == pytest.approx(other.rate, abs=1e-3)
+    assert one.rate == pytest.approx(other.rate, abs=1e-9)
     np.testing.assert_array_equal(one.flagged[order], other.flagged)
 
 

@@ -159,3 +159,11 @@ def test_a_human_figure_is_in_the_metrics_units(given, metric, amount):
 def test_a_human_figure_that_cannot_be_meant_is_refused(given, metric):
     with pytest.raises(InputError, match="--human is"):
         read_amount(given, METRICS[metric], "--human")
+
+
+def test_a_users_function_may_be_annotated_with_types_that_only_a_checker_imports():
+    def wrong(labels: Unimported, predictions: Unimported, sample_weight: Unimported):  # noqa: F821
+        return np.average(labels != predictions, weights=sample_weight)
+
+    frame = classes(0, 2)[0]
+    assert value(frame, wrong) == pytest.approx(value(frame, "error"))

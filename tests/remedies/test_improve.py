@@ -171,9 +171,9 @@ class Moody(LogisticRegression):
     """Fails, dies or hangs, as its penalty is turned."""
 
     def fit(self, x, y):
-        if self.C == 0.1:
+        if self.alpha == 10:
             os._exit(1)
-        if self.C > 1:
+        if self.alpha < 1:
             time.sleep(600)
         if self.max_iter > 100:
             raise RuntimeError("too long")

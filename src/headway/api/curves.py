@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy from sklearn.base import is_classifier, is_regressor
 
 from headway.data.classes import find_class
 from headway.data.errors import InputError
@@ -92,8 +93,6 @@ def _curves(
 
 def _is_regressor(estimator: Any) -> bool | None:
     """None for an estimator that does not say."""
-    from sklearn.base import is_classifier, is_regressor
-
     if not hasattr(estimator, "__sklearn_tags__"):
         return None
     return True if is_regressor(estimator) else False if is_classifier(estimator) else None

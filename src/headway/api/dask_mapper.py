@@ -9,7 +9,7 @@ from typing import Any
 import dask.config
 
 from headway.data.errors import InputError
-from headway.data.streaming.mapping import Item, Result, in_order
+from headway.data.streaming.mapping import in_order
 from headway.remedies import worker
 from headway.remedies.crew import packed, unpacked
 from headway.remedies.scheduler import PATIENCE
@@ -21,7 +21,7 @@ _MOST_BEGUN = 64  # pieces; their results may all be waiting for the first
 class OnDask:
     client: Any
 
-    def __call__(self, job: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
+    def __call__[Item, Result](self, job: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
         try:
             # As a task, and not scattered: the scheduler can then make it again, should every worker that has it go.
             shared, token = self._submit(bytes, packed((_versions(), job))), os.urandom(8).hex()
@@ -63,7 +63,7 @@ def _versions() -> str:
     return f"Headway {version('headway')} and Polars {version('polars')}"
 
 
-def _apply(shared: tuple[str, Callable[[Item], Result]], item: Item, threads: int) -> Result:
+def _apply[Item, Result](shared: tuple[str, Callable[[Item], Result]], item: Item, threads: int) -> Result:
     wanted, job = shared
     if wanted != _versions():
         raise InputError(f"A worker has {_versions()}, and this computer {wanted}. Install the same on both.")

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+lazy from scipy.ndimage import gaussian_filter
+lazy from sklearn.datasets import load_digits
 
 from headway.data.arrays import Floats
 from headway.data.errors import InputError
@@ -15,8 +17,6 @@ HUMAN = 0.01  # an assumed figure, to show what `--human` does
 
 def demo_table() -> pl.DataFrame:
     """Return scikit-learn's bundled digits, with dev and test made to look photographed."""
-    from sklearn.datasets import load_digits
-
     rng = np.random.default_rng(0)
     digits = load_digits()
     order = rng.permutation(len(digits.target))
@@ -52,7 +52,5 @@ def write_sample(kind: str, folder: Path) -> list[str]:
 
 
 def _photographed(images: Floats, rng: np.random.Generator) -> Floats:
-    from scipy.ndimage import gaussian_filter
-
     blurred = gaussian_filter(images, sigma=(0, 1.0, 1.0))
     return (blurred + rng.normal(0, 0.5, images.shape)).clip(0, 16)

@@ -26,6 +26,8 @@ from headway.metrics.estimate import Estimate
 from headway.metrics.metric import Metric
 from headway.metrics.scorer import Scorer
 from headway.metrics.units import read_amount
+lazy from headway.api.projects.sealing import sealed_in
+lazy from headway.diagnosis.census.census import take_census
 
 
 def diagnose(
@@ -84,8 +86,6 @@ def diagnose(
     with mapper_on(cluster) as mapper:
         predictions, stream = load_or_stream(table, choices, mapper, progress, remotely=cluster is not None)
         if project is not None:
-            from headway.api.projects.sealing import sealed_in
-
             whole = partial(load_predictions, with_parts(listed(table)), choices)
             predictions, stream = sealed_in(project, predictions, stream, whole)
         main = predictions.splits[main_split(predictions.splits)]
@@ -99,8 +99,6 @@ def diagnose(
         predictions, sight = sight_for(predictions, backbone, PLAIN_SIGHT, progress)
         census = None
         if stream is not None:
-            from headway.diagnosis.census.census import take_census
-
             census = take_census(stream, predictions, Scorer(predictions.task, chosen))
         found = diagnose_predictions(predictions, chosen, humans, least, suspects, progress, sight=sight, census=census)
     return Diagnosis(**vars(found))

@@ -2,13 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from rich.text import Text
 
 from headway.data.writing import write_whole
 from headway.diagnosis import result
-
-if TYPE_CHECKING:
-    from rich.text import Text
+lazy from headway.views import html, markdown, terminal
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
@@ -18,7 +17,7 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
 class Shown:
     """Prints as the command does."""
 
-    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+    def text(self, width: int = 80, ascii_only: bool = False) -> Text:
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -48,18 +47,12 @@ class Reported(Shown):
 class Diagnosis(Reported, result.Diagnosis):
     """The verdict, with the rungs, gaps and ranked findings behind it. Prints as text; shows as HTML in a notebook."""
 
-    def text(self, width: int = 80, ascii_only: bool = False, verbose: bool = False) -> "Text":
-        from headway.views import terminal
-
+    def text(self, width: int = 80, ascii_only: bool = False, verbose: bool = False) -> Text:
         return terminal.render(self, width, verbose, ascii_only)
 
     def to_markdown(self, verbose: bool = False) -> str:
         """Return a summary for a pull request."""
-        from headway.views import markdown
-
         return markdown.diagnosis(self, verbose)
 
     def _html(self, whole_page: bool) -> str:
-        from headway.views import html
-
         return html.render(self, whole_page)

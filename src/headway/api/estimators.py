@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from xgboost import DMatrix
 
 from headway.api.arguments import joined, several
 from headway.api.diagnose import diagnose
@@ -21,6 +22,7 @@ from headway.data.errors import InputError, listing
 from headway.data.numbers import as_text, to_numbers
 from headway.data.outputs import as_columns, as_scores, class_names
 from headway.data.roles import Choices
+from headway.data.signatures import parameters_of
 
 _NO_FEATURES = (
     "The sparse inputs are too large to be read as features, so the checks that need features were skipped. "
@@ -46,7 +48,7 @@ def diagnose_model(
     Raises:
         InputError: With the place, the cause and the way out.
     """
-    known = inspect.signature(diagnose).parameters.keys() - {"table", "prediction"}
+    known = parameters_of(diagnose).keys() - {"table", "prediction"}
     if unknown := sorted(options.keys() - known):
         raise TypeError(f"diagnose_model() got an unexpected keyword argument {unknown[0]!r}")
     if inspect.isclass(estimator) or not hasattr(estimator, "predict"):
@@ -123,8 +125,6 @@ def _answered(estimator: Any, given: Given, classes: Any, task: str | None) -> p
 
 def _predict(estimator: Any, inputs: Any) -> Any:
     if hasattr(estimator, "inplace_predict"):  # XGBoost's Booster, whose `predict` takes only its own kind of matrix
-        from xgboost import DMatrix
-
         names = None if hasattr(inputs, "columns") else estimator.feature_names
         inputs = DMatrix(inputs, feature_names=names, enable_categorical=True)
     return estimator.predict(inputs)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy import pandas
 
 from headway.api.arguments import several
 from headway.data.errors import InputError, counted, listing
@@ -134,6 +135,4 @@ def _as_fitted(estimator: Any, table: Any, inputs: Any, is_from_file: bool, plac
 
 def _as_pandas(frame: pl.DataFrame) -> Any:
     """More estimators take pandas than Polars, whose own conversion needs pyarrow."""
-    import pandas
-
     return pandas.DataFrame({cells.name: cells.to_numpy() for cells in frame}).fillna(np.nan)

@@ -116,5 +116,5 @@ def _columns(path: Path) -> list[str]:
         if kind in (".jsonl", ".ndjson"):
             return pl.read_ndjson(line).columns
         return pl.read_csv(line, separator="\t" if kind == ".tsv" else ",").columns
-    except (OSError, EOFError, zlib.error, InputError, pl.exceptions.PolarsError):
+    except OSError, EOFError, zlib.error, InputError, pl.exceptions.PolarsError:
         return []

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from headway.data.streaming.mapping import Mapper, OnThreads
 from headway.models.threads import cores
+lazy from headway.api.dask_mapper import OnDask
+lazy from headway.remedies.scheduler import connected, send_along
 
 _MOST_THREADS = 4  # each holds a piece, and Polars has threads of its own
 
@@ -15,9 +17,6 @@ def mapper_on(cluster: str | None, here: Mapper | None = None, modules: Iterable
     if cluster is None:
         yield here or OnThreads(min(cores(), _MOST_THREADS))
         return
-    from headway.api.dask_mapper import OnDask
-    from headway.remedies.scheduler import connected, send_along
-
     with connected(cluster) as client:
         send_along(modules)
         yield OnDask(client)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -20,9 +20,16 @@ from headway.data.errors import InputError
 from headway.data.progress import unsaid
 from headway.data.splits import SPLITS
 from headway.store.consent import Consent
-
-if TYPE_CHECKING:
-    from headway.api.projects.reviewing import Review
+lazy from headway.api.projects.comparing import compare_runs
+lazy from headway.api.projects.diagnosing import diagnose_run
+lazy from headway.api.projects.exporting import export_runs
+lazy from headway.api.projects.growth import curve_of
+lazy from headway.api.projects.improving import improve
+lazy from headway.api.projects.options import Wish, named_code
+lazy from headway.api.projects.predicting import predict_rows
+lazy from headway.api.projects.reviewing import Review
+lazy from headway.api.projects.starting import add, fit
+lazy from headway.api.projects.testing import final_check
 
 PathLike = str | os.PathLike[str]
 Names = str | Sequence[str]
@@ -95,9 +102,6 @@ class Project:
 
         The rest are as for `headway.split` and `headway.diagnose`, and are remembered in `headway.toml`.
         """
-        from headway.api.projects.options import Wish
-        from headway.api.projects.starting import fit
-
         reading = {
             "label": joined(label), "id": id, "group": group, "weight": weight, "task": task, "encoding": encoding,
             "ignore": None if ignore is None else several(ignore), "target": target, "time": time,
@@ -123,8 +127,6 @@ class Project:
             latency_ms, size_mb: The model's own figures, for the project's limits.
             new_dev: Rank the project on this table's dev rows from now on.
         """
-        from headway.api.projects.starting import add
-
         reading = {
             "label": label, "prediction": prediction, "id": id, "group": group, "weight": weight, "task": task,
             "ignore": None if ignore is None else several(ignore), "encoding": encoding,
@@ -142,8 +144,6 @@ class Project:
 
         `backbone`, `metric`, `human`, `human_target` and `min_cost` hold for this call.
         """
-        from headway.api.projects.diagnosing import diagnose_run
-
         given = {name: value for name, value in scoring.items() if value is not None}
         given |= {"metric": self._named(given["metric"])} if "metric" in given else {}
         with self._home.opened() as work:
@@ -168,8 +168,6 @@ class Project:
             began: When the budget started, by `time.monotonic`. By default, now.
         """
         began = monotonic() if began is None else began
-        from headway.api.projects.improving import improve
-
         if not 0 < budget < float("inf"):
             raise InputError("The budget must be a number of seconds above 0.")
         with self._home.opened() as work:
@@ -186,23 +184,17 @@ class Project:
 
         The second is by default the best run that has a model, or else the best of all.
         """
-        from headway.api.projects.comparing import compare_runs
-
         with self._home.opened() as work:
             second = second or max(rank(work).runs, key=lambda run: run.has_model).name
             return results.Comparison(**vars(compare_runs(work, work.run_named(first), work.run_named(second))))
 
     def curve(self, run: str | None = None, *, cluster: str | None = None) -> results.RunCurve:
         """Train a run's recipe on growing parts of the data, and say what more would buy."""
-        from headway.api.projects.growth import curve_of
-
         with self._home.opened() as work:
             return results.RunCurve(**vars(curve_of(work, chosen_run(work, run, "recipe"), cluster)))
 
     def test(self, run: str | None = None) -> results.FinalCheck:
         """Score a run on the sealed test rows. Every use is counted."""
-        from headway.api.projects.testing import final_check
-
         with self._home.opened() as work:
             return results.FinalCheck(**vars(final_check(work, chosen_run(work, run, "can_be_tested"))))
 
@@ -232,22 +224,18 @@ class Project:
         self, data: Any, out: PathLike | None, run: str | None,
         encoding: str | None, cluster: str | None, keep: Callable[[pl.DataFrame], None],
     ) -> None:  # fmt: skip
-        from headway.api.projects.predicting import predict_rows
-
         with self._home.opened() as work:
             chosen = chosen_run(work, run, "has_model")
             predict_rows(work, chosen, data, out, encoding, cluster, keep)
             self.last_run, self.row_name = chosen.name, chosen.task.row_name
 
-    def review(self, run: str | None = None, *, size: int = 100, audit: str = "dev") -> "Review":
+    def review(self, run: str | None = None, *, size: int = 100, audit: str = "dev") -> Review:
         """Open a run's errors and the project's labels for review. Use it in a `with`, or close it when done.
 
         Args:
             size: The rows in each queue.
             audit: The split whose labels the second queue measures, `dev` or `train`.
         """
-        from headway.api.projects.reviewing import Review
-
         return Review(self._home, run, size, audit)
 
     def export(self, mlflow: str, runs: Names = (), *, experiment: str | None = None) -> results.Export:
@@ -258,14 +246,10 @@ class Project:
             runs: By default, all.
             experiment: By default, the name of the project's folder.
         """
-        from headway.api.projects.exporting import export_runs
-
         with self._home.opened() as work:
             return results.Export(**vars(export_runs(work, mlflow, several(runs), experiment or self.folder.name)))
 
     def _named(self, given: Any) -> str | None:
-        from headway.api.projects.options import named_code
-
         return named_code(given, self._home.consent, self._home.code)
 
     def _scoring(self, metric: Any, human: Any, human_target: Any, positive: object) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """What a project's methods return: plain data that can show itself."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+lazy from rich.text import Text
 
 from headway.api.display import Diagnosis, Reported, Shown
 from headway.data.splitting.summary import SplitSummary
@@ -10,9 +11,7 @@ from headway.diagnosis.runs import results
 from headway.remedies import story
 from headway.views import markdown, projects, run_words
 from headway.views.story import render as render_story
-
-if TYPE_CHECKING:
-    from rich.text import Text
+lazy from headway.views import html
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -23,7 +22,7 @@ class RunDiagnosis(Diagnosis):
     about: tuple[str, ...]  # what was done to make it
     split: SplitSummary | None = None
 
-    def text(self, width: int = 80, ascii_only: bool = False, verbose: bool = False) -> "Text":
+    def text(self, width: int = 80, ascii_only: bool = False, verbose: bool = False) -> Text:
         return projects.with_preamble(self.about, self.split, super().text(width, ascii_only, verbose), width)
 
     def to_markdown(self, verbose: bool = False) -> str:
@@ -31,7 +30,7 @@ class RunDiagnosis(Diagnosis):
 
 
 class Ranking(Shown, results.Ranking):
-    def text(self, width: int = 80, ascii_only: bool = False, most: int | None = 20) -> "Text":
+    def text(self, width: int = 80, ascii_only: bool = False, most: int | None = 20) -> Text:
         return projects.ranking(self, width, most)
 
     def to_markdown(self, most: int | None = 20) -> str:
@@ -40,7 +39,7 @@ class Ranking(Shown, results.Ranking):
 
 
 class Comparison(Shown, results.Comparison):
-    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+    def text(self, width: int = 80, ascii_only: bool = False) -> Text:
         return projects.comparison(self, width)
 
     def to_markdown(self) -> str:
@@ -49,35 +48,31 @@ class Comparison(Shown, results.Comparison):
 
 
 class FinalCheck(Shown, results.FinalCheck):
-    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+    def text(self, width: int = 80, ascii_only: bool = False) -> Text:
         return projects.final_check(self, width)
 
 
 class ReviewSummary(Shown, results.ReviewSummary):
-    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+    def text(self, width: int = 80, ascii_only: bool = False) -> Text:
         return projects.review(self, width)
 
 
 class Export(Shown, results.Export):
-    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+    def text(self, width: int = 80, ascii_only: bool = False) -> Text:
         return projects.paragraphs(run_words.export(self), width)
 
 
 class RunCurve(Reported, run_curve.RunCurve):
-    def text(self, width: int = 80, ascii_only: bool = False) -> "Text":
+    def text(self, width: int = 80, ascii_only: bool = False) -> Text:
         return projects.curve(self, width, ascii_only)
 
     def _html(self, whole_page: bool) -> str:
-        from headway.views import html
-
         return html.render_curve(self, whole_page)
 
 
 class Improvement(Reported, story.Improvement):
-    def text(self, width: int = 80, ascii_only: bool = False, verbose: bool = False) -> "Text":
+    def text(self, width: int = 80, ascii_only: bool = False, verbose: bool = False) -> Text:
         return render_story(self, width, verbose)
 
     def _html(self, whole_page: bool) -> str:
-        from headway.views import html
-
         return html.render_story(self, whole_page)

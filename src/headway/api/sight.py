@@ -13,6 +13,8 @@ from headway.data.predictions import Predictions
 from headway.data.splits import main_split
 from headway.diagnosis.content.sight import Sight
 from headway.models.neural.extra import HOW_TO_INSTALL
+lazy from headway.api.backbones import column_and_name, wanted_backbones
+lazy from headway.systems.senses.backbones import PLAIN, find_backbone
 
 
 def sight_for(
@@ -22,9 +24,6 @@ def sight_for(
     features = pl.DataFrame() if predictions.task.has_sentences else _inputs(predictions)
     if not given:
         return replace(predictions, notes=(*predictions.notes, *_hint(features, usual))), usual
-    from headway.api.backbones import column_and_name, wanted_backbones
-    from headway.systems.senses.backbones import PLAIN, find_backbone
-
     given = several(given)
     if not (wanted := wanted_backbones(given, features)):
         raise InputError("--backbone needs a column of sentences, or of paths to images or sounds, and there is none.")

@@ -7,6 +7,9 @@ from pathlib import Path
 import click
 
 from headway.cli.output import BadInput, json_option, print_notes, print_result, working
+lazy from headway.api.demo import HUMAN, demo_table, write_sample
+lazy from headway.api.project import Project
+lazy from headway.data.errors import listing
 
 _MARK = ".headway-demo"
 _KINDS = ("table", "text", "sound", "tagger")
@@ -31,9 +34,6 @@ def demo(folder: Path, budget: float, data: str | None, as_json: bool) -> None:
     # An earlier demo's project may hold the user's own runs by now.
     place = next(path for n in count(1) if not (path := folder / f"project{n if n > 1 else ''}").exists())
     with working() as progress:
-        from headway.api.demo import HUMAN, demo_table
-        from headway.api.project import Project
-
         try:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / _MARK).touch()
@@ -64,8 +64,5 @@ def demo(folder: Path, budget: float, data: str | None, as_json: bool) -> None:
 
 def _write_sample(kind: str, folder: Path, as_json: bool) -> None:
     with working():
-        from headway.api.demo import write_sample
-        from headway.data.errors import listing
-
         names = write_sample(kind, folder)
     print_notes({"folder": str(folder), "files": names}, [f"Wrote {listing(names)} to {folder}: all made up."], as_json)

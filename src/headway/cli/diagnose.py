@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import polars as pl
 
 from headway.cli import options
 from headway.cli.output import (
@@ -22,11 +23,9 @@ from headway.cli.output import (
 )
 from headway.diagnosis.causes import GATES
 from headway.systems.imports import spare_partners
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from headway.api.display import Diagnosis
+lazy from headway.api.display import Diagnosis, write_text
+lazy from headway.api.human_level import human_level
+lazy from headway.views.spreadsheet import to_csv
 
 
 def _gates(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -122,7 +121,7 @@ def diagnose(
 
 def _of_files(
     files: tuple[str, ...], metric: str | None, suspects: bool, progress: Callable[[str], None], given: dict[str, Any]
-) -> "Diagnosis":
+) -> Diagnosis:
     with options.importing():
         from headway.api.diagnose import diagnose as run
         from headway.store.consent import imported
@@ -134,16 +133,11 @@ def _of_files(
 
 def _annotations_alone(annotations: str, encoding: str | None, consensus: Path | None, as_json: bool) -> None:
     with working():
-        from headway.api.human_level import human_level
-
         level = human_level(annotations, encoding=encoding)
         _save(level.consensus, consensus)
     print_human_level(level, as_json)
 
 
-def _save(frame: "pl.DataFrame | None", path: Path | None) -> None:
+def _save(frame: pl.DataFrame | None, path: Path | None) -> None:
     if frame is not None and path is not None:
-        from headway.api.display import write_text
-        from headway.views.spreadsheet import to_csv
-
         write_text(path, to_csv(frame))

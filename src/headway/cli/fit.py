@@ -8,6 +8,7 @@ import click
 
 from headway.cli import options
 from headway.cli.output import check_report, json_option, print_notes, print_reported, working
+lazy from headway.views.next_steps import after_fit
 
 _PYTHON = {"True": "true", "False": "false", "None": "null"}
 
@@ -27,7 +28,7 @@ def _settings(context: click.Context, option: click.Parameter, values: tuple[str
             text = f"[{text.strip('()[], ')}]"
         try:
             settings[name] = json.loads(_PYTHON.get(text, text), parse_int=_whole)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             settings[name] = float(text) if text.replace(".", "", 1).isdecimal() else text
     return settings
 
@@ -79,6 +80,4 @@ def fit(
         diagnosis = opened.fit(options.sources(files) or None, label or None, ignore=ignore or None, **given)
     print_reported(diagnosis, report, as_json)
     if not as_json:
-        from headway.views.next_steps import after_fit
-
         print_notes({}, [after_fit(diagnosis)], as_json)

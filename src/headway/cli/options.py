@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from headway.api.project import Project
+lazy from headway.api.project import Project
+lazy from headway.data.sources import source_named
 
 Decorator = Callable[[Any], Any]
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
@@ -26,8 +26,6 @@ def unless_absent(context: click.Context, option: click.Parameter, values: tuple
 
 
 def sources(files: Sequence[str]) -> list[str | tuple[str, str]]:
-    from headway.data.sources import source_named
-
     return [source_named(file, Path()) for file in files]
 
 
@@ -44,7 +42,7 @@ def importing() -> Iterator[None]:
         gc.enable()
 
 
-def opened(folder: str, trust: list[str], progress: Callable[[str], None]) -> "Project":
+def opened(folder: str, trust: list[str], progress: Callable[[str], None]) -> Project:
     with importing():
         from headway.api.project import Project
         from headway.systems.imports import spare_partners

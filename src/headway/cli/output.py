@@ -7,17 +7,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import click
+lazy from rich.console import Console
+lazy from rich.text import Text
 
 from headway.data.errors import InputError, printable
-
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.text import Text
-
-    from headway.diagnosis.humans.level import HumanLevel
+lazy from headway.diagnosis.humans.level import HumanLevel
+lazy from headway.diagnosis.result import FORMAT
+lazy from headway.views import terminal
+lazy from headway.views.projects import paragraphs
 
 _QUIET_SECONDS = 2.0
 
@@ -28,7 +28,7 @@ markdown_option = click.option("--markdown", is_flag=True, help="Print Markdown,
 class Result(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
-    def text(self, width: int, ascii_only: bool) -> "Text": ...
+    def text(self, width: int, ascii_only: bool) -> Text: ...
 
 
 class BadInput(click.ClickException):
@@ -74,9 +74,6 @@ def _native_output_aside() -> Iterator[None]:
 def _progress() -> Iterator[Callable[[str], None]]:
     """A spinner on a terminal. In a log, a line for each step once the work has proved long."""
     if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.text import Text
-
         with Console(stderr=True).status("Starting") as status:
             yield lambda step: status.update(Text(printable(step)))  # a string would be read as markup
         return
@@ -141,16 +138,10 @@ def print_reported(result: Any, report: Path | None, as_json: bool, **options: A
 
 
 def print_notes(document: dict[str, Any], lines: list[str], as_json: bool) -> None:
-    from headway.diagnosis.result import FORMAT
-    from headway.views.projects import paragraphs
-
     _print(lambda: {"format": FORMAT, **document}, lambda console: paragraphs(lines, console.width), as_json)
 
 
-def print_human_level(level: "HumanLevel", as_json: bool) -> None:
-    from headway.diagnosis.result import FORMAT
-    from headway.views import terminal
-
+def print_human_level(level: HumanLevel, as_json: bool) -> None:
     _print(
         lambda: {"format": FORMAT, "human": level.to_dict()},
         lambda console: terminal.render_human_level(level, console.width),
@@ -158,12 +149,10 @@ def print_human_level(level: "HumanLevel", as_json: bool) -> None:
     )
 
 
-def _print(document: Callable[[], dict[str, Any]], text: Callable[["Console"], "Text"], as_json: bool) -> None:
+def _print(document: Callable[[], dict[str, Any]], text: Callable[[Console], Text], as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(document(), indent=2, allow_nan=False))
         return
-    from rich.console import Console
-
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     console = Console()

@@ -4,6 +4,8 @@ import signal
 import time
 from contextlib import suppress
 from pathlib import Path
+lazy import threading
+lazy import webbrowser
 
 import click
 
@@ -55,9 +57,6 @@ def review(
 
 
 def _wait(url: str, notes: list[str], browser: bool, as_json: bool) -> None:
-    import threading
-    import webbrowser
-
     print_notes({"url": url, "notes": notes}, [*notes, "Review at this address, and press Ctrl-C when done:"], as_json)
     click.echo(url, err=as_json)
     notes.clear()

@@ -1,14 +1,14 @@
 """Names for the arrays that pass between packages, and the few operations on them that several packages need."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Booleans: TypeAlias = NDArray[np.bool_]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Integers: TypeAlias = NDArray[np.integer[Any]]
+type Array = NDArray[Any]
+type Booleans = NDArray[np.bool_]
+type Floats = NDArray[np.floating[Any]]
+type Integers = NDArray[np.integer[Any]]
 
 LARGEST = 1e30  # learners work in float32, and intervals take the sixth power
 

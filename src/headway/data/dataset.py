@@ -47,7 +47,7 @@ class Dataset:
         assert self.rows.origin is not None
         return self.rows.origin
 
-    def numbered(self, numbers: Integers) -> "Dataset":
+    def numbered(self, numbers: Integers) -> Dataset:
         return replace(self, rows=replace(self.rows, origin=numbers))
 
     @property
@@ -61,7 +61,7 @@ class Dataset:
             return self.fold >= 0 if code == DEV else (self.split == TRAIN) & (self.fold < 0)
         return self.split == code
 
-    def take(self, rows: Booleans | Integers) -> "Dataset":
+    def take(self, rows: Booleans | Integers) -> Dataset:
         if rows.dtype == bool and rows.all():
             return self
         index = np.flatnonzero(rows) if rows.dtype == bool else rows
@@ -71,13 +71,13 @@ class Dataset:
             self.task, self.rows.take(index), self.split[index], self.fold[index], names, aside, places, self.layout
         )
 
-    def noting(self, *notes: str) -> "Dataset":
+    def noting(self, *notes: str) -> Dataset:
         return replace(self, layout=replace(self.layout, notes=(*self.layout.notes, *notes)))
 
-    def labelled(self, labels: Array) -> "Dataset":
+    def labelled(self, labels: Array) -> Dataset:
         return replace(self, rows=replace(self.rows, labels=labels, prediction=labels))
 
-    def under(self, task: Task) -> "Dataset":
+    def under(self, task: Task) -> Dataset:
         """Number the classes as a task does that this one was merged into."""
         return replace(self.labelled(task.recoded(self.rows.labels, self.task)), task=task)
 

@@ -23,6 +23,7 @@ from headway.data.parquet import is_parquet, read_parquet
 from headway.data.stray_rows import without_blank_rows, without_stray_rows
 from headway.data.table import Table
 from headway.data.token_lists import as_token_rows
+lazy from headway.data.workbook import read_workbook
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'\s*+((#|//|```).*+\s++)*+(\[\s*)?\{\s*"')  # a remark above it is then refused by its line
@@ -118,8 +119,6 @@ def _read_file(
     if is_parquet(data):
         return Table.of(read_parquet(data, name), name), ""
     if data.startswith(_WORKBOOKS):
-        from headway.data.workbook import read_workbook
-
         return read_workbook(data, name, is_key), _CELLS
     data = to_utf8(data, name, encoding)
     if not re.search(rb"\S", data):

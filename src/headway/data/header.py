@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 from unicodedata import normalize
 
 from headway.data.errors import InputError, shorten
 from headway.data.limits import MOST_COLUMNS, check_columns
 
 HEAD_ROWS = 50
-IsKey: TypeAlias = Callable[[str], bool]  # true for a name that only the header would hold
+type IsKey = Callable[[str], bool]  # true for a name that only the header would hold
 
 
 def key(name: str) -> str:

@@ -24,7 +24,7 @@ def read_json_lines(data: bytes, name: str) -> Table:
     check_unpacked(CELL_BYTES * width * len(lines), len(data), name, "Give every line the same keys.")
     try:
         frame = pl.read_ndjson(io.BytesIO(data), infer_schema_length=None)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):  # it names no line, and refuses Python's NaN
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException:  # it names no line, and refuses Python's NaN
         records = [_record(line, f"{name}, line {number}") for number, line in lines]
         try:
             frame = pl.DataFrame(records, infer_schema_length=None, strict=False)
@@ -36,7 +36,7 @@ def read_json_lines(data: bytes, name: str) -> Table:
 def _record(line: bytes, place: str) -> dict[str, Any]:
     try:
         record = json.loads(line, parse_constant=lambda word: None if word == "NaN" else float(word))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         record = None
     if not isinstance(record, dict):
         raise InputError(f"{place} is not a JSON object. JSON Lines has one whole object on each line.")

@@ -53,7 +53,7 @@ class Votes:
     decorated: frozenset[str]  # the columns of numbers that are not in plain notation
     commas: Mapping[str, int]  # for each column of text, as `_comma_votes` counts
 
-    def __add__(self, other: "Votes") -> "Votes":
+    def __add__(self, other: Votes) -> Votes:
         commas = {name: self.commas.get(name, 0) + other.commas.get(name, 0) for name in {*self.commas, *other.commas}}
         return Votes(self.decorated | other.decorated, commas)
 

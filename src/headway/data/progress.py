@@ -1,9 +1,8 @@
 """Telling the caller what is being done."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
-Say: TypeAlias = Callable[[str], None]  # given a few words as each step begins
+type Say = Callable[[str], None]  # given a few words as each step begins
 
 
 def unsaid(text: str) -> None:

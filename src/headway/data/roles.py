@@ -37,7 +37,7 @@ class Choices:
             key(name) in (*wanted, key(self.usual.get("label", "label"))) or key(name).startswith("label_") or is_family
         )
 
-    def completed(self, columns: Sequence[str]) -> "Choices":
+    def completed(self, columns: Sequence[str]) -> Choices:
         keys = set(map(key, columns))
         roles = [role for role in ("label", "id", "group", "weight") if key(self.usual.get(role, "")) in keys]
         found = {

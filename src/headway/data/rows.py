@@ -32,19 +32,19 @@ class Rows:
         """What a model is shown: the features, and the chain if there is one."""
         return self.features if self.chain is None else pl.DataFrame([*self.features, pl.Series(CHAIN, self.chain)])
 
-    def take(self, rows: Booleans | Integers | slice) -> "Rows":
+    def take(self, rows: Booleans | Integers | slice) -> Rows:
         index = np.flatnonzero(rows) if isinstance(rows, np.ndarray) and rows.dtype == bool else rows
         arrays = {name: array[index] for name in _ARRAYS if (array := getattr(self, name)) is not None}
         return replace(self, features=self.features[index] if self.features.width else self.features, **arrays)
 
-    def head(self, count: int) -> "Rows":
+    def head(self, count: int) -> Rows:
         """Return a random sample: rows are kept in a shuffled order that depends on their content alone."""
         return self if len(self) <= count else self.take(slice(count))
 
-    def with_features(self, names: Sequence[str]) -> "Rows":
+    def with_features(self, names: Sequence[str]) -> Rows:
         return replace(self, features=self.features[:, list(names)] if names else pl.DataFrame())
 
-    def reweighted(self, factor: Floats) -> "Rows":
+    def reweighted(self, factor: Floats) -> Rows:
         return replace(self, weight=self.weight * factor)
 
     def units(self) -> Integers:

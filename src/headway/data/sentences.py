@@ -29,7 +29,7 @@ class Sentences:
     opens: Booleans  # in that order: the first token of each sentence
 
     @staticmethod
-    def of(chain: Integers | None) -> "Sentences":
+    def of(chain: Integers | None) -> Sentences:
         assert chain is not None
         order = np.argsort(chain, kind="stable")
         return Sentences(order, np.diff(chain[order], prepend=-2) != 1)

@@ -75,7 +75,7 @@ def read_sources(sources: Any, choices: Choices, answers: Sequence[str], blanks:
         splits.append(_splits(table, split, choices, blanks, alone=len(items) == 1))
     found = np.concatenate(splits)
     columns = [set(table.frame.columns) for table in tables]
-    table, declared, found = stack(tables), found.max() >= 0, found if blanks else np.where(found < 0, DEV, found)
+    table, declared, found = stack(tables), bool(found.max() >= 0), found if blanks else np.where(found < 0, DEV, found)
     table, own = with_tokens(table, found, choices)
     return Sources(table, found, columns, declared, own, own.completed(choices, table) if own else choices)
 

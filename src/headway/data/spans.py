@@ -22,7 +22,7 @@ class Spans:
     last: Integers
     kind: Integers  # index into the scheme's types
 
-    def are_among(self, others: "Spans") -> Booleans:
+    def are_among(self, others: Spans) -> Booleans:
         """Mark those that the others have too, with the same ends and the same type."""
         if not len(others.first):
             return np.zeros(len(self.first), dtype=bool)
@@ -40,7 +40,7 @@ class Scheme:
     closes: Booleans  # E, L, S and U
 
     @staticmethod
-    def of(tags: Sequence[str]) -> "Scheme":
+    def of(tags: Sequence[str]) -> Scheme:
         matches = [_CHUNK_TAG.fullmatch(tag) for tag in tags]
         names = [match and (match[2] or "span") for match in matches]
         types = tuple(sorted(set(filter(None, names))))

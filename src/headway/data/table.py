@@ -29,7 +29,7 @@ class Table:
     label_counts: Mapping[str, int] | None = None  # of all rows outside test, where these are a sample and labels few
 
     @staticmethod
-    def of(frame: pl.DataFrame, name: str, unit: str = "row", position: Integers | None = None) -> "Table":
+    def of(frame: pl.DataFrame, name: str, unit: str = "row", position: Integers | None = None) -> Table:
         position = np.arange(1, frame.height + 1) if position is None else position
         return Table(frame, (name,), (unit,), np.zeros(frame.height, dtype=np.int32), position, folders=(Path.cwd(),))
 
@@ -43,13 +43,13 @@ class Table:
             return self.sources[source]
         return f"{self.sources[source]}, {self.units[source]} {self.position[row]}"
 
-    def keep(self, rows: Booleans) -> "Table":
+    def keep(self, rows: Booleans) -> Table:
         if rows.all():
             return self
         frame, as_typed = (part.filter(pl.Series(rows)) if part.width else part for part in (self.frame, self.as_typed))
         return replace(self, frame=frame, source=self.source[rows], position=self.position[rows], as_typed=as_typed)
 
-    def part(self, start: int, count: int) -> "Table":
+    def part(self, start: int, count: int) -> Table:
         rows = slice(start, start + count)
         frame, as_typed = (part.slice(start, count) for part in (self.frame, self.as_typed))
         return replace(self, frame=frame, source=self.source[rows], position=self.position[rows], as_typed=as_typed)
@@ -58,7 +58,7 @@ class Table:
         """Return the cells as they were typed. Only columns known to be `numbers` stay in plain notation."""
         return self.frame.with_columns(cells for cells in self.as_typed if cells.name not in numbers)
 
-    def noting(self, note: str) -> "Table":
+    def noting(self, note: str) -> Table:
         return replace(self, notes=(*self.notes, note))
 
     def refuse(self, bad: Booleans, column: str, problem: str) -> None:

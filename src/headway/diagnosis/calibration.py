@@ -49,7 +49,7 @@ def check_calibration(task: Task, rows: Rows) -> Calibration | None:
         variance = variance * clustering(misses, rows.units()[claims.row])
     by_chance = 0.8 * share @ np.sqrt(variance) + 3 * 0.6 * np.sqrt(share**2 @ variance)
     state = "calibrated"
-    if error > max(by_chance, _NOTABLE):
+    if error > max(float(by_chance), _NOTABLE):
         state = "miscalibrated" if abs(said - was) < error / 2 else "overconfident" if said > was else "underconfident"
     bins = tuple(
         Bin(float(c), float(a), int(n)) for c, a, n in zip(confidence, accuracy, np.bincount(slot), strict=True)

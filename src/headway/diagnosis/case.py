@@ -31,7 +31,7 @@ class Pair:
     model: Rows
     challenger: Rows | None = None
 
-    def take(self, rows: Booleans | Integers | slice) -> "Pair":
+    def take(self, rows: Booleans | Integers | slice) -> Pair:
         return Pair(self.model.take(rows), None if self.challenger is None else self.challenger.take(rows))
 
 
@@ -125,7 +125,7 @@ class Report:
     notes: tuple[str, ...] = ()
     skipped: tuple[Skip, ...] = ()
 
-    def __add__(self, other: "Report") -> "Report":
+    def __add__(self, other: Report) -> Report:
         return Report(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
 

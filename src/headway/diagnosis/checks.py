@@ -22,6 +22,8 @@ from headway.diagnosis.mismatch.check import check_mismatch
 from headway.diagnosis.mismatch.outcome import Mismatch
 from headway.metrics.estimate import ZERO, Estimate
 from headway.metrics.scorer import UndefinedError
+lazy from headway.diagnosis.census.recount import recounted
+lazy from headway.diagnosis.leakage.remakes import remakes_in_folds
 
 _SAMPLE = 100_000  # rows of each held-out split that the checks look into; the rungs use all
 
@@ -46,8 +48,6 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
     if case.folded:
         report += skipping("leakage", "The folds keep groups and copies together.")
         if content := case.sight.columns(case.all_of("dev").features):
-            from headway.diagnosis.leakage.remakes import remakes_in_folds  # it loads the readers of files
-
             remade, copies = remakes_in_folds(case, content)
             report += remade
     elif "train" not in case.splits or not held:
@@ -92,8 +92,6 @@ def run_checks(case: Case, use_features: bool = True) -> Results:
     trusted = pairs if informative else {split: Pair(pair.model) for split, pair in pairs.items()}
     analysis = analyse_errors(case, trusted, dev_differs, suspected_rates(report))
     if (split := analysis.split) and case is given and _is_sampled(case, split):
-        from headway.diagnosis.census.recount import recounted
-
         analysis = recounted(case, analysis, held[split])
     return Results(report + analysis.report, floor, mismatch, analysis, informative, copies)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from headway.data.errors import InputError
 from headway.data.predictions import Predictions
@@ -11,14 +10,12 @@ from headway.diagnosis.case import Case, Report, noting, skipping
 from headway.diagnosis.humans.ladder import Humans
 from headway.metrics.metric import Metric
 from headway.metrics.scorer import Scorer, UndefinedError
-
-if TYPE_CHECKING:
-    from headway.diagnosis.census.census import Census
+lazy from headway.diagnosis.census.census import Census
 
 
 def open_case(
     predictions: Predictions, metric: Metric, humans: Humans,
-    min_cost: float | None, progress: Callable[[str], None], census: "Census | None" = None,
+    min_cost: float | None, progress: Callable[[str], None], census: Census | None = None,
 ) -> tuple[Case, Report]:  # fmt: skip
     progress("Scoring the rungs")
     scorer, main = Scorer(predictions.task, metric), main_split(predictions.splits)

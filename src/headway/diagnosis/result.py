@@ -31,7 +31,7 @@ class Rung:
     target: float | None = None  # the human figure on the target data
 
     @staticmethod
-    def of(score: Estimate, n: int | None = None) -> "Rung":
+    def of(score: Estimate, n: int | None = None) -> Rung:
         return Rung(score.value, score.low, score.high, n)
 
 
@@ -55,7 +55,7 @@ class Example:
     prediction: str  # for a suspect label, the one suggested
     inputs: Mapping[str, str | None]  # by column: the text, or the path as the table has it
     files: Mapping[str, bytes | None] = field(repr=False)  # cells, as in `media.py`; not in the JSON
-    original: "Example | None" = None  # the train row that it is a copy of
+    original: Example | None = None  # the train row that it is a copy of
 
 
 @dataclass(frozen=True)

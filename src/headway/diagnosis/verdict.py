@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import ceil, floor, log10
-from typing import TYPE_CHECKING
 
 from headway.data.predictions import Predictions
 from headway.data.progress import unsaid
@@ -26,9 +25,8 @@ from headway.metrics.catalogue import METRICS
 from headway.metrics.estimate import Z95, Estimate
 from headway.metrics.metric import Metric
 from headway.metrics.scorer import Scorer, UndefinedError
-
-if TYPE_CHECKING:
-    from headway.diagnosis.census.census import Census
+lazy from headway.diagnosis.census.census import Census
+lazy from headway.diagnosis.content.looking import look
 
 
 def diagnose_predictions(
@@ -40,15 +38,13 @@ def diagnose_predictions(
     progress: Callable[[str], None] = unsaid,
     audit: Audit | None = None,
     sight: Sight = PLAIN_SIGHT,
-    census: "Census | None" = None,
+    census: Census | None = None,
 ) -> Diagnosis:
     """`min_cost` is a difference between two values of the metric. With a `census`, the rows are a sample."""
     case, report = open_case(predictions, metric, humans, min_cost, progress, census)
     case = replace(case, folded=predictions.folded, audit=audit, sight=sight)
     looked, main = case, main_split(predictions.splits)
     if content := case.sight.columns(case.splits[main].features):
-        from headway.diagnosis.content.looking import look  # it loads the readers of images and sounds
-
         looked, seen = look(case, content)
         report += seen
     try:

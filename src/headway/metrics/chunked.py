@@ -27,7 +27,7 @@ class ChunkScorer:
     any_row: Rows  # a metric is read on rows, even where its totals are known
 
     @staticmethod
-    def like(scorer: Scorer, sample: Rows) -> "ChunkScorer":
+    def like(scorer: Scorer, sample: Rows) -> ChunkScorer:
         task, light = scorer.task, sample.with_features(())
         edges = bin_edges(task, light) if scorer.metric.ranks and isinstance(task, DecisionTask) else []
         return ChunkScorer(scorer, Grid(float(np.nanmean(light.labels)), edges), light.take(np.arange(1)))

@@ -1,6 +1,5 @@
 """A user's own function as a metric."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +9,7 @@ import numpy as np
 
 from headway.data.errors import InputError
 from headway.data.rows import Rows
+from headway.data.signatures import parameters_of
 from headway.data.tasks.base import Task
 from headway.metrics.intervals import step
 from headway.metrics.metric import Metric, Reading
@@ -47,7 +47,7 @@ class _Function:
 def custom_metric(call: Callable[..., Any], task: Task, rows: Rows) -> Metric:
     """Wrap `call(labels, predictions)`. Perfect and random answers for `rows` show which direction is better."""
     name = getattr(getattr(call, "func", call), "__name__", "metric").strip("<>")
-    parameters = list(inspect.signature(call).parameters)
+    parameters = list(parameters_of(call))
     takes_proba = len(parameters) > 1 and parameters[1] in _PROBA_NAMES
     function = _Function(call, name, takes_proba, "sample_weight" in parameters)
     if np.ptp(rows.weight) > 0 and not function.takes_weights:

@@ -15,29 +15,29 @@ class Estimate:
     high: float
 
     @staticmethod
-    def exactly(value: float) -> "Estimate":
+    def exactly(value: float) -> Estimate:
         return Estimate(value, value, value)
 
-    def __neg__(self) -> "Estimate":
+    def __neg__(self) -> Estimate:
         return Estimate(-self.value, -self.high, -self.low)
 
-    def __add__(self, other: "Estimate") -> "Estimate":
+    def __add__(self, other: Estimate) -> Estimate:
         """Add an independent estimate. Each side's margins add in squares, which keeps any skew (MOVER)."""
         value = self.value + other.value
         below = hypot(self.value - self.low, other.value - other.low)
         above = hypot(self.high - self.value, other.high - other.value)
         return Estimate(value, value - below, value + above)
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         return self + -other
 
-    def times(self, factor: float) -> "Estimate":
+    def times(self, factor: float) -> Estimate:
         return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
-    def at_least(self, least: float) -> "Estimate":
+    def at_least(self, least: float) -> Estimate:
         return Estimate(*(float(max(end, least)) for end in (self.value, self.low, self.high)))
 
-    def at_most(self, most: "Estimate") -> "Estimate":
+    def at_most(self, most: Estimate) -> Estimate:
         return Estimate(min(self.value, most.value), min(self.low, most.low), min(self.high, most.high))
 
     def excludes_zero(self) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv, gammaincinv, ndtr, stdtrit
+lazy from scipy.special import betaincinv, gammaincinv, ndtr, stdtrit
 
 from headway.data.arrays import Floats, Integers, dot, sums
 from headway.metrics.estimate import Estimate
@@ -17,18 +17,18 @@ class Spread:
     by_unit: Floats | None  # (3, units): each one's rows, pull and reach, where rows are not independent
 
     @staticmethod
-    def of(pull: Floats, reach: Floats, units: Integers | None, count: int = 0) -> "Spread":
+    def of(pull: Floats, reach: Floats, units: Integers | None, count: int = 0) -> Spread:
         """Chunks that are to be added must number their units alike, below one `count`."""
         powers = np.array([_powers(pull), _powers(reach)])
         if units is None:
             return Spread(powers, None)
         return Spread(powers, np.array([sums(units, values, count) for values in (np.ones(len(pull)), pull, reach)]))
 
-    def __add__(self, other: "Spread") -> "Spread":
+    def __add__(self, other: Spread) -> Spread:
         by_unit = None if self.by_unit is None or other.by_unit is None else self.by_unit + other.by_unit
         return Spread(self.powers + other.powers, by_unit)
 
-    def times(self, factor: float) -> "Spread":
+    def times(self, factor: float) -> Spread:
         by_unit = None if self.by_unit is None else self.by_unit * np.array([[1], [factor], [factor]])
         return Spread(self.powers * factor ** np.arange(4), by_unit)
 

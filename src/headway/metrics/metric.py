@@ -22,7 +22,7 @@ class Reading:
     units: Integers | None = None  # (rows,) the blocks that `pull` was measured on, if not the usual units
     slack: float = 0.0  # how far the loss can be from the exact one, where scores were put in bins
 
-    def by_row(self, row: Integers, rows: int) -> "Reading":
+    def by_row(self, row: Integers, rows: int) -> Reading:
         """Gather a reading of cells. The cells of one row seldom all go wrong, so reaches add in squares."""
         return Reading(self.loss, sums(row, self.pull, rows), np.sqrt(sums(row, self.reach**2, rows)))
 

@@ -40,7 +40,7 @@ def _area(positive: Floats, negative: Floats) -> tuple[float, Floats, Floats, Fl
     beaten = 1 - (negative.cumsum() - negative / 2) / negative.sum()
     above = (positive.cumsum() - positive / 2) / positive.sum()
     area, play = dot(positive, beaten) / positive.sum(), positive / positive.sum() * negative / negative.sum() / 2
-    return area, (beaten - area) / positive.sum(), (above - area) / negative.sum(), play
+    return float(area), (beaten - area) / positive.sum(), (above - area) / negative.sum(), play
 
 
 def _precisions(positive: Floats, negative: Floats) -> tuple[float, Floats, Floats, Floats]:
@@ -52,7 +52,7 @@ def _precisions(positive: Floats, negative: Floats) -> tuple[float, Floats, Floa
     lift, drag = (np.cumsum((positive * part / seen)[::-1])[::-1] for part in (1 - precision, precision))
     best, worst = found / (seen - negative).clip(tiny), (found - positive) / (seen - positive).clip(tiny)
     play = positive / positive.sum() * np.maximum(best.clip(max=1) - precision, precision - worst)
-    return value, (precision - value + lift) / positive.sum(), -drag / positive.sum(), play
+    return float(value), (precision - value + lift) / positive.sum(), -drag / positive.sum(), play
 
 
 def _averaged(task: DecisionTask, rows: Rows, totals: Totals, curve: Curve, slip: float) -> Reading | None:

@@ -11,12 +11,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numba import njit
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # An unsigned index spares numba's test for a negative one, which keeps loops from vectorising. A literal that is
 # passed as signed(0) spares another compilation of the kernel that takes it.
@@ -38,7 +36,7 @@ class _Compiler:
     is_bare: bool = False
     is_inlined: bool = False
 
-    def __call__(self, function: Function) -> Function:
+    def __call__[Function: Callable[..., Any]](self, function: Function) -> Function:
         options: dict[str, Any] = {
             "fastmath": {"reassoc", "contract", "nsz", "arcp"} if self.is_loose else False,
             "_nrt": not self.is_bare,
@@ -63,7 +61,7 @@ inlined = _Compiler(is_bare=True, is_inlined=True)
 inlined_loose = _Compiler(is_bare=True, is_loose=True, is_inlined=True)
 
 
-def uncompiled(function: Function) -> Function:
+def uncompiled[Function: Callable[..., Any]](function: Function) -> Function:
     """The kernel as plain Python.
 
     Call it so if it returns a tuple with arrays in it: numba crashes when Ctrl-C meets such a return.

@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from sklearn.exceptions import ConvergenceWarning
 
 from headway.data.arrays import Floats
 from headway.data.errors import InputError, shorten
@@ -27,7 +28,7 @@ class Rule(NamedTuple):
     def __str__(self) -> str:
         return self.text
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         return Rule(lambda value: self.allows(value) or other.allows(value), f"{self.text}, or {other.text}")
 
 
@@ -96,6 +97,4 @@ def generator(seed: Any) -> np.random.Generator:
 
 def warn_unconverged(message: str, depth: int = 2) -> None:
     """`depth` is the number of our own calls between the user's and this."""
-    from sklearn.exceptions import ConvergenceWarning
-
     warnings.warn(message, ConvergenceWarning, stacklevel=depth + 2)

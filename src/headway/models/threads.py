@@ -3,15 +3,13 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Self, TypeVar
+from typing import Self
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _GLANCE = 0.1  # seconds
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -48,7 +46,7 @@ class Threads:
         """How many threads a `map` from here would use: inside another `map`, only its own."""
         return 1 if self._is_busy else self.count
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map[Item, Result](self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         items = list(items)
         if self._pool is None or self.free == 1 or len(items) < 2:
             return [work(item) for item in items]

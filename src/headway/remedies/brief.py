@@ -17,7 +17,7 @@ class Brief:
     loss: float = 0.0  # on dev, of the system that it is about
 
     @staticmethod
-    def of(diagnosis: Diagnosis, loss: float) -> "Brief":
+    def of(diagnosis: Diagnosis, loss: float) -> Brief:
         """Copies that this model gains nothing from count as a leak too, since the next model may."""
         findings = diagnosis.findings
         if diagnosis.verdict != "leakage":
@@ -42,7 +42,7 @@ class Brief:
         return asdict(self)
 
     @staticmethod
-    def from_dict(record: Mapping[str, Any]) -> "Brief":
+    def from_dict(record: Mapping[str, Any]) -> Brief:
         def fields(one: Mapping[str, Any]) -> dict[str, Any]:
             return {name: tuple(value) if isinstance(value, list) else value for name, value in one.items()}
 

@@ -18,6 +18,7 @@ import cloudpickle
 from headway.data.errors import InputError
 from headway.models.threads import cores
 from headway.systems.course import Course
+lazy from headway.remedies.cluster import ClusterCrew
 
 _MOST_WORKERS = 8
 _START = "import sys; sys.path[:] = sys.argv[2:]; from headway.remedies import worker; worker.serve(sys.argv[1] == '1')"
@@ -85,8 +86,6 @@ def unpacked(answer: bytes, failing: type[Exception]) -> Any:
 def open_crew(course: Course, cluster: str | None) -> Crew:
     if cluster is None:
         return LocalCrew(course)
-    from headway.remedies.cluster import ClusterCrew
-
     return ClusterCrew(course, cluster)
 
 

@@ -29,7 +29,7 @@ class Contender:
     smooth: Floats  # each row's squared error, once the probabilities are as sure as suits them best
 
     @staticmethod
-    def of(scorer: Scorer, recipe: Recipe, chosen: Mapping[str, Any], dev: Rows) -> "Contender":
+    def of(scorer: Scorer, recipe: Recipe, chosen: Mapping[str, Any], dev: Rows) -> Contender:
         task, dev = scorer.task, dev.with_features(())
         wanted, scores, classes = task.perfect_scores(dev.labels), scores_of(scorer, dev), task.target_classes
         raw = unlinked(scores, classes)
@@ -57,7 +57,7 @@ class Evidence:
     smooth_clarity: float
 
     @staticmethod
-    def of(scorer: Scorer, old: Contender, new: Contender) -> "Evidence":
+    def of(scorer: Scorer, old: Contender, new: Contender) -> Evidence:
         gain, smooth = scorer.excess(old.dev, new.dev), mean_interval(old.smooth - new.smooth, new.dev)
         return Evidence(gain, _clarity(gain), _clarity(smooth))
 

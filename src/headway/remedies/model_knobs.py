@@ -15,6 +15,8 @@ def _numbers(situation: Situation) -> dict[str, Any]:
     """The parameters that are numbers. XGBoost leaves its defaults as None."""
     usual = _XGBOOST if situation.family.startswith("XGB") else {}
     given = {name: usual.get(name) if value is None else value for name, value in situation.parameters.items()}
+    if situation.family == "LogisticRegression" and not isinstance(given.get("C", ""), str):
+        given.pop("alpha", None)  # it is ignored where C is given
     return {
         name: value for name, value in given.items() if isinstance(value, int | float) and not isinstance(value, bool)
     }
@@ -100,9 +102,7 @@ def l1(situation: Situation) -> Iterator[Knob]:
     now = situation.parameters
     changes: dict[str, Any] = {name: max(4.0 * (now[name] or 0), 2.0) for name in ("l1", "reg_alpha") if name in now}
     if situation.family == "LogisticRegression":
-        changes = {"solver": "saga", "l1_ratio": 1.0} | (
-            {"penalty": "elasticnet"} if now.get("penalty") == "l2" else {}
-        )
+        changes = {"solver": "saga", "l1_ratio": 1.0}
     elif "hidden_layer_sizes" in now:  # against the loss of one batch, and not of all the rows
         changes = {"l1": max(4.0 * now.get("l1", 0), 0.01)}
     elif situation.family.startswith(("SGD", "LinearSVC", "linear-svm")):

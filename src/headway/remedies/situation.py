@@ -85,7 +85,7 @@ class Situation:
         if (recipe := self.recipe.stepping(**steps)) != self.recipe:
             yield Knob(name, text, recipe, work)
 
-    def about(self, finding: Finding | None) -> "Situation":
+    def about(self, finding: Finding | None) -> Situation:
         situation = replace(self, finding=finding)
         vars(situation).update(
             {name: value for name, value in vars(self).items() if name in ("_estimator", "parameters")}

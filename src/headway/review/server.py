@@ -15,6 +15,7 @@ from headway.data.errors import InputError
 from headway.data.limits import LARGEST_REQUEST
 from headway.review.desk import DONE, Desk
 from headway.review.screen import screen
+lazy from headway.views.media import encoded
 
 _QUEUE = f"<any({', '.join(DONE)}):queue>"
 _HEADERS = {
@@ -73,8 +74,6 @@ def make_app(desk: Desk, token: str, hosts: set[str]) -> Flask:
 
     @app.get("/media/<int(max=999999999999):row>/<int:column>")
     def media(row: int, column: int) -> Response:
-        from headway.views.media import encoded  # it loads the readers of images and sounds
-
         files = desk.files(row)
         if column >= len(files) or (file := encoded(files[column][0], small=False)) is None:
             abort(404)

@@ -12,6 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+lazy from platformdirs import user_config_path
+
 from headway.data.errors import InputError, shorten
 from headway.systems.imports import expect_user_code
 
@@ -47,7 +49,7 @@ def _is_plain(name: str) -> bool:
     module, _, attribute = name.rpartition(".")
     try:
         found = getattr(import_module(module), attribute) if _PLAIN.fullmatch(name) else None
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         return False
     return isinstance(found, type) and found.__module__ == module
 
@@ -113,8 +115,6 @@ class Consent:
             )
 
     def _records(self, name: str) -> list[Path]:
-        from platformdirs import user_config_path
-
         module = name.partition(":")[0]
         spec = (_installed(module) or _local(module, self.folder)) if _NAME.fullmatch(name) else None
         if spec is None:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+lazy import tomlkit
+
 from headway.data.errors import InputError, listing, shorten
 from headway.data.writing import write_whole
 
@@ -108,8 +110,6 @@ def read_settings(folder: Path) -> Settings:
 
 def update_settings(folder: Path, top: Mapping[str, Any], data: Mapping[str, Any]) -> None:
     """A value of None removes its key."""
-    import tomlkit
-
     before = _text(folder)
     document = tomlkit.parse(before or _TEMPLATE)
     for table, changes in ((document, top), (document.setdefault("data", {}) if data else {}, data)):

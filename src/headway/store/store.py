@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -29,7 +29,6 @@ _ROWS, _MODEL = "rows.parquet", "model.safetensors"
 _CHECKSUMS, _RECORD = "checksums of ", "record"  # a fact for each folder, with one for each file and for its record
 _SEAL = "seal of "  # a fact for each fact, with its checksum
 _MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OSError)
-_Read = TypeVar("_Read")
 
 
 def is_project(folder: Path) -> bool:
@@ -198,7 +197,7 @@ class Store:
                 raise shelf.damaged(self.database.path)
             yield int(number), name, json.loads(text)
 
-    def _read(self, folder: str, name: str, parse: Callable[[bytes], _Read]) -> _Read:
+    def _read[Read](self, folder: str, name: str, parse: Callable[[bytes], Read]) -> Read:
         path, checksums = self.folder / folder / name, self.fact(_CHECKSUMS + folder) or {}
         with _or_damaged(path):
             return parse(shelf.read_file(path, checksums.get(name)))

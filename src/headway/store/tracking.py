@@ -10,6 +10,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+lazy from mlflow import MlflowClient
+lazy from mlflow.entities import Metric, Param, RunTag
+
 from headway.data.errors import InputError, how_to_install, shorten
 
 _ID = "headway.id"
@@ -35,8 +38,6 @@ class Experiment:
         metrics: Mapping[str, float], tags: Mapping[str, Any], files: Mapping[str, str],
     ) -> tuple[str, str]:  # fmt: skip
         """Write whatever the run lacks there. Return its id, and `created`, `updated` or `unchanged`."""
-        from mlflow.entities import Metric, Param, RunTag
-
         client, known = self._client, self._runs.get(identity)
         start = round(1000 * datetime.fromisoformat(created).timestamp())
         run = known or client.create_run(self._id, start, {_ID: identity}, name)
@@ -75,8 +76,6 @@ def experiment_at(uri: str, name: str) -> Iterator[Experiment]:
     os.environ.update(switches)
     try:
         with _explained(uri):
-            from mlflow import MlflowClient
-
             uri, artifacts = _checked_file(uri) if uri.startswith(_SQLITE) else (uri, None)
             yield Experiment(MlflowClient(uri), name, artifacts)
     finally:

@@ -21,7 +21,7 @@ class Encoder:
     categories: dict[str, list[str]]  # commonest first; every other value shares the next code
 
     @staticmethod
-    def fit(features: pl.DataFrame) -> "Encoder":
+    def fit(features: pl.DataFrame) -> Encoder:
         """Learn the categories. Free text, files and columns that never vary are left out."""
         usable = [cells for cells in features if varies(cells) and not (is_free_text(cells) or is_media(cells))]
         categories = {cells.name: _commonest(cells) for cells in usable if cells.dtype == pl.String}

@@ -27,7 +27,7 @@ class Lesson:
         for k in range(self.fold.max() + 1):
             yield np.flatnonzero(known & (self.fold != k)), np.flatnonzero(known & (self.fold == k))
 
-    def take(self, rows: Integers) -> "Lesson":
+    def take(self, rows: Integers) -> Lesson:
         target = Target(self.target.values[rows], self.target.classes)
         return replace(self, matrix=self.matrix[rows], target=target, weight=self.weight[rows], fold=self.fold[rows])
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import softmax
+lazy from scipy.linalg import cho_factor, cho_solve
+lazy from scipy.sparse import csr_array
+lazy from scipy.special import softmax
 
 from headway.data.arrays import Floats, Integers, sums
 from headway.systems.learning import Fit, Lesson, shares
@@ -31,7 +33,7 @@ class _Design:
     spread: Floats
 
     @staticmethod
-    def fit(matrix: Floats, sizes: Sequence[int]) -> "_Design":
+    def fit(matrix: Floats, sizes: Sequence[int]) -> _Design:
         pairs = [(j, level) for j, size in enumerate(sizes) for level in range(min(size, _LEVELS)) or [np.nan]]
         source, level = np.array([j for j, _ in pairs]), np.array([level for _, level in pairs], dtype=float)
         raw = _expand(matrix, source, level)
@@ -98,8 +100,6 @@ def fit_linear(lesson: Lesson, embedded: bool = False) -> Fit:
 
 
 def _solutions(covariance: Floats, moments: Floats, shrinkages: Sequence[float]) -> list[Floats]:
-    from scipy.linalg import cho_factor, cho_solve
-
     shrunk = (covariance + np.diag(np.full(len(covariance), s)) for s in shrinkages)
     return [cho_solve(cho_factor(one.T, overwrite_a=True, check_finite=False), moments) for one in shrunk]
 
@@ -118,8 +118,6 @@ def _shares(classes: int, values: Floats, weight: Floats) -> Floats:
 def _discriminants(
     classes: int, inputs: Floats, values: Floats, weight: Floats, shrinkages: Sequence[float]
 ) -> list[tuple[Floats, Floats]]:
-    from scipy.sparse import csr_array
-
     codes = values.astype(int)
     prior = _shares(classes, values, weight)
     means = (csr_array((weight, (codes, np.arange(len(codes)))), (classes, len(codes))) @ inputs).T / prior

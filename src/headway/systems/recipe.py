@@ -13,7 +13,7 @@ class Recipe:
     settings: Mapping[str, Any] = field(default_factory=dict)  # the model's own
     steps: Mapping[str, Any] = field(default_factory=dict)  # on the rows before it, and on its answers after it
     seed: int = 0
-    blend: tuple["Recipe", ...] = ()  # the members of an ensemble
+    blend: tuple[Recipe, ...] = ()  # the members of an ensemble
 
     @property
     def factories(self) -> list[str]:
@@ -38,13 +38,13 @@ class Recipe:
     def key(self) -> str:
         return json.dumps(self.to_dict(), sort_keys=True)
 
-    def setting(self, **settings: Any) -> "Recipe":
+    def setting(self, **settings: Any) -> Recipe:
         return replace(self, settings={**self.settings, **settings})
 
-    def without(self, *settings: str) -> "Recipe":
+    def without(self, *settings: str) -> Recipe:
         return replace(self, settings={name: value for name, value in self.settings.items() if name not in settings})
 
-    def stepping(self, **steps: Any) -> "Recipe":
+    def stepping(self, **steps: Any) -> Recipe:
         """A step given as None is taken out."""
         return replace(
             self, steps={name: value for name, value in {**self.steps, **steps}.items() if value is not None}
@@ -62,6 +62,6 @@ class Recipe:
         return json.loads(json.dumps(asdict(self)))
 
     @staticmethod
-    def from_dict(record: Mapping[str, Any]) -> "Recipe":
+    def from_dict(record: Mapping[str, Any]) -> Recipe:
         blend = tuple(map(Recipe.from_dict, record["blend"]))
         return Recipe(record["model"], record["settings"], record["steps"], record["seed"], blend)

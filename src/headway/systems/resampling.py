@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from sklearn.base import clone
 
 from headway.data.arrays import Array, Integers
 from headway.data.errors import InputError
@@ -60,8 +61,6 @@ def growing_sizes(largest: int, classes: int) -> list[int]:
 def outputs_by_size(
     estimator: Any, inputs: Any, labels: Array, plan: Plan, proba: bool, progress: Callable[[str], None]
 ) -> list[Outputs]:
-    from sklearn.base import clone
-
     back, results = back_in_order(plan.fold), []
     for size in plan.sizes:
         progress(f"Training on {size:,} rows")

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+lazy import skops.io
 
 from headway.data.arrays import Array
 from headway.data.errors import InputError
@@ -151,8 +152,6 @@ def _checksum(arrays: dict[str, Array]) -> Array:
 
 def _dumped(estimator: Any, vet: Vet) -> bytes:
     """Load it again at once, so that an estimator which skops cannot bring back is found out now."""
-    import skops.io
-
     try:
         data: bytes = skops.io.dumps(estimator)
         types = skops.io.get_untrusted_types(data=data)
@@ -164,8 +163,6 @@ def _dumped(estimator: Any, vet: Vet) -> bytes:
 
 
 def _loaded(data: bytes, vet: Vet) -> Any:
-    import skops.io
-
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         size = sum(part.file_size for part in archive.infolist())
     check_unpacked(size, len(data), "The saved estimator", "Train it again with headway fit --run.")

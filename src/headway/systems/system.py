@@ -32,7 +32,7 @@ class Member:
     featuriser: Featuriser
     learners: list[Learner]  # one for each of the task's targets
     alignment: Alignment | None = None
-    corrector: "Member | None" = None  # learnt from the target's rows, given this member's scores for them
+    corrector: Member | None = None  # learnt from the target's rows, given this member's scores for them
     adds: bool = False  # the corrector gives what to add, and not the scores themselves
     transport: Affine | None = None  # maps the target's matrix onto train's
     moves_source: bool = False  # it maps the other way
@@ -99,7 +99,7 @@ class System:
     """Its members' scores are unmixed if there are `flips`, and then pooled, or else averaged."""
 
     task: Task
-    members: list["Member | System"]
+    members: list[Member | System]
     kinds: dict[str, str]  # how each column was read
     flips: list[Floats] = field(default_factory=list)  # for each target
     pool: Pool | None = None
@@ -132,7 +132,7 @@ class System:
     def combined(self, parts: list[Floats]) -> Floats:
         if self.flips:
             columns = [np.split(part, len(self.flips), axis=1) for part in parts]
-            parts = [np.hstack(list(map(_unmixed, part, self.flips))) for part in columns]
+            parts = [np.hstack(list(map(_unmixed, part, self.flips, strict=True))) for part in columns]
         if self.pool is not None:
             return self.pool(parts)
         return parts[0] if len(parts) == 1 else np.mean(parts, axis=0)

@@ -12,26 +12,22 @@ from headway.diagnosis.result import Diagnosis
 from headway.metrics.units import show, show_gap, show_range
 from headway.remedies.story import Improvement
 from headway.views import story, words
+lazy from headway.views.charts import calibration_svg, curve_svg, ladder_svg, losses_svg
+lazy from headway.views.media import encoded
 
 
 def render(diagnosis: Diagnosis, whole_page: bool = True) -> str:
     """Return the page, or just its styled body for a notebook."""
-    from headway.views.charts import calibration_svg, ladder_svg, losses_svg  # matplotlib takes a third of a second
-
     reliability = calibration_svg(diagnosis.calibration) if diagnosis.calibration else ""
     charts: dict[str, Any] = {"chart": Markup(ladder_svg(diagnosis)), "reliability": Markup(reliability)}
     charts["losses"] = Markup(losses_svg(diagnosis.training) if diagnosis.training else "")
     if diagnosis.examples or diagnosis.clusters:
-        from headway.views.media import encoded  # it loads the readers of images and sounds
-
         charts["preview"] = cache(partial(encoded, small=True))
     title = f"Model diagnosis: {diagnosis.summary}"
     return _page("diagnosis.html", title, whole_page, diagnosis.is_rate, diagnosis=diagnosis, **charts)
 
 
 def render_curve(curve: RunCurve, whole_page: bool = True) -> str:
-    from headway.views.charts import curve_svg
-
     title, chart = f"Learning curve of {curve.run}", Markup(curve_svg(curve))
     return _page("curve.html", title, whole_page, curve.measure.is_rate, curve=curve, chart=chart)
 

@@ -33,8 +33,7 @@ def least(x, y, loss, penalty, c=1.0, weight=None, most=200_000):
     settings = {"C": c, "tol": 1e-8, "max_iter": most, "random_state": 0}
     with warnings.catch_warnings(action="ignore"):
         if loss == "logistic":
-            older = {} if LogisticRegression().penalty != "l2" else {"penalty": penalty}
-            peer = LogisticRegression(solver="liblinear", l1_ratio=float(penalty == "l1"), **older, **settings)
+            peer = LogisticRegression(solver="liblinear", l1_ratio=float(penalty == "l1"), **settings)
         else:
             peer = svm.LinearSVC(penalty, loss, **settings)
         return linear_objective(peer.fit(x, y, weight), x, y, loss, penalty, c, weight)
@@ -120,9 +119,8 @@ def test_a_fit_stopped_by_its_limit_says_so(make):
 
 def test_only_the_logistic_loss_has_probabilities():
     x, y = blobs()
-    ours, peer = (
-        LinearSVC(loss="logistic", tol=1e-12).fit(x, y),
-        LogisticRegression(solver="liblinear", tol=1e-9).fit(x, y),
-    )
-    assert ours.predict_proba(x) == pytest.approx(peer.predict_proba(x), abs=1e-5)
+    padded = np.column_stack([x, np.ones(len(x))])  # the intercept is penalised too
+    ours = LinearSVC(loss="logistic", tol=1e-12).fit(x, y)
+    peer = LogisticRegression(solver="newton-cholesky", fit_intercept=False, tol=1e-10).fit(padded, y)
+    assert ours.predict_proba(x) == pytest.approx(peer.predict_proba(padded), abs=1e-5)
     assert not hasattr(LinearSVC(), "predict_proba")

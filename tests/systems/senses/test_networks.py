@@ -91,7 +91,7 @@ def test_an_embedding_depends_on_its_batch_and_precision_only_by_rounding(pictur
         monkeypatch.setenv("HEADWAY_PRECISION", precision)
         gauge = gauge_of(find_backbone(medium))
         alone = [gauge.finish([gauge.prepare(changed(item, None))])[0] for item in items]
-        assert max(map(error, alone, together)) < (1e-4 if precision == "float32" else 0.05)
+        assert max(map(error, alone, together, strict=True)) < (1e-4 if precision == "float32" else 0.05)
 
 
 @pytest.mark.parametrize(

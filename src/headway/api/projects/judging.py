@@ -91,7 +91,7 @@ def rules_digest(work: Workspace) -> str:
         if ":" in name:
             try:
                 code.append(Path(inspect.getfile(work.load(name))).read_bytes())
-            except (TypeError, OSError):  # no source to tell a change by, so nothing is reused
+            except TypeError, OSError:  # no source to tell a change by, so nothing is reused
                 code.append(secrets.token_bytes())
     parts = (
         settings.metric or ("cost" if settings.costs else work.task.metrics[0]),

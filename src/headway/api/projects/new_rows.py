@@ -36,7 +36,7 @@ class Misfits:
 
     found: dict[str, Misfit] = field(default_factory=dict)
 
-    def add(self, misfits: Iterable[Misfit], rows: int) -> "Misfits":
+    def add(self, misfits: Iterable[Misfit], rows: int) -> Misfits:
         """The table has at most so many `rows`."""
         for new in misfits:
             old = self.found.get(new.column, replace(new, count=0))

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from headway.api.output import check_table_output, write_table
 from headway.api.projects.diagnosing import UNSEALED, answers_of
@@ -14,9 +14,7 @@ from headway.data.splits import SPLITS
 from headway.review import exchange
 from headway.review.desk import Desk
 from headway.store.marks import CHECKED, CORRECTION, Mark
-
-if TYPE_CHECKING:
-    from headway.review.server import Server
+lazy from headway.review.server import Server
 
 
 class Review:
@@ -48,8 +46,6 @@ class Review:
 
     def serve(self, port: int = 0) -> str:
         """Start the page on 127.0.0.1, in the background. Return its address, which holds the launch token."""
-        from headway.review.server import Server
-
         if self._server is None:
             self._server = self._closing.enter_context(Server(self._desk, port))
         return self._server.url

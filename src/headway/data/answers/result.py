@@ -20,7 +20,7 @@ class Answers:
     prediction: Array
     proba: Floats | None = None
     notes: tuple[str, ...] = ()
-    again: "ReadAgain | None" = None  # reads more rows of the same table, by the decisions that these led to
+    again: ReadAgain | None = None  # reads more rows of the same table, by the decisions that these led to
 
 
 ReadAgain = Callable[[Table, Integers], Answers]  # given the rows' splits too

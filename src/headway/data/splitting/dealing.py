@@ -21,7 +21,7 @@ class Deck:
     stratum: Integers  # refines the class, and sorts by it
     key: Integers  # a hash of the row, so that the order of the file plays no part
 
-    def take(self, rows: Integers) -> "Deck":
+    def take(self, rows: Integers) -> Deck:
         return Deck(self.unit[rows], self.kind[rows], self.stratum[rows], self.key[rows])
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from headway.data.arrays import Integers, count_distinct
 from headway.data.dataset import Dataset
@@ -53,14 +55,11 @@ def _units(copies: Integers, group: Integers | None) -> Integers:
     groups = np.unique(group, return_inverse=True)[1]
     if copies.max() + 1 == len(copies):
         return groups
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     nodes = groups.max() + copies.max() + 2
     links = coo_array((np.ones(len(groups)), (groups, groups.max() + 1 + copies)), shape=(nodes, nodes))
     joined = connected_components(links, directed=False)[1][groups]
     # A few common rows can chain most groups into one, which could not be split at all.
-    return joined if np.bincount(joined).max() <= max(0.3 * len(groups), np.bincount(groups).max()) else groups
+    return joined if np.bincount(joined).max() <= max(0.3 * len(groups), int(np.bincount(groups).max())) else groups
 
 
 def _coarse(cells: pl.Series) -> Integers:

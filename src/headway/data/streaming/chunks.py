@@ -19,7 +19,7 @@ from headway.data.roles import Roles
 from headway.data.rows import Rows
 from headway.data.splits import DEV, SPLITS, read_splits
 from headway.data.stray_rows import repeated_headers
-from headway.data.streaming.mapping import Mapper, Result, telling
+from headway.data.streaming.mapping import Mapper, telling
 from headway.data.streaming.pieces import Piece
 from headway.data.table import Table
 
@@ -123,7 +123,7 @@ class Stream:
     mapper: Mapper
     say: Say
 
-    def each(
+    def each[Result](
         self, doing: str, job: Callable[[Chunk], Result], features: Sequence[str] | None = None
     ) -> Iterator[Result]:
         """Make one pass. The job may run on another computer. Ids are read only where `features` are given."""
@@ -131,7 +131,7 @@ class Stream:
         for results in telling(visits, len(self.pieces), doing, self.say):
             yield from results
 
-    def without(self, doing: str, marks: Callable[[Chunk], Booleans], features: Sequence[str]) -> tuple["Stream", int]:
+    def without(self, doing: str, marks: Callable[[Chunk], Booleans], features: Sequence[str]) -> tuple[Stream, int]:
         """Return a stream that leaves out the marked rows, and how many they are."""
         gone = [[manner.strays] for manner in self.reader.manners]
         for source, positions in self.each(doing, partial(_marked, marks), features):
@@ -156,7 +156,7 @@ def _with_ids(wanted: Integers, chunk: Chunk) -> Booleans:
     return np.array([np.isin(wanted, np.asarray(chunk.rows.identity)[chunk.among(split)]) for split in SPLITS])
 
 
-def _visit(
+def _visit[Result](
     reader: Rereader, features: Sequence[str] | None, job: Callable[[Chunk], Result], piece: Piece
 ) -> list[Result]:
     chunk = reader(piece, features)

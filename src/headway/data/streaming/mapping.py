@@ -4,17 +4,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from headway.data.progress import Say
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Started = TypeVar("Started")
-
 
 class Mapper(Protocol):
-    def __call__(self, job: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
+    def __call__[Item, Result](self, job: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
         """Items are drawn only as there is room for them, so a later one may depend on earlier results."""
 
 
@@ -24,12 +20,12 @@ class OnThreads:
 
     count: int
 
-    def __call__(self, job: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
+    def __call__[Item, Result](self, job: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
         with ThreadPoolExecutor(self.count) as pool:
             yield from in_order(lambda item: pool.submit(job, item), lambda run: run.result(), items, self.count + 1)
 
 
-def telling(results: Iterable[Result], count: int, doing: str, say: Say) -> Iterator[Result]:
+def telling[Result](results: Iterable[Result], count: int, doing: str, say: Say) -> Iterator[Result]:
     """Say how far the pass has come, at each tenth."""
     say(doing)
     for done, result in enumerate(results, 1):
@@ -38,7 +34,7 @@ def telling(results: Iterable[Result], count: int, doing: str, say: Say) -> Iter
         yield result
 
 
-def in_order(
+def in_order[Item, Started, Result](
     start: Callable[[Item], Started], finish: Callable[[Started], Result], items: Iterable[Item], room: int
 ) -> Iterator[Result]:
     """Keep at most `room` items begun and not yet handed on, which is what bounds the memory."""

@@ -56,7 +56,7 @@ class Draw:
     def below(self, cutoffs: Floats) -> Booleans:
         return (self.splits >= 0) & (self.lots <= cutoffs[self.splits])
 
-    def pruned(self, cutoffs: Floats) -> "Draw":
+    def pruned(self, cutoffs: Floats) -> Draw:
         kept = self.telling | self.below(cutoffs)
         if kept.all():
             return self

@@ -1,11 +1,9 @@
 """Adding up what the chunks return."""
 
-from typing import Any, TypeVar
-
-Part = TypeVar("Part")
+from typing import Any
 
 
-def added(one: Part, other: Part) -> Part:
+def added[Part](one: Part, other: Part) -> Part:
     """Add numbers, arrays and spreads, wherever they lie in dicts and lists. A key that one dict lacks counts as 0."""
     ours: Any = one
     theirs: Any = other

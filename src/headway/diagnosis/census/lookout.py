@@ -36,7 +36,7 @@ class Lookout:
     balls: Balls | None
 
     @staticmethod
-    def for_sample(splits: Mapping[str, Rows], share: float) -> "Lookout":
+    def for_sample(splits: Mapping[str, Rows], share: float) -> Lookout:
         """`share` is how much of train is in the sample."""
         train, others = splits["train"], [splits[split] for split in HELD_OUT if split in splits]
         held = join(others[::-1]) if others else splits.get("test", train)

@@ -44,7 +44,7 @@ def recounted(case: Case, analysis: Analysis, sample: Rows) -> Analysis:
     return replace(analysis, report=report, slices=tuple(slices), confusions=tuple(confusions))
 
 
-def _tallies(case: Case, counter: "_Counter") -> Iterable[Tally]:
+def _tallies(case: Case, counter: _Counter) -> Iterable[Tally]:
     if case.census is not None:
         columns = dict.fromkeys(condition.column for one in counter.slices for condition in one.conditions)
         return case.census.stream.each("Counting the slices", counter.of_chunk, list(columns))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 
@@ -12,10 +11,10 @@ from headway.systems.features.embedded import items_of
 from headway.systems.senses.items import Item
 from headway.systems.senses.traits import NAMES, traits
 
-_Result = TypeVar("_Result")
 
-
-def leniently(measure: Callable[[Sequence[Item]], _Result], items: Sequence[Item]) -> tuple[_Result, dict[Item, str]]:
+def leniently[Result](
+    measure: Callable[[Sequence[Item]], Result], items: Sequence[Item]
+) -> tuple[Result, dict[Item, str]]:
     """Return the measures, and what is wrong with each file that was left out. `measure` must remember its work."""
     try:
         return measure(items), {}

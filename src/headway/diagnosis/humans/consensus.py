@@ -1,6 +1,7 @@
 """Dawid and Skene's consensus: each annotator's confusions and each item's class, fitted in turn."""
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from headway.data.annotations import Annotations
 from headway.data.arrays import Floats
@@ -12,8 +13,6 @@ _PRIOR = 0.05  # imagined votes in each cell, so that no annotator is ever thoug
 
 def consensus(votes: Annotations) -> Floats:
     """Return (items, classes): the chance of each class. Gold labels play no part, so they can judge it."""
-    from scipy.sparse import csr_array  # every command loads this module, to show its results
-
     items, classes, people = len(votes.ids), len(votes.classes), len(votes.annotators)
     starts = np.searchsorted(votes.item, np.arange(items + 1))
     cast = csr_array(

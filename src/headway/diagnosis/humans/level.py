@@ -69,7 +69,7 @@ class Panel:
     codes: Integers
 
     @staticmethod
-    def of(votes: Annotations, scorer: Scorer, codes: Integers) -> "Panel":
+    def of(votes: Annotations, scorer: Scorer, codes: Integers) -> Panel:
         return Panel(votes, consensus(votes), scorer, codes)
 
     def level(self, items: Booleans) -> Level | None:

@@ -18,7 +18,7 @@ class Rate:
     bound: float  # on random flips; mistakes on ambiguous rows escape it
     least: float  # with a further allowance for the model's own mistakes, and for luck
 
-    def knowing(self, value: float | None) -> "Rate":
+    def knowing(self, value: float | None) -> Rate:
         """Defer to a rate that was measured on more rows than these."""
         return self if value is None else Rate(value, max(self.bound, value), value)
 

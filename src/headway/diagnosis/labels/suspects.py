@@ -34,7 +34,8 @@ def among_classes(labels: Integers, proba: Floats, known: float | None) -> Suspe
     side = proba.argmax(axis=1)
     own, disputed = proba[rows, labels], side != labels
     # Ties in confidence are common, so they must not be broken by the order of the rows.
-    sample = content_order([labels * classes + side, own, proba[rows, side]])[: min(_SAMPLE, 60 * _CELLS // classes)]
+    whole = np.einsum("ij,j->i", proba, np.sqrt(np.arange(classes) + 2.0))  # one number for all of a row's chances
+    sample = content_order([labels * classes + side, own, whole])[: min(_SAMPLE, 60 * _CELLS // classes)]
     some, error = proba[sample], float(disputed.mean())
     second, first = np.partition(some, -2, axis=1)[:, -2:].T[:, :, None]
     rival = np.where(some == first, second, first)

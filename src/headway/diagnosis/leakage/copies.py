@@ -25,6 +25,7 @@ from headway.diagnosis.leakage.overlap import (
     merged,
 )
 from headway.systems.perceived import all_bare
+lazy from headway.diagnosis.leakage.remakes import find_remakes
 
 
 def find_overlap(
@@ -58,8 +59,6 @@ def find_overlap(
 def _remakes(train: Rows, held: Rows, columns: list[str], sight: Sight) -> list[tuple[Overlap, Integers]]:
     if not columns:
         return []
-    from headway.diagnosis.leakage.remakes import find_remakes  # it loads the readers of images and sounds
-
     return list(filter(None, (find_remakes(train, held, column, sight) for column in columns)))
 
 

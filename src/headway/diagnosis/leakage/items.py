@@ -17,7 +17,7 @@ class Items:
     item: Integers  # of each of the rows given; -1 where it is in none
 
     @staticmethod
-    def of(rows: Rows) -> "Items":
+    def of(rows: Rows) -> Items:
         if rows.chain is None:
             return Items(rows, np.arange(len(rows)))
         sentences = Sentences.of(rows.chain)

@@ -24,7 +24,7 @@ class Balls:
     reaches: Floats  # (2, balls) squared radii: the outer, and the inner
 
     @staticmethod
-    def around(held: pl.DataFrame, train: pl.DataFrame, share: float) -> "Balls":
+    def around(held: pl.DataFrame, train: pl.DataFrame, share: float) -> Balls:
         """They lie about the first held-out rows, and together hold at most about this share of train."""
         sample = train.head(5000)
         fine = [cells.name for cells in sample if cells.dtype != pl.String and cells.n_unique() > _MANY * len(cells)]

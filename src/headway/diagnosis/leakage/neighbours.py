@@ -27,7 +27,7 @@ class Space:
     texts: frozenset[str]
 
     @staticmethod
-    def fit(features: pl.DataFrame) -> "Space":
+    def fit(features: pl.DataFrame) -> Space:
         sample = [cells for cells in map(bare, features.head(_CHUNK)) if not is_media(cells)]
         numbers = {c.name: as_numbers(c).drop_nulls().to_numpy() for c in sample if c.dtype != pl.String}
         scales = {name: (v.mean(), v.std() or 1.0) if len(v) else (0.0, 1.0) for name, v in numbers.items()}
@@ -81,7 +81,7 @@ def closeness(queries: Floats, points: Floats, own: bool = False) -> tuple[Integ
             nearest[first : first + 128, block] = start + distances.argmin(axis=1)
     exact = np.linalg.norm(points[nearest] - queries[:, None], axis=2)
     order = np.argsort(exact, axis=1, kind="stable")[:, :_CROWD]
-    nearest, exact = (np.take_along_axis(values, order, axis=1) for values in (nearest, exact))
+    nearest, exact = np.take_along_axis(nearest, order, axis=1), np.take_along_axis(exact, order, axis=1)
     return nearest, np.divide(exact, exact[:, -1:], out=np.ones_like(exact), where=exact[:, -1:] > 0)
 
 

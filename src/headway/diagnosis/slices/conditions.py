@@ -15,6 +15,7 @@ from headway.data.arrays import Booleans, Floats
 from headway.data.errors import InputError
 from headway.data.numbers import as_text
 from headway.systems.perceived import bare, is_perceived
+lazy from headway.diagnosis.content.reading import trait_of
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt, "==": operator.eq, "!=": operator.ne,
@@ -80,8 +81,6 @@ class Condition:
 def measured(cells: pl.Series, measure: str) -> Floats:
     """Return the numbers that a condition compares, with NaN where the cell is missing."""
     if measure not in _MEASURES:
-        from headway.diagnosis.content.reading import trait_of  # it loads the readers of images and sounds
-
         return (cells.struct[measure] if is_perceived(cells) else trait_of(cells, measure)).to_numpy()
     return _MEASURES[measure](bare(cells)).cast(pl.Float64, strict=False).to_numpy()
 

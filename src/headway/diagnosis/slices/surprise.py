@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import comb
 
 import numpy as np
-from scipy.special import ndtri
+lazy from scipy.special import ndtri
 
 from headway.data.arrays import Array, Floats
 
@@ -26,7 +26,7 @@ class Surprise:
     roots: Floats  # the signed square root of the rate at each mean, which is nearly straight
 
     @staticmethod
-    def of(loss: Floats) -> "Surprise":
+    def of(loss: Floats) -> Surprise:
         """`loss` is sorted, highest first."""
         starts = np.union1d(
             np.arange(min(_EXACT, len(loss))), np.linspace(0, len(loss), _EXACT, endpoint=False).astype(int)

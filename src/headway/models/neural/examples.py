@@ -33,22 +33,22 @@ class Examples:
     def cell_weights(self) -> Floats:
         return self.weight[:, None] * ~np.isnan(self.targets)
 
-    def take(self, rows: Integers) -> "Examples":
+    def take(self, rows: Integers) -> Examples:
         return replace(self, matrix=self.matrix[rows], targets=self.targets[rows], weight=self.weight[rows])
 
-    def merged(self) -> "Examples":
+    def merged(self) -> Examples:
         """The distinct rows in a fixed order, each with the weight of all its copies."""
         cells = self.matrix if self.is_dense else self.matrix[:, np.unique(self.matrix.indices)].toarray()
         keys = np.ascontiguousarray(np.hstack([cells, self.targets], dtype=float))
         _, firsts, same = np.unique(keys.view(f"V{keys[0].nbytes}")[:, 0], return_index=True, return_inverse=True)
         return replace(self.take(firsts), weight=sums(same, self.weight))
 
-    def repeated(self) -> "Examples":
+    def repeated(self) -> Examples:
         """Each row as many times as its weight, which must be whole."""
         rows = np.repeat(np.arange(len(self)), self.weight.astype(int))
         return replace(self.take(rows), weight=np.ones(len(rows)))
 
-    def split(self, share: float, rng: np.random.Generator) -> tuple["Examples", "Examples"]:
+    def split(self, share: float, rng: np.random.Generator) -> tuple[Examples, Examples]:
         """Hold a share out, evenly over the classes, but never the last row of one."""
         is_one_class = self.loss != "squared" and self.targets.shape[1] == 1
         groups = self.targets[:, 0] if is_one_class else np.zeros(len(self))

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, ndtr
+lazy from torch import nn
 
 from headway.data.arrays import Floats
 from headway.data.errors import InputError
-
-if TYPE_CHECKING:
-    from torch import nn
+lazy from headway.models.neural.network import ACTIVATIONS, Standardise, parts_of
 
 _CELLS = 2_000_000  # rows by units that are held at one time
 _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
@@ -41,11 +40,8 @@ class Layers:
         return np.concatenate(outputs, dtype=float)
 
 
-def layers_of(module: "nn.Module", dtype: type = np.float64) -> Layers:
+def layers_of(module: nn.Module, dtype: type = np.float64) -> Layers:
     """Read the parts of a `multilayer`, however they are nested. Standardising and batch norm go into the weights."""
-    from torch import nn
-
-    from headway.models.neural.network import ACTIVATIONS, Standardise, parts_of
 
     def array(values: Any) -> Floats:
         return values.detach().cpu().numpy().astype(float)

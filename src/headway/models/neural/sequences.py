@@ -1,6 +1,5 @@
 """A network that scores the tags of a chain, and the sentences that it reads."""
 
-import inspect
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from torch import Tensor, nn
 
 from headway.data.arrays import Array, Floats, Integers, offsets, stretches
 from headway.data.errors import InputError
+from headway.data.signatures import parameters_of
 from headway.models.structured.features.sentences import batches, place
 from headway.models.structured.features.vectors import is_sparse
 
@@ -45,7 +45,7 @@ def _array(sentence: Any, n: int) -> Array:
         array = sentence.toarray() if is_sparse(sentence) else np.asarray(sentence)
         if array.dtype.kind in "biuf" or not len(array):
             return array
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(
         f"sentences[{n}] must be an array of numbers, with a row for each token. For words or dicts, use CRF."
@@ -78,7 +78,7 @@ class Scorer(nn.Module):
 
 
 def features_of(module: nn.Module, tokens: Tensor, lengths: Tensor) -> Tensor:
-    wants_lengths = "lengths" in inspect.signature(module.forward).parameters
+    wants_lengths = "lengths" in parameters_of(module.forward)
     features = module(tokens, lengths=lengths) if wants_lengths else module(tokens)
     if not isinstance(features, Tensor) or features.ndim != 2 or len(features) != len(tokens):
         found = tuple(features.shape) if isinstance(features, Tensor) else type(features).__name__

@@ -154,7 +154,8 @@ class NeuralTagger(Design, Tagger):
             return chain_loss(scores, _array(scorer.links), tags[places], bounds, shares[sentences] / len(sentences))[0]
 
         passes = self.max_iter or int(np.clip(_STEPS / -(-len(learnt) // batch_size_of(self)), *_PASSES))
-        plan = plan_of(replace(self, max_iter=passes), len(learnt), weights[learnt].mean(), int(rng.integers(2**31)))
+        usual = float(weights[learnt].mean())
+        plan = plan_of(replace(self, max_iter=passes), len(learnt), usual, int(rng.integers(2**31)))
         groups = [Group(scorer.parameters()), Group([scorer.links], _LINK_PACE)]
         judge = None if held is None else partial(held_out, held)
         return train(scorer, len(learnt), batch_loss, plan, groups=groups, held_out=judge)

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+lazy from sklearn.exceptions import NotFittedError
+lazy from sklearn.utils import Tags, TargetTags
 
 from headway.data.errors import InputError, listing
 from headway.models.structured.state import State, check_heading, read_state, require, write_state
@@ -39,14 +41,10 @@ class Estimator(ABC):
         return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags
-
         return Tags(estimator_type=None, target_tags=TargetTags(required=False))
 
     def _fitted(self, name: str) -> Any:
         if name not in vars(self):
-            from sklearn.exceptions import NotFittedError
-
             raise NotFittedError(f"This {type(self).__name__} has not been fitted. Call fit first.")
         return vars(self)[name]
 

@@ -6,7 +6,7 @@ Kernels do not check their indices, so everything that comes from outside is che
 import json
 import math
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -15,7 +15,7 @@ from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError
 from headway.data.writing import write_whole
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 LARGEST = 1e100  # of a feature or a weight, so that products and their sums stay finite
 
 

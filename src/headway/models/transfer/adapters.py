@@ -20,6 +20,7 @@ from headway.models.settings import POSITIVE, Rule, all_or_nothing, check_settin
 from headway.models.transfer.alignment import Affine, align, coral
 from headway.models.transfer.rows import checked_classes, checked_rows
 from headway.models.transfer.self_training import self_train
+lazy from headway.models.transfer.conservative import ConservativeTuner
 
 _MOST_COLUMNS = 10_000  # whose covariance is taken apart
 
@@ -61,13 +62,11 @@ class _Adapter(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _new(self) -> Any:
         if self.estimator is None:
-            return make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=1000))
+            return make_pipeline(StandardScaler(), LogisticRegression(alpha=10.0, max_iter=1000))
         if hasattr(self.estimator, "fit"):
             return clone(self.estimator)
         if not hasattr(self.estimator, "named_parameters"):
             raise InputError("estimator must be a classifier with a fit method, or a torch module that returns logits.")
-        from headway.models.transfer.conservative import ConservativeTuner
-
         return ConservativeTuner(self.estimator, task="classification", weight_penalty=0, output_penalty=0)
 
     def _fitted(self, rows: Floats, codes: Integers, weights: Floats) -> Any:

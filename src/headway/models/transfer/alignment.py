@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.linalg import cholesky, solve_triangular
 
 from headway.data.arrays import Floats, Integers
 
@@ -102,8 +103,6 @@ def target_shares(rows: Floats, labels: Integers, target: Floats) -> Floats:
     The mean moves between domains for two reasons. Other shares move it only among the class means; the domain moves it
     in any direction. So the movement elsewhere says how much of the movement among the class means to believe.
     """
-    from scipy.linalg import cholesky, solve_triangular
-
     shares = np.bincount(labels) / len(labels)
     free = int(np.count_nonzero(shares)) - 1
     if not 0 < free < rows.shape[1]:

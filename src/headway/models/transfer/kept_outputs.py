@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from torch import nn
+lazy from scipy.optimize import linear_sum_assignment
 
 from headway.data.errors import InputError, listing
 from headway.models.neural.network import outputs_of
@@ -47,8 +48,6 @@ def kept_reading(source: Any, X: Any, y: Any, task: str) -> Reading:
 
 def _check_order(module: nn.Module, X: Any, y: Any, reading: Reading) -> None:
     """Classes go to the outputs in sorted order. Refuse that where the module's own answers clearly show another."""
-    from scipy.optimize import linear_sum_assignment
-
     assert reading.classes is not None
     numbers, count = reading.numbers(y), len(reading.classes)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(numbers)))[:_MOST_ROWS]

@@ -34,7 +34,7 @@ def class_vectors(classes: Any, embed: Embed | None) -> tuple[Array, Floats]:
         meanings = as_array(embed(meanings))
     try:
         vectors = np.array(meanings, np.float32)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         vectors = np.zeros(0, np.float32)
     if vectors.ndim != 2 or len(vectors) != len(names) or not vectors.size:
         raise InputError("Each class's attributes must be a list of numbers, and all of one length.")

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_softmax, softmax
+lazy from scipy.linalg import solve
+lazy from scipy.optimize import minimize_scalar
 
 from headway.data.arrays import Floats, Integers
 from headway.models.transfer.alignment import class_means, shrunk_covariance
@@ -121,8 +123,6 @@ def _expected(vectors: Floats, means: Floats, counts: Floats, within: float | No
 
 def _nearest(places: Floats, covariance: Floats | None, typical: Floats) -> tuple[Floats, Floats]:
     """Score by the angle to each place, seen from the middle of them all, in units of the spread within classes."""
-    from scipy.linalg import solve
-
     centre = places.mean(axis=0)
     offsets = places - centre
     weights = offsets if covariance is None else solve(covariance, offsets.T, assume_a="pos").T
@@ -133,7 +133,6 @@ def _nearest(places: Floats, covariance: Floats | None, typical: Floats) -> tupl
 
 def _calibrated(scores: Floats, labels: Integers) -> float:
     """Return the likeliest factor on the scores. The prior keeps it finite where few rows are all right."""
-    from scipy.optimize import minimize_scalar
 
     def cost(log: float) -> float:
         likelihood = log_softmax(np.exp(log) * scores.astype(np.float64), axis=1)[np.arange(len(labels)), labels].sum()

@@ -55,7 +55,7 @@ class Reading:
     shape: tuple[int, ...]  # of one row's answer
 
     @staticmethod
-    def of(y: Any, task: str = "auto", name: str = "y") -> "Reading":
+    def of(y: Any, task: str = "auto", name: str = "y") -> Reading:
         cells, known = cells_of(y, name)
         if not known.any():
             raise InputError(f"{name} has no answers: every one is missing.")

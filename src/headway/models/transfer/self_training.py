@@ -1,16 +1,17 @@
 """Teaching a classifier the target domain with its own most confident answers."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array, eye_array
 
 from headway.data.arrays import Floats, Integers
 from headway.models.transfer.alignment import moments
 from headway.models.transfer.prototypes import unit
 
 # Takes rows, labels and weights. Returns a function from rows to probabilities, with a column for each label.
-Fit: TypeAlias = Callable[[Floats, Integers, Floats], Callable[[Floats], Floats]]
+type Fit = Callable[[Floats, Integers, Floats], Callable[[Floats], Floats]]
 
 _MOST_ROWS = 10_000  # of the target; finding neighbours takes time in the square of them
 _NEIGHBOURS = 8
@@ -63,8 +64,6 @@ def self_train(
 
 def _neighbours(rows: Floats, count: int) -> Any:
     """Return the matrix that averages each row with those that it is among the nearest of, and that are among its."""
-    from scipy.sparse import csr_array, eye_array
-
     mean, variance = moments(rows)
     ways = unit((rows - mean) / np.sqrt(variance + 0.1 * np.median(variance) + 1e-30))
     nearest = [

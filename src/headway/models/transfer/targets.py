@@ -33,19 +33,19 @@ class Target(ABC):
     task: ClassVar[str]
 
     @staticmethod
-    def of_classes(codes: Integers, count: int, weights: Floats | None = None) -> "Target":
+    def of_classes(codes: Integers, count: int, weights: Floats | None = None) -> Target:
         """A code of -1 is missing."""
         values, known = _known(np.where(codes < 0, np.nan, codes), weights)
         return Classes(values.long(), known, count)
 
     @staticmethod
-    def of_labels(labels: Floats, weights: Floats | None = None) -> "Target":
+    def of_labels(labels: Floats, weights: Floats | None = None) -> Target:
         """`labels` is (rows, labels) of 0, 1 and NaN."""
         values, known = _known(labels, weights)
         return Labels(values, known, values.shape[1])
 
     @staticmethod
-    def of_values(numbers: Floats, weights: Floats | None = None) -> "Target":
+    def of_values(numbers: Floats, weights: Floats | None = None) -> Target:
         values, known = _known(numbers, weights)
         shares = known.double() / known.sum(0).clamp(min=1e-30)
         centre = (shares * values).sum(0)

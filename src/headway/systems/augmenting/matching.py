@@ -67,7 +67,7 @@ class _Gap:
     known: dict[tuple[Change, ...], float] = field(default_factory=dict)
 
     @staticmethod
-    def between(train: pl.Series, dev: pl.Series) -> "_Gap":
+    def between(train: pl.Series, dev: pl.Series) -> _Gap:
         medium = medium_or_text(train)
         altered = _ALTERED_TEXTS if medium == TEXT else _ALTERED
         items = [items_of(cells.drop_nulls().head(max(_COMPARED, 3 * altered))) for cells in (train, dev)]

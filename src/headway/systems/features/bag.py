@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from scipy.sparse import csr_array, hstack
 
 from headway.data.arrays import Floats, sums
 
@@ -23,7 +24,7 @@ class Vocabulary:
     rarity: Floats
 
     @staticmethod
-    def fit(cells: pl.Series) -> "Vocabulary":
+    def fit(cells: pl.Series) -> Vocabulary:
         cells = cells.head(_LEARN_FROM)
         counts = _tokens(cells).unique().group_by("token").len().filter(pl.col("len") > 1)
         counts = counts.sort("len", "token", descending=True).head(_MOST_TOKENS)
@@ -36,8 +37,6 @@ class Vocabulary:
 
     def matrix(self, cells: pl.Series) -> Any:
         """Return a sparse (rows, tokens) matrix whose rows have length 1."""
-        from scipy.sparse import csr_array
-
         found = _tokens(cells).join(self._known, on="token").group_by("row", "code").len().sort("row", "code")
         row, code, count = (found[name].to_numpy().astype(np.int32) for name in ("row", "code", "len"))
         values = (1 + np.log(count)) * self.rarity[code]
@@ -46,8 +45,6 @@ class Vocabulary:
 
 
 def bag_matrix(vocabularies: Sequence[Vocabulary], features: pl.DataFrame) -> Any:
-    from scipy.sparse import hstack
-
     return hstack([vocabulary.matrix(features[vocabulary.column]) for vocabulary in vocabularies], format="csr")
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array, hstack
 
 from headway.data.arrays import Floats, Integers
 
@@ -21,10 +22,10 @@ class Blocks:
         return len(self.dense), self.dense.shape[1] + self.sparse.shape[1]
 
     @property
-    def T(self) -> "Blocks":
+    def T(self) -> Blocks:
         return Blocks(self.dense, self.sparse, not self.is_turned)
 
-    def __getitem__(self, rows: Integers) -> "Blocks":
+    def __getitem__(self, rows: Integers) -> Blocks:
         return Blocks(self.dense[rows], self.sparse[rows])
 
     def __matmul__(self, other: Floats) -> Floats:
@@ -38,6 +39,4 @@ def merged(matrix: Any) -> Any:
     """For a model that wants an array, dense or sparse."""
     if not isinstance(matrix, Blocks):
         return matrix
-    from scipy.sparse import csr_array, hstack
-
     return hstack([csr_array(matrix.dense), matrix.sparse], format="csr")

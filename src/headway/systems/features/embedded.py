@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -15,9 +14,8 @@ from headway.models.transfer.prototypes import unit
 from headway.systems.recipe import Recipe
 from headway.systems.senses.backbones import Backbone, find_backbone
 from headway.systems.senses.items import Item
-
-if TYPE_CHECKING:  # it and `embed` load the readers of images and sounds, which a table's model does not need
-    from headway.systems.senses.synthesis import Change
+lazy from headway.systems.senses.embedding import embed
+lazy from headway.systems.senses.synthesis import Change
 
 CHANGES = "\tchanges to "  # begins the name of a column that says how synthesis has altered each file of another
 STRONGER_TEXT = "sentence-transformers/all-mpnet-base-v2"
@@ -40,14 +38,12 @@ def items_of(cells: pl.Series) -> Sequence[Item]:
     return paths_of(cells) if is_media(cells) else cells.to_list()
 
 
-def written_changes(changes: Sequence["Change"]) -> str:
+def written_changes(changes: Sequence[Change]) -> str:
     return json.dumps(list(map(astuple, changes)))
 
 
-def alike_changed(features: pl.DataFrame, column: str) -> Iterator[tuple[Integers, list["Change"]]]:
+def alike_changed(features: pl.DataFrame, column: str) -> Iterator[tuple[Integers, list[Change]]]:
     """Yield the rows whose items are to be altered in the same way, and that way."""
-    from headway.systems.senses.synthesis import Change
-
     if CHANGES + column not in features:
         yield np.arange(features.height), []
         return
@@ -61,8 +57,6 @@ def alike_changed(features: pl.DataFrame, column: str) -> Iterator[tuple[Integer
 
 def embedded(backbone: Backbone, features: pl.DataFrame, column: str) -> list[Floats]:
     """Return (rows, width) for each depth, with NaN where a cell is empty."""
-    from headway.systems.senses.embedding import embed
-
     ways = list(alike_changed(features, column))
     parts = [embed(backbone, items_of(features[column].gather(rows)), changes) for rows, changes in ways]
     if len(parts) == 1:
@@ -74,8 +68,6 @@ def embedded(backbone: Backbone, features: pl.DataFrame, column: str) -> list[Fl
 def embed_ahead(sources: Iterable[tuple[str, Backbone]], features: pl.DataFrame, say: Say) -> None:
     """Fill the cache where there is someone to tell of the progress."""
     for column, backbone in sources:
-        from headway.systems.senses.embedding import embed
-
         for part in features[column].to_frame().iter_slices(_AHEAD):
             embed(backbone, items_of(part[column]), None, say)
 

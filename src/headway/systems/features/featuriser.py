@@ -48,7 +48,7 @@ class Featuriser:
     senses: list[Sense] = field(default_factory=list)
 
     @staticmethod
-    def passing(view: str, columns: list[str], senses: Sequence[Sense] = ()) -> "Featuriser":
+    def passing(view: str, columns: list[str], senses: Sequence[Sense] = ()) -> Featuriser:
         """One that has learnt nothing: it hands on the columns, or only their embeddings."""
         return Featuriser(view, columns, Encoder((), {}), [], [], [], None, list(senses))
 

@@ -24,7 +24,7 @@ class Scaling:
     codes: Floats
 
     @staticmethod
-    def fit(matrix: Floats, sizes: Sequence[int], shared: bool = False) -> "Scaling":
+    def fit(matrix: Floats, sizes: Sequence[int], shared: bool = False) -> Scaling:
         """With `shared`, all numbers are divided by one spread, which suits pixels and embeddings."""
         numbers, gaps = np.flatnonzero(np.array(sizes, dtype=int) == 0), np.isnan(matrix)
         raw, count = np.ascontiguousarray(matrix.T[numbers]), len(matrix) - gaps.sum(axis=0)[numbers]  # a row a column

@@ -9,6 +9,7 @@ from headway.models.neural.extra import has_torch, needs_torch
 from headway.systems.learners.base import Effort, Model, Setting, Taught
 from headway.systems.learners.mlp import from_module
 from headway.systems.learning import Lesson
+lazy from headway.models.transfer.dann import DANN
 
 
 def fit_dann(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
@@ -16,8 +17,6 @@ def fit_dann(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught
         raise InputError(needs_torch("The model dann"))
     if not lesson.target.classes:
         raise InputError("dann tells classes apart, but this label is a number. Use --model mlp.")
-    from headway.models.transfer.dann import DANN
-
     labels, weight = lesson.target.values.astype(int), lesson.weight / lesson.weight.mean()
     model = DANN(**given, random_state=effort.seed).fit(lesson.matrix, labels, weight, X_target=lesson.unlabelled)
     return Taught(from_module(model.module_, lesson.target.classes), chosen={"strength": model.strength})

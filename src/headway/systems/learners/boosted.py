@@ -13,6 +13,7 @@ from headway.systems.learners.base import Effort, Model, Setting, Taught
 from headway.systems.learning import Lesson
 from headway.systems.screening import MOST_COLUMNS, blanked
 from headway.systems.trees import stopped_early, tree_data, tree_settings
+lazy from headway.systems.learners.boosted_walk import Flat
 
 _LARGE = 100_000  # rows: the few that are held out are not missed, so there is no second fit
 _SMALL = 30_000  # rows, up to which a second size of tree may be tried
@@ -33,8 +34,6 @@ class Boosted:
 
     @cached_property
     def _flat(self) -> Any:
-        from headway.systems.learners.boosted_walk import Flat
-
         return Flat.of(self._booster.dump_model())
 
     def scores(self, matrix: Floats) -> Floats:

@@ -14,7 +14,7 @@ _OF_NODES = (b"split_gain", b"threshold", b"decision_type", b"internal_value", b
 def check_text(text: bytes) -> None:
     try:
         is_sound = b"\0" not in text and _holds_together(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         is_sound = False
     if not is_sound:
         raise ValueError("its trees do not hold together")

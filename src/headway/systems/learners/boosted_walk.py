@@ -28,7 +28,7 @@ class Flat:
     classes: int
 
     @staticmethod
-    def of(model: dict[str, Any]) -> "Flat":
+    def of(model: dict[str, Any]) -> Flat:
         """`model` is LightGBM's `dump_model`."""
         nodes, thresholds, lefts, leaves = (
             list[list[int]](),

@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy import torch
 
 from headway.data.arrays import Array, Floats, Integers, all_classes
 from headway.data.errors import InputError, listing, shorten
@@ -25,11 +26,14 @@ from headway.systems.learners.mlp import Network
 from headway.systems.learning import Lesson
 from headway.systems.senses.backbones import PLAIN, Backbone, folder_of, has_deep, is_exact, settings_of
 from headway.systems.senses.items import Decoded
-
-if TYPE_CHECKING:
-    from headway.models.transfer.targets import Target
-    from headway.systems.senses.measuring import Gauge
-    from headway.systems.senses.networks.network import Network as Body
+lazy from headway.models.transfer.targets import Target
+lazy from headway.models.transfer.tuning import Tuning, most_unfrozen, tune
+lazy from headway.systems.senses.embedding import gauge_of
+lazy from headway.systems.senses.measuring import Gauge, measured, stacked
+lazy from headway.systems.senses.networks.loading import load
+lazy from headway.systems.senses.networks.network import Network as Body
+lazy from headway.systems.senses.networks.tunable import Tunable, operations, shifted
+lazy from headway.systems.senses.synthesis import changer
 
 _SETTINGS: dict[str, Rule] = {
     "column": Rule(lambda value: isinstance(value, str), "the name of a column"),
@@ -63,8 +67,6 @@ class FineTuned:
         return self.head.scores(np.where(np.isnan(vectors), self.blank, vectors))
 
     def _tuned(self, features: pl.DataFrame) -> Floats:
-        from headway.systems.senses.measuring import measured, stacked
-
         vectors = np.empty((features.height, len(self.blank)), np.float32)
         medium, settings = self.backbone.medium, [*settings_of(self.backbone), self.depth, self._fingerprint]
         for rows, changes in alike_changed(features, self.column):
@@ -79,18 +81,13 @@ class FineTuned:
 
 
 @lru_cache(maxsize=1)
-def _gauge(tuned: FineTuned, exact: bool) -> "Gauge":
+def _gauge(tuned: FineTuned, exact: bool) -> Gauge:
     body = _body(tuned.backbone, tuned.depth, exact)
-    from headway.systems.senses.embedding import gauge_of
-    from headway.systems.senses.networks.tunable import shifted
-
     return gauge_of(tuned.backbone, network=shifted(body, tuned.shifts))
 
 
-def _body(backbone: Backbone, depth: int, exact: bool) -> "Body":
+def _body(backbone: Backbone, depth: int, exact: bool) -> Body:
     folder = folder_of(backbone)
-    from headway.systems.senses.networks.loading import load
-
     body = load(backbone, folder, exact)
     body.depths = [body.depths[depth]]
     return body
@@ -100,11 +97,6 @@ def fit_fine_tuned(lessons: Sequence[Lesson], given: Mapping[str, Any], effort: 
     """One backbone for all the targets. One fold confirms the unfrozen layers, and says when to stop."""
     features, fold = lessons[0].matrix, lessons[0].fold
     column = _column(features, given.get("column"), effort)
-    import torch
-
-    from headway.models.transfer.tuning import Tuning, most_unfrozen, tune
-    from headway.systems.senses.networks.tunable import Tunable, operations
-
     backbone, target = effort.backbones[column], _target(lessons)
     depths = embedded(backbone, features, column)
     if not len(filled := np.flatnonzero(~np.isnan(depths[0][:, 0]))):
@@ -163,9 +155,7 @@ def _column(features: pl.DataFrame, named: str | None, effort: Effort) -> str:
     return str(named)
 
 
-def _target(lessons: Sequence[Lesson]) -> "Target":
-    from headway.models.transfer.targets import Target
-
+def _target(lessons: Sequence[Lesson]) -> Target:
     classes, weights = lessons[0].target.classes, lessons[0].weight
     values = np.column_stack([lesson.target.values for lesson in lessons])
     if classes > 2:
@@ -193,9 +183,7 @@ def _probed(depths: Sequence[Floats], lesson: Lesson) -> tuple[int, bool]:
     return depth, bool(lesson.target.classes and is_wrong.mean() <= _SOLVED)
 
 
-def _decoder(features: pl.DataFrame, column: str, backbone: Backbone) -> Callable[[int], "Decoded | None"]:
-    from headway.systems.senses.synthesis import changer
-
+def _decoder(features: pl.DataFrame, column: str, backbone: Backbone) -> Callable[[int], Decoded | None]:
     items, ways = items_of(features[column]), dict[int, Any]()
     for rows, changes in alike_changed(features, column):
         ways |= dict.fromkeys(rows.tolist(), changer(changes, backbone.medium, 2 * backbone.size))

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from sklearn import ensemble
 
 from headway.data.arrays import Floats, Integers
 from headway.systems.learners.base import Effort, Model, Setting, Taught
 from headway.systems.learning import Lesson
+lazy from headway.systems.learners.forest_walk import add_leaves
 
 _MOST_ROWS = 100_000  # for one tree
 _MOST_CELLS = 20_000_000  # of the leaves' values, for the trees that are grown at one time
@@ -44,8 +46,6 @@ class Forest:
             raise ValueError("its trees do not hold together")
 
     def scores(self, matrix: Floats) -> Floats:
-        from headway.systems.learners.forest_walk import add_leaves
-
         if self.feature.max() >= matrix.shape[1]:
             raise ValueError("its trees ask for a column that is not there")
         total = np.zeros((len(matrix), self.width))
@@ -55,8 +55,6 @@ class Forest:
 
 
 def fit_forest(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
-    from sklearn import ensemble
-
     classes, (rows, columns) = lesson.target.classes, lesson.matrix.shape
     chosen = {
         "n_estimators": 200 if rows < 20_000 else 100,

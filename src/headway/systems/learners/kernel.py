@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
+lazy from scipy.linalg import cho_factor, cho_solve
+lazy from scipy.special import expit, softmax
 
 from headway.data.arrays import Floats, Integers
 from headway.data.tasks.base import Target
@@ -50,8 +51,6 @@ def _likeness(rows: Floats, centres: Floats, decay: float) -> Floats:
 
 def _solved(lesson: Lesson, rows: Integers, gamma: float, l2: float) -> Kernel:
     """`gamma` is in units of one over the mean squared distance between two rows."""
-    from scipy.linalg import cho_factor, cho_solve
-
     centres, weight = lesson.matrix[rows], lesson.weight[rows] / lesson.weight[rows].mean()
     wanted = Target(lesson.target.values[rows], lesson.target.classes).indicators
     mean, decay = weight @ wanted / len(rows), gamma / (2 * float(centres.var(axis=0).sum()) or 1.0)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
+lazy from scipy.optimize import Bounds, minimize
+lazy from scipy.special import expit, softmax
 
 from headway.data.arrays import Floats, Integers
 from headway.systems.learners.base import Effort, Model, Setting, Taught
@@ -62,8 +63,6 @@ def choose_penalty(lesson: Lesson) -> tuple[float, float, list[Linear]]:
 
 def solve(lesson: Lesson, rows: Integers, l2: float, l1: float, start: Linear | None) -> Linear:
     """Minimise the summed loss + `l2` / 2 * |slopes|² + `l1` * |slopes|. Numbers are standardised for it."""
-    from scipy.optimize import Bounds, minimize
-
     problem = (_OfClasses if lesson.width > 1 else _OfOneScore)(lesson, rows, l2)
     point = np.zeros(problem.shape)
     if start is not None:
@@ -91,13 +90,11 @@ def solve(lesson: Lesson, rows: Integers, l2: float, l1: float, start: Linear | 
     return Linear(point[:-1].astype(np.float32), point[-1] + problem.centre, lesson.target.classes)
 
 
-def _from_class_means(problem: "_Problem", start: Floats) -> Floats:
+def _from_class_means(problem: _Problem, start: Floats) -> Floats:
     """L-BFGS, with each class's offset taken at the mean of its rows, which frees it from the slopes.
 
     With many classes that takes a third of Newton's passes. Its history is too large where the columns are many too.
     """
-    from scipy.optimize import minimize
-
     members = problem.wanted[:, None] == np.arange(problem.classes)
     means = problem.matrix.T @ members.astype(np.float32) / members.sum(axis=0).clip(1)
 

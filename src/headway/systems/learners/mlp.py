@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from torch import nn
 
 from headway.data.arrays import Floats
 from headway.data.errors import InputError
@@ -19,9 +20,8 @@ from headway.systems.learners.linear import linked
 from headway.systems.learners.own import Own
 from headway.systems.learning import Lesson
 from headway.systems.system import Member, System
-
-if TYPE_CHECKING:
-    from torch import nn
+lazy from headway.models.neural.loop import best_device
+lazy from headway.models.neural.supervised import fit_network, new_network
 
 _USUAL = Design((256, 256), early_stopping=True, max_iter=500)
 _SETTINGS = {name: rule for name, rule in RULES.items() if name not in ("normalise", "validation_fraction")}
@@ -39,7 +39,7 @@ class Network:
         return linked(self.layers.raw(matrix), self.classes)
 
 
-def from_module(module: "nn.Module", classes: int) -> Network:
+def from_module(module: nn.Module, classes: int) -> Network:
     """Take a Sequential of the parts that `multilayer` has. For two classes it may have one output or two."""
     layers = layers_of(module, np.float32)
     if classes == 2 and len(layers.biases[-1]) == 2:
@@ -51,9 +51,6 @@ def fit_mlp(lessons: Sequence[Lesson], given: Mapping[str, Any], effort: Effort)
     """One network for all the targets. It stops early by one fold, and then settles on all the rows."""
     if not has_torch():
         raise InputError(needs_torch("The model mlp"))
-    from headway.models.neural.loop import best_device
-    from headway.models.neural.supervised import fit_network, new_network
-
     examples, fold = _examples(lessons), lessons[0].fold
     known = np.flatnonzero(examples.cell_weights.any(axis=1))
     examples, held = examples.take(known) if len(known) < len(fold) else examples, fold[known] == 0

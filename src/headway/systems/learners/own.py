@@ -1,6 +1,5 @@
 """A user's own estimator, with scikit-learn's `fit` and `predict`."""
 
-import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 
 from headway.data.arrays import Floats
 from headway.data.errors import InputError
+from headway.data.signatures import parameters_of
 from headway.data.tasks.base import Target
 from headway.models.neural.faults import Training
 from headway.systems.learners.base import Effort, Model, Taught
@@ -57,7 +57,7 @@ def _blaming(step: str) -> Iterator[None]:
 def make_estimator(factory: Callable[..., Any], settings: Mapping[str, Any]) -> Any:
     """Settings go to the factory if it has parameters of those names, and else to the estimator's `set_params`."""
     with _blaming("be made"):
-        parameters = inspect.signature(factory).parameters
+        parameters = parameters_of(factory)
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         direct = {name: value for name, value in settings.items() if takes_any or name in parameters}
         estimator = factory(**direct)
@@ -85,7 +85,7 @@ def fit_own(lesson: Lesson, given: Mapping[str, Any], effort: Effort) -> Taught:
         if seeds := [name for name, value in known.items() if name.endswith("random_state") and value is None]:
             estimator.set_params(**dict.fromkeys(seeds, effort.seed))
         (prefix, model), options = last_step(estimator), dict[str, Any]()
-        if np.ptp(lesson.weight) > 0 and "sample_weight" in inspect.signature(model.fit).parameters:
+        if np.ptp(lesson.weight) > 0 and "sample_weight" in parameters_of(model.fit):
             options[f"{prefix}sample_weight"] = lesson.weight / lesson.weight.mean()
         elif np.ptp(lesson.weight) > 0:  # repeat the rows in proportion instead, and keep one of every class
             copies = np.diff(np.round(np.cumsum(lesson.weight) / lesson.weight.mean()), prepend=0).astype(int)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from sklearn.exceptions import ConvergenceWarning
 
 from headway.data.arrays import Floats, Integers
 from headway.data.errors import InputError
@@ -19,6 +20,9 @@ from headway.systems.learners.linear import Linear, linked
 from headway.systems.learning import Lesson
 from headway.systems.recipe import Recipe
 from headway.systems.steps.pooling import Pool, fit_pool
+lazy import headway.models
+lazy from headway.models.svm.kernel.formulas import formula_of
+lazy from headway.models.svm.kernel.machine import Weights, machine_of
 
 _SHARPNESS = 2.0  # from margins to odds, before calibration
 _STEP, _MOST_STEPS, _WORTH_A_STEP = 3.0, 4, 0.005  # of the search for a setting: a factor, a count, a share of the loss
@@ -41,9 +45,6 @@ class SupportVectors:
 
     @cached_property
     def _machine(self) -> Any:
-        from headway.models.svm.kernel.formulas import formula_of
-        from headway.models.svm.kernel.machine import Weights, machine_of
-
         formula = formula_of(self.kernel, self.gamma, self.coef0, self.degree)
         return machine_of(self.vectors, Weights(self.counts, self.duals, self.intercepts), formula, self.is_rough)
 
@@ -76,10 +77,6 @@ def suited(recipe: Recipe, features: pl.DataFrame) -> Recipe:
 
 
 def _fitted(name: str, lesson: Lesson, settings: Mapping[str, Any], effort: Effort) -> Any:
-    from sklearn.exceptions import ConvergenceWarning
-
-    import headway.models
-
     if not lesson.target.classes:
         raise InputError("An SVM tells classes apart, but this label is a number. Use --model kernel or linear.")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # dev judges it all the same

@@ -75,7 +75,7 @@ class Tagger:
         return vars(self) | {"estimator": self.estimator.to_state()}
 
     @staticmethod
-    def from_record(record: Mapping[str, Any]) -> "Tagger":
+    def from_record(record: Mapping[str, Any]) -> Tagger:
         """The estimator checks every array that its kernels index into."""
         estimator = getattr(models, TAGGERS[record["model"]].estimator).from_state(record["estimator"])
         if not set(estimator.classes_) <= set(record["tags"]):
@@ -142,7 +142,8 @@ class _Described:
         near = []
         for own in self.others:
             before, after = ["", *own[:-1]], [*own[1:], ""]
-            near += [own, before, after, *(list(map("{} {}".format, *pair)) for pair in ((before, own), (own, after)))]
+            pairs = (list(map("{} {}".format, *pair, strict=False)) for pair in ((before, own), (own, after)))
+            near += [own, before, after, *pairs]
         for token, *values in zip(models.token_features(self.words), *near, strict=True):
             token.update(zip(self.keys, values, strict=True))
             yield token

@@ -16,6 +16,7 @@ from headway.models.neural.extra import has_torch, needs_torch
 from headway.systems.senses.cache import user_cache
 from headway.systems.senses.hub import cached, fetching, folder_revision, settings_in, weights_in
 from headway.systems.senses.items import digest, typical
+lazy from headway.systems.senses.embedding import gauge_of
 
 PLAIN = "none"  # pixels or log-mel, with no network
 DEFAULTS = {
@@ -95,8 +96,6 @@ def settings_of(backbone: Backbone) -> list[object]:
 
 def cost_of(backbone: Backbone) -> tuple[float, float]:
     """Return the milliseconds that one typical item takes once the backbone is loaded, and its megabytes."""
-    from headway.systems.senses.embedding import gauge_of
-
     cache, key = user_cache(), digest(f"cost {settings_of(backbone)}")
     if (known := cache.get([key]).get(key)) is None:
         gauge, item, seconds = gauge_of(backbone), typical(backbone.medium), []

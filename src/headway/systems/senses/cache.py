@@ -72,9 +72,9 @@ class Cache:
     def _survived(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.OperationalError):  # read-only, full or busy
+        except OSError, sqlite3.OperationalError:  # read-only, full or busy
             pass
-        except (sqlite3.DatabaseError, UnicodeDecodeError):  # damaged: the next write begins a new one
+        except sqlite3.DatabaseError, UnicodeDecodeError:  # damaged: the next write begins a new one
             if self._keep:
                 with suppress(OSError):
                     self._file.unlink()

@@ -1,7 +1,6 @@
 """Items as vectors."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +12,8 @@ from headway.systems.senses.cache import user_cache
 from headway.systems.senses.items import Item, digest
 from headway.systems.senses.measuring import VERSIONS, Gauge, measured, stacked
 from headway.systems.senses.synthesis import Changes
-
-if TYPE_CHECKING:
-    from headway.systems.senses.networks.network import Network
+lazy from headway.systems.senses.networks.loading import frozen
+lazy from headway.systems.senses.networks.network import Network
 
 __all__ = ["Item", "embed", "gauge_of", "network_of"]
 
@@ -29,15 +27,13 @@ def embed(
     return [np.ascontiguousarray(part) for part in np.hsplit(stacked(rows, sum(widths)), np.cumsum(widths)[:-1])]
 
 
-def network_of(backbone: Backbone, say: Say = unsaid) -> "Network":
+def network_of(backbone: Backbone, say: Say = unsaid) -> Network:
     """The copy that this process shares."""
     folder = folder_of(backbone, say)
-    from headway.systems.senses.networks.loading import frozen
-
     return frozen(backbone, folder, is_exact())
 
 
-def gauge_of(backbone: Backbone, say: Say = unsaid, network: "Network | None" = None) -> Gauge:
+def gauge_of(backbone: Backbone, say: Say = unsaid, network: Network | None = None) -> Gauge:
     if backbone.name == PLAIN:
         return plain.GAUGES[backbone.medium]
     used = network_of(backbone, say) if network is None else network

@@ -12,6 +12,9 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
+lazy import huggingface_hub.constants
+lazy from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
+
 from headway.data.errors import InputError, shorten
 from headway.data.media import content_of
 from headway.data.progress import Say
@@ -108,8 +111,6 @@ def fetching(name: str, revision: str, say: Say) -> Iterator[Path]:
 
 def _hub() -> Any:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub.constants
-
     return huggingface_hub
 
 
@@ -129,8 +130,6 @@ def _promptly(question: Callable[[], Any]) -> Any:
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
-    from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
-
     log = logging.getLogger("huggingface_hub")
     level, had_bars = log.level, not are_progress_bars_disabled()
     log.setLevel(logging.CRITICAL)

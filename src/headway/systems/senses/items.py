@@ -2,19 +2,15 @@
 
 import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+lazy from PIL import Image
 
 from headway.data.media import IMAGE, TEXT, content_of
+lazy from headway.systems.senses.sounds import RATE, Sound
 
-if TYPE_CHECKING:
-    from PIL import Image
-
-    from headway.systems.senses.sounds import Sound
-
-Item: TypeAlias = str | Path | None  # a text, a file, or missing
-Decoded: TypeAlias = "str | Image.Image | Sound"
+type Item = str | Path | None  # a text, a file, or missing
+type Decoded = str | Image.Image | Sound
 
 
 def digest(text: str) -> bytes:
@@ -28,10 +24,6 @@ def identity(item: str | Path) -> bytes:
 
 def typical(medium: str) -> Decoded:
     """A sentence, a small photograph or a second of sound, for trying a backbone."""
-    from PIL import Image
-
-    from headway.systems.senses.sounds import RATE, Sound
-
     rng = np.random.default_rng(0)
     if medium == TEXT:
         return "The parcel came on time, but two of the cups inside it were broken."

@@ -38,7 +38,7 @@ def _rooted(counts: Array) -> Floats:
 def _sound_features(sound: Sound) -> list[Array]:
     """The log-mel spectrum in each stage of the clip, and how much each band varies and flutters."""
     power = mel_power(at_rate(sound), _BANDS)
-    level = np.log10(power + max(power.max() * _RANGE, 1e-12))
+    level = np.log10(power + np.maximum(power.max() * _RANGE, 1e-12))
     # Stages hold equal shares of the loudness, so that silence before and after does not move them.
     loudness = np.cbrt(power.sum(axis=1)) + 1e-9
     progress = (np.cumsum(loudness) - loudness / 2) / loudness.sum() * _STAGES

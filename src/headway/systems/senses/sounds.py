@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
+lazy from scipy.signal import resample_poly
 
 from headway.data.arrays import Floats
 from headway.data.errors import InputError
@@ -77,8 +78,6 @@ def resampled(samples: Floats, ratio: float) -> Floats:
     """Return about `ratio` samples for each of these."""
     if ratio == 1:
         return samples
-    from scipy.signal import resample_poly  # slow to import
-
     near = Fraction(ratio).limit_denominator(1000)
     return resample_poly(samples, near.numerator, near.denominator).astype(np.float32, copy=False)
 

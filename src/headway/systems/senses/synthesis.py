@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -27,7 +27,7 @@ class Change:
     pool: tuple[str, ...] = ()  # files of recorded noise
 
 
-Changes: TypeAlias = Change | Sequence[Change] | None
+type Changes = Change | Sequence[Change] | None
 RECORDED_NOISE = "recorded_noise"  # the one kind that needs a pool
 
 

@@ -32,7 +32,7 @@ class Alignment:
     renamed: dict[str, dict[str, str]]
 
     @staticmethod
-    def fit(source: pl.DataFrame, target: pl.DataFrame, columns: Sequence[str]) -> "Alignment":
+    def fit(source: pl.DataFrame, target: pl.DataFrame, columns: Sequence[str]) -> Alignment:
         alignment = Alignment({}, {})
         for name in (name for name in columns if name in source):
             ours, theirs = (frame[name].head(_SAMPLE).drop_nulls() for frame in (source, target))

@@ -5,12 +5,11 @@ import numpy as np
 from headway.data.arrays import Floats, Integers
 from headway.data.rows import Rows
 from headway.data.sentences import Sentences
+lazy from headway.models.structured.chains import links, paths
 
 
 def keeps_scheme(tags: tuple[str, ...], rows: Rows) -> bool:
     """Tell whether these labels open every span as BIO or BIOES has it. IOB1, for one, does not."""
-    from headway.models.structured.chains import links
-
     sentences = Sentences.of(rows.chain)
     counts = links.count_links(rows.labels[sentences.order], sentences.bounds, np.ones(len(sentences)), len(tags))
     return links.is_enforced("auto", tags, counts)
@@ -18,8 +17,6 @@ def keeps_scheme(tags: tuple[str, ...], rows: Rows) -> bool:
 
 def likeliest_valid(tags: tuple[str, ...], chain: Integers | None, proba: Floats) -> Integers:
     """Return the tags with the largest product of probabilities, among the sequences that the scheme allows."""
-    from headway.models.structured.chains import links, paths
-
     if proba.shape[1:] != (len(tags),):  # the kernel checks no index
         raise ValueError("its scores do not fit its tags")
     sentences, path = Sentences.of(chain), np.empty(len(proba), np.int64)

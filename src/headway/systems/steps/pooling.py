@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from headway.data.arrays import Floats
 from headway.systems.learners.linear import linked
@@ -33,8 +34,6 @@ class Pool:
 
 def fit_pool(scores: Sequence[Floats], wanted: Floats, weight: Floats, classes: int, offsets: bool) -> Pool:
     """Minimise log loss or squared error. `wanted` is a perfect model's scores, with NaN where they are unknown."""
-    from scipy.optimize import minimize
-
     count, width = len(scores), wanted.shape[1]
     centre, spread = (0.0, 1.0) if classes else (float(wanted.mean()), float((wanted - scores[0]).std()) or 1.0)
     raws = (np.array([unlinked(part, classes) for part in scores]) - centre) / spread

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+lazy from sklearn.ensemble import ExtraTreesRegressor
 
-from headway.data.arrays import Floats, all_classes
+from headway.data.arrays import Array, Floats, all_classes
 from headway.data.ordering import independent_units
 from headway.data.rows import Rows
 from headway.data.tasks.base import Target, Task
@@ -28,9 +29,7 @@ class Jury:
     opinions: list[Floats]  # for each target: (rows, classes) probabilities, or (rows, 1) numbers
 
     @staticmethod
-    def fit(task: Task, rows: Rows, effort: Effort) -> "Jury":
-        from sklearn.ensemble import ExtraTreesRegressor
-
+    def fit(task: Task, rows: Rows, effort: Effort) -> Jury:
         units = independent_units(rows)
         featuriser, matrix = fit_featuriser(task, rows, units, "dense", backbones=effort.backbones)
         jury, fold = Jury(featuriser, [], []), spread_over_folds(units, _FOLDS)
@@ -64,7 +63,7 @@ def _columns(target: Target) -> Floats:
 
 def treated(task: Task, rows: Rows, jury: Jury, treatment: str) -> Rows:
     """`treatment` is `drop`, `downweight` or `relabel`."""
-    trust, better = [], []
+    trust, better = [], list[Array]()
     for target, opinion in zip(task.targets(rows.labels), jury.opinions, strict=True):
         if target.classes:
             own = opinion[np.arange(len(rows)), np.nan_to_num(target.values).astype(int)]

@@ -24,7 +24,7 @@ class Trellis(NamedTuple):
     pointers: Integers  # (tokens, width) int16, or (tokens, 1) for few tags
 
     @classmethod
-    def of(cls, longest: int, tags: int) -> "Trellis":
+    def of(cls, longest: int, tags: int) -> Trellis:
         best = blank(2, tags)
         return cls(best, np.zeros(1), np.empty((longest, 1 if tags <= FEW else best.shape[1]), np.int16))
 

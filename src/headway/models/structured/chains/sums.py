@@ -32,7 +32,7 @@ class Room(NamedTuple):
     betas: Floats  # (stretch, width)
 
     @classmethod
-    def of(cls, longest: int, tags: int) -> "Room":
+    def of(cls, longest: int, tags: int) -> Room:
         steps, back_steps, pairs = (blank(width_of(tags), tags) for _ in range(3))
         return cls(unfilled(longest, tags), np.empty(longest), steps, back_steps, pairs, blank(_STRETCH, tags))
 

@@ -129,7 +129,7 @@ class Tagger(Estimator):
 
 def share_right(truths: Any, guesses: Any) -> float:
     """Return the share of items, over all the sequences, that are equal."""
-    right = list(map(eq, chain.from_iterable(truths), chain.from_iterable(guesses)))
+    right = list(map(eq, chain.from_iterable(truths), chain.from_iterable(guesses), strict=True))
     if not right:
         raise InputError("There are no tokens to score.")
     return float(sum(right) / len(right))

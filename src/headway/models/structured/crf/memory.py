@@ -24,7 +24,7 @@ class Memory:
     link_counts: Floats  # (tags + 2, tags)
 
     @classmethod
-    def before(cls, corpus: Corpus, old: "Memory | None" = None) -> Self:
+    def before(cls, corpus: Corpus, old: Memory | None = None) -> Self:
         """Return a copy of the old memory, with room for the corpus's features and tags, and with its links counted."""
         features, tags = corpus.reader.size, len(corpus.classes)
         counts = corpus.link_counts.copy()

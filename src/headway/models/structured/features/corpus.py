@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from headway.models.structured.features.vectors import VectorReader, is_sparse
 from headway.models.structured.features.words import WordReader
 from headway.models.structured.state import State, require, value
 
-Tag: TypeAlias = str | int | float
+type Tag = str | int | float
 MOST_TAGS = 2_000  # the work at each token grows with the square of this
 _READERS: dict[str, type[Reader]] = {kind.kind: kind for kind in (DictReader, TokenReader, VectorReader, WordReader)}
 

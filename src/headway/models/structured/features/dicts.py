@@ -56,7 +56,7 @@ class DictReader(NamedReader):
     ) -> Entries:
         try:
             return self._flat(tokens, keys_repeat, grow, zeros)
-        except (TypeError, ValueError, OverflowError):  # something is nested, or wrong: look at each entry
+        except TypeError, ValueError, OverflowError:  # something is nested, or wrong: look at each entry
             tokens, vectors = flattened(tokens, *place)
             return self._with_vectors(self._flat(tokens, keys_repeat, grow, zeros), vectors, grow)
 
@@ -131,7 +131,7 @@ def _amounts(tokens: list[Any]) -> Values | None:
     try:
         with np.errstate(all="ignore"):
             amounts = packed("d", map(checked, _all_values(tokens)))
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return np.arange(len(amounts), dtype=np.uint32), amounts, np.zeros(0, np.int64), []
 

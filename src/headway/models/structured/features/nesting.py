@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from headway.models.structured.state import LARGEST
 
 NUMBERS: Any = (float, int, np.bool_, Real, Decimal)
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
-Vectors: TypeAlias = dict[str, tuple[Integers, Floats]]  # by key: the tokens that have it, and a row for each
+type Vectors = dict[str, tuple[Integers, Floats]]  # by key: the tokens that have it, and a row for each
 
 
 class _BadFeature(Exception):
@@ -61,7 +61,7 @@ def _unfold(features: Mapping[Any, Any], prefix: str, plain: dict[str, Any], vec
         elif value is not None:
             try:
                 vectors[name] = np.asarray(value).astype(np.float64, casting="same_kind", copy=False).ravel()
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise _BadFeature(name, f"is {shorten(repr(value))}") from None
 
 

@@ -29,7 +29,7 @@ class Texts(NamedTuple):
             stops = bounds_of(texts)[1:] + np.arange(len(texts))
         return cls(letters, np.concatenate([[0], stops + 1])[:-1], stops)
 
-    def only(self, which: Integers) -> "Texts":
+    def only(self, which: Integers) -> Texts:
         """Return these texts, without the letters of the rest."""
         lengths = self.stops[which] - self.starts[which]
         bounds = offsets(lengths)

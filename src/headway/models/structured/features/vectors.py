@@ -4,6 +4,7 @@ import sys
 from typing import Any, Self
 
 import numpy as np
+lazy from scipy import sparse
 
 from headway.data.arrays import Array, Floats, Integers, offsets
 from headway.data.errors import InputError
@@ -70,14 +71,12 @@ def _matrix(sentence: Any, n: int) -> Any:
             return np.empty((0, 0))
         if matrix.ndim == 2 and matrix.dtype.kind in "biufO":
             return matrix.astype(np.float64) if matrix.dtype == object else matrix
-    except (TypeError, ValueError, IndexError):
+    except TypeError, ValueError, IndexError:
         pass
     raise InputError(f"sentences[{n}] must be a matrix of numbers for this model.")
 
 
 def _sparse_entries(matrices: list[Any], bounds: Integers) -> tuple[Integers, Integers, Floats]:
-    from scipy import sparse
-
     rows = sparse.vstack([m.tocsr() if is_sparse(m) else sparse.csr_array(m) for m in matrices if m.shape[0]], "csr")
     try:
         rows.check_format(full_check=True)

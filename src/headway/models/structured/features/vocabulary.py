@@ -19,7 +19,7 @@ class Vocabulary:
         self._texts: list[Texts] = []  # in the order of their numbers
         self._spellings, self.features = Numbering(), Numbering()
 
-    def copy(self) -> "Vocabulary":
+    def copy(self) -> Vocabulary:
         twin = Vocabulary()
         twin._texts = self._texts.copy()
         twin._spellings, twin.features = copy.deepcopy((self._spellings, self.features))
@@ -47,7 +47,7 @@ class Vocabulary:
         return {"strings": self._strings(), "codes": self.features.codes()}
 
     @classmethod
-    def from_state(cls, state: State) -> "Vocabulary":
+    def from_state(cls, state: State) -> Vocabulary:
         strings, codes = texts(state, "strings"), array(state, "codes", np.int64, None)
         keys, words = np.divmod(codes, 2**32)
         in_range = (keys >= 0) & (keys < len(strings)) & ((words < len(strings)) | (words == NO_WORD))

@@ -5,6 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+lazy from sklearn.cluster import KMeans
+lazy from sklearn.exceptions import ConvergenceWarning
 
 from headway.data.arrays import Array, Floats
 from headway.data.errors import InputError
@@ -127,9 +129,6 @@ class GaussianHMM(HMM):
 
 
 def _clusters(rows: Floats, count: int, random: np.random.Generator) -> Floats:
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # about having fewer distinct rows than states
         return KMeans(count, n_init=4, random_state=random.integers(2**31)).fit(rows).cluster_centers_

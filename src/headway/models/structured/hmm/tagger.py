@@ -29,7 +29,7 @@ class HMMTagger(Tagger):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from sentences `X` and their tags `y`. Dicts and vectors are emitted as by naive Bayes."""
         corpus = gather(X, y, sample_weight, for_tokens=WordReader)
-        smoothing, counts = check_number("smoothing", self.smoothing) * corpus.weights.mean(), corpus.link_counts
+        smoothing, counts = check_number("smoothing", self.smoothing) * float(corpus.weights.mean()), corpus.link_counts
         links = _links(counts, smoothing)
         if isinstance(corpus.reader, WordReader):
             weights = _log(_word_emissions(corpus, corpus.reader, smoothing))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+lazy from sklearn.utils import ClassifierTags
 
 from headway.data.errors import InputError
 from headway.models.settings import check_choice, check_count, check_number, generator, warn_unconverged
@@ -47,8 +48,6 @@ class Learner(Estimator):
 
     def __sklearn_tags__(self) -> Any:
         """With classes, scikit-learn must know to stratify its folds."""
-        from sklearn.utils import ClassifierTags
-
         tags = super().__sklearn_tags__()
         if isinstance(self.structure, MultiClass):
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()

@@ -7,7 +7,7 @@ kernel, and as ordinary Python where it is not.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba import extending
@@ -17,7 +17,7 @@ from headway.models.compiling import kernel, uncompiled
 from headway.models.structured.features.sentences import Sentences, batches
 from headway.models.structured.lanes import blank
 
-Violation: TypeAlias = tuple[Integers, Floats, float]  # terms, the amount of each, and the cost
+type Violation = tuple[Integers, Floats, float]  # terms, the amount of each, and the cost
 TAG_BITS = 16
 
 

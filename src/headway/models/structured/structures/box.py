@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+lazy from scipy.ndimage import correlate1d
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError, shorten
@@ -106,8 +107,6 @@ class BoundingBox(BuiltIn):
 
     def _averages(self, x: Any) -> Floats:
         """Return (averages, height, width). Each is summed afresh, so that like pixels get exactly like averages."""
-        from scipy.ndimage import correlate1d
-
         image, sums = _image(x), []
         check_count("The number of radii", len(self.radii))
         for radius in self.radii:
@@ -126,7 +125,7 @@ class BoundingBox(BuiltIn):
 def _image(x: Any) -> Array:
     try:
         image = np.asarray(x, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         image = np.empty(0)
     if image.ndim not in (2, 3) or not image.size or max(image.shape[:2]) > _LONGEST:
         raise InputError(
@@ -142,7 +141,7 @@ def _box(y: Any, shape: tuple[int, ...] = (_LONGEST, _LONGEST)) -> Box:
         top, left, bottom, right = map(int, y)
         if [top, left, bottom, right] == list(y) and 0 <= top < bottom <= shape[0] and 0 <= left < right <= shape[1]:
             return top, left, bottom, right
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InputError(
         f"A box is {shorten(repr(y))}, but must be whole numbers (top, left, bottom, right) "

@@ -4,14 +4,12 @@ Between two rows, a box's score is a term for its left column plus a term for it
 The cost is at most 1, so only boxes whose score is within 1 of the best so far need to be looked at singly.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from headway.data.arrays import Floats
 from headway.models.compiling import kernel
 
-Box: TypeAlias = tuple[int, int, int, int]  # top, left, bottom, right, as in image[top:bottom, left:right]
+type Box = tuple[int, int, int, int]  # top, left, bottom, right, as in image[top:bottom, left:right]
 INSIDE, TOP, BOTTOM, LEFT, RIGHT = range(5)
 _WORK = 2**21  # columns swept in one call
 

@@ -52,7 +52,7 @@ class Chain(BuiltIn):
         return model.named(model.paths(self._arrays(x), 1))
 
     def cost(self, y: Any, guess: Any) -> float:
-        return float(sum(map(ne, y, guess)))
+        return float(sum(map(ne, y, guess, strict=True)))
 
     def best_with_cost(self, x: Any, y: Any, weights: Floats) -> Any:
         x = self._arrays(x)

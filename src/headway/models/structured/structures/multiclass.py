@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+lazy from scipy import sparse
 
 from headway.data.arrays import Array, Floats, Integers
 from headway.data.errors import InputError
@@ -104,6 +105,4 @@ class MultiClass(BuiltIn):
 def _stacked(rows: list[Any]) -> Any:
     if not is_sparse(rows[0]):
         return rows
-    from scipy import sparse
-
     return sparse.vstack([row.reshape(1, -1) for row in rows])

@@ -31,7 +31,7 @@ class Gram(Protocol):
     def depth(self) -> float:
         """The work of one kernel value, in multiplications."""
 
-    def part(self, rows: Integers) -> tuple["Computed", Integers]:
+    def part(self, rows: Integers) -> tuple[Computed, Integers]:
         """Return a matrix that kernels can read, and these rows' numbers in it."""
 
     def sums(self, rows: Integers, amounts: Floats, targets: Integers, threads: Threads) -> Floats:
@@ -45,7 +45,7 @@ class Computed:
     reach: Floats
 
     @staticmethod
-    def of(space: Space) -> "Computed":
+    def of(space: Space) -> Computed:
         reaches, size = reach(space), len(space.lengths)
         if space.formula.kind == RBF and space.lengths.dtype == np.float32:  # a narrow one errs only between neighbours
             some = np.arange(0, size, size // 256 + 1)
@@ -54,7 +54,7 @@ class Computed:
         return Computed(space, diagonal_of(space), reaches)
 
     @staticmethod
-    def given(matrix: Floats) -> "Computed":
+    def given(matrix: Floats) -> Computed:
         diagonal = matrix.diagonal().copy()
         reaches = np.sqrt(np.abs(diagonal)) * np.sqrt(np.abs(diagonal).max())
         return Computed(Space(as_table(matrix), diagonal, GIVEN, Formula()), diagonal, reaches)
@@ -67,7 +67,7 @@ class Computed:
     def depth(self) -> float:
         return depth(self.space)
 
-    def part(self, rows: Integers) -> tuple["Computed", Integers]:
+    def part(self, rows: Integers) -> tuple[Computed, Integers]:
         return self, rows
 
     def sums(self, rows: Integers, amounts: Floats, targets: Integers, threads: Threads) -> Floats:

@@ -97,7 +97,7 @@ class Product:
     cells: int  # that are made for each row
 
     @staticmethod
-    def of_kernel(weights: Weights, values: Callable[[Any, slice], Floats]) -> "Product":
+    def of_kernel(weights: Weights, values: Callable[[Any, slice], Floats]) -> Product:
         return Product(weights.matrix, weights.intercepts, values, max(weights.matrix.shape))
 
     def answers(self, rows: Any, finish: Finish, threads: int) -> Array:

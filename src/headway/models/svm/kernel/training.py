@@ -43,7 +43,7 @@ def computed_source(table: Table, sample: Sample, formula: Formula, tolerance: f
             and suits_float32(gram(np.float32).space, gram(np.float32).reach)
         ):
             yield gram(np.float32)
-        if not max(gram(np.float64).space.lengths.max(), 1) * gram(np.float64).reach.max() < _LARGEST:
+        if not gram(np.float64).space.lengths.max(initial=1) * gram(np.float64).reach.max() < _LARGEST:
             raise InputError("The kernel's values are too large to compute with. Scale X, or lower gamma or degree.")
         yield gram(np.float64)
 

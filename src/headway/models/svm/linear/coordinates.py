@@ -33,7 +33,7 @@ class Descent(NamedTuple):
 
 def new_descent(problem: Problem, lengths: Floats, constant: float) -> Descent:
     size, square = len(problem.rows), constant * constant
-    passed = max(0.07 * (lengths.mean() - square), 20 / problem.costs.sum(), 1e-6 * square)
+    passed = max(0.07 * float(lengths.mean() - square), 20 / float(problem.costs.sum()), 1e-6 * square)
     held = max(1 - passed / square, 0.0) if square else 0.0
     dials = np.array([(size, 0, 1, constant, held, 0.0, np.inf, np.nan, np.inf, 0.0)], _DIALS)
     return Descent(np.zeros(problem.table.width), np.zeros(size), np.zeros(size), np.arange(size), lengths, dials)

@@ -1,6 +1,7 @@
 """Newton's step: from a Gram matrix where the columns are few, and else from the rows or the columns themselves."""
 
 import numpy as np
+lazy from scipy.sparse.linalg import LinearOperator, cg
 
 from headway.data.arrays import Floats, Integers
 from headway.models.compiling import bare_loose_kernel, inlined_loose, loose_kernel, signed, unsigned
@@ -122,8 +123,6 @@ def _sweep(
 
 def by_rows(problem: Problem, state: Newton, threads: Threads) -> None:
     """For L2: conjugate gradients, with the diagonal as a light preconditioner (Hsia, Chiang and Lin, 2018)."""
-    from scipy.sparse.linalg import LinearOperator, cg
-
     bent, table, width = np.flatnonzero(state.bends), problem.table, len(state.step)
     rows, bends = problem.rows[bent], state.dials[0]["sharpness"] * state.bends[bent]
     parts = list(zip(*(np.array_split(array, len(state.pulls)) for array in (rows, bends)), strict=True))

@@ -15,6 +15,7 @@ from headway.systems.senses.hub import settings_in
 from headway.systems.senses.items import typical
 from headway.systems.senses.networks.families import family_of
 from headway.systems.senses.networks.network import Network
+lazy from headway.systems.senses.networks.general import General
 
 
 def load(backbone: Backbone, folder: Path, exact: bool) -> Network:
@@ -25,8 +26,6 @@ def load(backbone: Backbone, folder: Path, exact: bool) -> Network:
         if family := family_of(folder, config):
             network = family(backbone, folder, config)
         else:
-            from headway.systems.senses.networks.general import General
-
             network = General(backbone, folder)
         top = len(network.layers)
         network.depths = [top] if backbone.medium == TEXT or top < 4 else [top, top * 3 // 4, top // 2]

@@ -66,7 +66,7 @@ class Spectra:
     def prepare(self, item: Sound) -> list[Array]:
         padded = (np.pad(window, np.multiply(MARGINS, HOP)) for window in windows(item, RATE, self._seconds))
         powers = (mel_power(window, self._bands) for window in padded)
-        return [np.log10(np.maximum(power, max(power.max() * 1e-8, 1e-10))) / 4 + 1 for power in powers]
+        return [np.log10(np.maximum(power, np.maximum(power.max() * 1e-8, 1e-10))) / 4 + 1 for power in powers]
 
 
 class Waves:
