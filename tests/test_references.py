@@ -74,19 +74,17 @@ def test_every_model_is_listed_with_its_settings():
 def test_the_public_names_are_listed():
     page = sections("library.md")
     assert listed(page["headway"]) | {"Diagnosis", "InputError", "Project", "Slice"} == set(headway.__all__)
-    assert listed(page["headway.models"]) == set(headway.models._HOMES)
+    assert listed(page["headway.models"]) == set(headway.models.__all__)
     for kind in (headway.Diagnosis, headway.Project):
         members = inspect.getmembers(kind, lambda one: inspect.isfunction(one) or isinstance(one, property))
         assert listed(page[kind.__name__.lower()]) == {name for name, _ in members if name[0] != "_"}
 
 
 @pytest.mark.parametrize("package", [headway, headway.models], ids=lambda package: package.__name__)
-def test_type_checkers_are_shown_every_lazy_name(package):
-    tree = ast.parse(inspect.getsource(package))
-    block = next(node for node in tree.body if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING")
-    homes = {alias.name: node.module for node in block.body for alias in node.names if alias.name != "models"}
-    assert homes.keys() == package._HOMES.keys() >= set(package.__all__)
-    assert all(home.endswith(package._HOMES[name]) for name, home in homes.items())
+def test_every_lazy_name_is_exported_and_can_be_imported(package):
+    imports = [node for node in ast.parse(inspect.getsource(package)).body if getattr(node, "is_lazy", False)]
+    assert {alias.name for node in imports for alias in node.names} - {"models"} == set(package.__all__)
+    assert all(getattr(package, name).__name__ == name for name in package.__all__)
 
 
 def test_each_library_reaches_diagnose_in_three_lines():

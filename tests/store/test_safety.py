@@ -14,6 +14,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from sklearn.tree import DecisionTreeClassifier
 
 from headway import InputError, Project
 from headway.store import database
@@ -218,3 +219,15 @@ def test_a_damaged_file_is_named(project, name):
     path.write_bytes(path.read_bytes()[::-1])
     with pytest.raises(InputError, match=r"damaged|cannot be loaded"):
         project.predict(customers(3))
+
+
+def test_an_estimator_that_a_later_scikit_learn_cannot_load_names_the_version_to_install(tmp_path, monkeypatch):
+    def changed(self, state):
+        raise TypeError("the state has changed")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("sklearn.base.__version__", "1.2.3")
+        Project(tmp_path).fit(customers(300), "churn", model=DecisionTreeClassifier)
+    monkeypatch.setattr(DecisionTreeClassifier, "__setstate__", changed)
+    with pytest.raises(InputError, match=r"Install scikit-learn==1\.2\.3, or train it again"):
+        Project(tmp_path).predict(customers(3))

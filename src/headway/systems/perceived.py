@@ -21,7 +21,7 @@ VIEWS = ("meaning", "manner")  # the embedding of what it is, and perhaps one of
 def perceived(items: pl.Series, views: Sequence[Floats], gists: Floats, traits: pl.DataFrame) -> pl.Series:
     """A row whose gist is NaN is missing."""
     parts = pl.DataFrame(
-        [items.alias(ITEM), *map(pl.Series, VIEWS, views, strict=True), pl.Series(GIST, gists), *traits]
+        [items.alias(ITEM), *map(pl.Series, VIEWS, views, strict=False), pl.Series(GIST, gists), *traits]
     )
     known = pl.Series(~np.isnan(gists[:, 0]))
     return parts.select(pl.when(known).then(pl.struct(parts.columns)).alias(items.name)).to_series()

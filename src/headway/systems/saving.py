@@ -3,10 +3,12 @@
 import hashlib
 import io
 import json
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from typing import Any
+lazy from importlib.metadata import version
 
 import numpy as np
 import safetensors.numpy
@@ -54,6 +56,7 @@ _PARTS: dict[str, Any] = {
     )
 }  # fmt: skip
 Vet = Callable[[Sequence[str]], None]  # given the types in a user's estimator that skops does not vouch for
+_VERSION = re.compile(rb'"_sklearn_version": \{[^{}]{0,300}"content": "\\"([\w.+]{1,20})\\""')
 
 
 def to_bytes(system: System, vet: Vet = lambda types: None) -> bytes:
@@ -169,4 +172,20 @@ def _loaded(data: bytes, vet: Vet) -> Any:
     expect_user_code()
     types = skops.io.get_untrusted_types(data=data)
     vet(types)
-    return skops.io.loads(data, trusted=types)
+    try:
+        return skops.io.loads(data, trusted=types)
+    except Exception as error:
+        then, now = _saved_with(data), version("scikit-learn")
+        if then in (None, now):
+            raise
+        raise InputError(
+            f"The estimator was saved with scikit-learn {then}, and {now} cannot load it. "
+            f"Install scikit-learn=={then}, or train it again with headway fit --run."
+        ) from error
+
+
+def _saved_with(data: bytes) -> str | None:
+    """The version that scikit-learn wrote into its estimators, if there are any."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        found = _VERSION.search(archive.read("schema.json"))
+    return found[1].decode() if found else None

@@ -62,7 +62,8 @@ class _Adapter(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _new(self) -> Any:
         if self.estimator is None:
-            return make_pipeline(StandardScaler(), LogisticRegression(alpha=10.0, max_iter=1000))
+            penalty = {"alpha": 10.0} if hasattr(LogisticRegression(), "alpha") else {"C": 0.1}  # scikit-learn 1.9
+            return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000, **penalty))
         if hasattr(self.estimator, "fit"):
             return clone(self.estimator)
         if not hasattr(self.estimator, "named_parameters"):
