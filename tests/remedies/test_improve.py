@@ -36,7 +36,7 @@ def error(project, table):
 @pytest.fixture(scope="module")
 def repaired(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("repaired"))
-    project.fit(shifted(), "churn", model="linear")
+    project.fit(shifted(700), "churn", model="linear")
     (project.folder / "headway.toml").write_text('human = "0.1%"')  # so that it must diagnose for itself
     return project, project.improve(AMPLE)
 
@@ -248,7 +248,9 @@ def test_a_real_cluster_loses_a_worker_midway_and_finishes(tmp_path):
     folder.mkdir()
     fits.touch()
     (folder / "only_here.py").write_text(MODULE)
-    pl.concat(rows.with_columns(split=pl.lit(name)) for name, rows in shifted().items()).write_csv(folder / "data.csv")
+    pl.concat(rows.with_columns(split=pl.lit(name)) for name, rows in shifted(400).items()).write_csv(
+        folder / "data.csv"
+    )
     subprocess.run(
         [*HEADWAY, "fit", "data.csv", "--label", "churn", "--model", "only_here:Slow"],
         cwd=folder,
