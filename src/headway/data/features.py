@@ -94,7 +94,8 @@ def _is_plainly_text(cells: pl.Series) -> bool:
 
 def are_codes(cells: pl.Series) -> bool:
     """Digits with a zero in front, such as postcodes, are no amounts."""
-    return bool(cells.str.contains(r"^0\d{2,}$").any())
+    likely = cells.filter(cells.str.starts_with("0") & ~cells.str.starts_with("0."))  # far quicker than a pattern
+    return bool(likely.str.contains(r"^0\d{2,}$").any())
 
 
 def _dates(cells: pl.Series, filled: pl.Series) -> dict[str, pl.Series]:

@@ -20,6 +20,7 @@ from headway.data.limits import first_too_long, too_long
 from headway.data.media import medium_of_file
 from headway.data.numbers import Votes, count_votes, plain_numbers
 from headway.data.parquet import is_parquet, read_parquet
+from headway.data.searching import columns_with
 from headway.data.stray_rows import without_blank_rows, without_stray_rows
 from headway.data.table import Table
 from headway.data.token_lists import as_token_rows
@@ -27,6 +28,7 @@ lazy from headway.data.workbook import read_workbook
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'\s*+((#|//|```).*+\s++)*+(\[\s*)?\{\s*"')  # a remark above it is then refused by its line
+_UNTRIMMED = r"^\s|\s$|^$|[^ -~]|^'[-=+@]"
 _CELLS = "cells"  # what stands for the separator of a workbook
 
 
@@ -96,7 +98,7 @@ def trimmed(table: Table) -> Table:
     for cells in frame:
         if (row := first_too_long(cells)) is not None:
             raise too_long(f"{table.place(row)}, in {cells.name}")
-    return replace(table, frame=frame.with_columns(_trimmed(c) for c in frame if c.dtype == pl.String))
+    return replace(table, frame=frame.with_columns(map(_trimmed, columns_with(frame, _UNTRIMMED))))
 
 
 def votes_of(table: Table) -> Votes:
@@ -105,8 +107,6 @@ def votes_of(table: Table) -> Votes:
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:
-    if not cells.str.contains(r"^\s|\s$|^$|[^ -~]|^'[-=+@]").any():
-        return cells
     # An apostrophe before a formula's first sign only tells spreadsheets that the cell is text.
     return cells.str.normalize("NFC").str.strip_chars().str.replace(r"^'([-=+@])", "${1}").replace("", None)
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from headway.data.searching import columns_with
+
 _MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "?", "-", "--", ".", "–", "—"]
 _DECORATION = "[$€£¥￥\\s'’]"
 _ZEROS = 0xFF10, 0x660, 0x6F0  # of the full-width, Arabic and Persian digits
@@ -96,7 +98,7 @@ def _text_of(frame: pl.DataFrame) -> list[pl.Series]:
 
 
 def _decorated(text: list[pl.Series]) -> frozenset[str]:
-    return frozenset(cells.name for cells in text if _looks_numeric(cells) and cells.str.contains_any(_SIGNS).any())
+    return frozenset(cells.name for cells in columns_with(text, _SIGNS) if _looks_numeric(cells))
 
 
 def has_decimal_commas(cells: pl.Series) -> bool:

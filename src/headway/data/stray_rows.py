@@ -87,16 +87,16 @@ def _is_totals_row(frame: pl.DataFrame, is_whole: bool) -> bool:
 
 def _holds_sums(columns: list[pl.Series], is_whole: bool, at_least: int) -> bool:
     """With only a part of the rows, a sum is known by its size: that of so many terms dwarfs every one of them."""
+    # A sum is seldom one of its own terms, which rules out most columns at a glance.
+    likely = [c for c in columns if not c.dtype.is_temporal() and c[-1] not in c.head(min(200, len(c) - 1)).to_list()]
     sums = 0
-    for cells in columns:
-        # A sum is seldom one of its own terms, which rules out most columns at a glance.
-        if not cells.dtype.is_temporal() and cells[-1] not in cells.head(min(200, len(cells) - 1)).to_list():
-            numbers = cells.to_numpy() if cells.dtype.is_numeric() else to_numbers(cells).to_numpy()
-            terms, last = numbers[:-1].astype(float), float(numbers[-1])
-            if is_whole:
-                sums += bool(np.isclose(np.nansum(terms), last, rtol=1e-4, atol=0))
-            else:
-                sums += bool(np.count_nonzero(terms > -np.inf) >= _MANY and abs(last) > 3 * np.nanmax(np.abs(terms)))
+    for cells in pl.DataFrame(likely).cast(pl.Float64, strict=False):
+        numbers = cells.to_numpy()
+        terms, last = numbers[:-1], float(numbers[-1])
+        if is_whole:
+            sums += bool(np.isclose(np.nansum(terms), last, rtol=1e-4, atol=0))
+        else:
+            sums += bool(np.count_nonzero(terms > -np.inf) >= _MANY and abs(last) > 3 * np.nanmax(np.abs(terms)))
     return sums >= at_least
 
 

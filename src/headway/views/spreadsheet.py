@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from headway.data.searching import columns_with
+
 _SUSPECT = r"^(\s*([=@]|[-+][0-9.]*[^0-9.])|[\t\r])"
 
 
@@ -14,7 +16,7 @@ def defuse(frame: pl.DataFrame) -> pl.DataFrame:
         formula = texts.cast(pl.Float64, strict=False).is_null() & texts.str.contains(r"[^-=+@\s]")
         return cells.clone().scatter(rows.filter(formula), "'" + texts.filter(formula)) if formula.any() else cells
 
-    safe = frame.with_columns(defused(cells) for cells in frame if cells.dtype == pl.String)
+    safe = frame.with_columns(map(defused, columns_with(frame, _SUSPECT)))
     safe.columns = defused(pl.Series(frame.columns, dtype=pl.String)).to_list()
     return safe
 
