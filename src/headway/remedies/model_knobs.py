@@ -102,7 +102,9 @@ def l1(situation: Situation) -> Iterator[Knob]:
     now = situation.parameters
     changes: dict[str, Any] = {name: max(4.0 * (now[name] or 0), 2.0) for name in ("l1", "reg_alpha") if name in now}
     if situation.family == "LogisticRegression":
-        changes = {"solver": "saga", "l1_ratio": 1.0}
+        changes = {"solver": "saga", "l1_ratio": 1.0} | (
+            {"penalty": "elasticnet"} if now.get("penalty") == "l2" else {}
+        )
     elif "hidden_layer_sizes" in now:  # against the loss of one batch, and not of all the rows
         changes = {"l1": max(4.0 * now.get("l1", 0), 0.01)}
     elif situation.family.startswith(("SGD", "LinearSVC", "linear-svm")):

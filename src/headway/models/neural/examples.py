@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import entr
+lazy from scipy.special import entr
 
 from headway.data.arrays import Floats, Integers, sums
 from headway.data.errors import InputError

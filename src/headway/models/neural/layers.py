@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, ndtr
+lazy from scipy.special import expit, ndtr
 lazy from torch import nn
 
 from headway.data.arrays import Floats
@@ -18,7 +18,7 @@ _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "leaky_relu": lambda x: np.maximum(x, 0.01 * x),
     "gelu": lambda x: x * ndtr(x),
     "tanh": np.tanh,
-    "logistic": expit,
+    "logistic": lambda x: expit(x),  # naming it here would load SciPy
     "identity": lambda x: x,
 }
 

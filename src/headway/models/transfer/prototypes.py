@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 lazy from scipy.linalg import solve
 lazy from scipy.optimize import minimize_scalar
+lazy from scipy.special import log_softmax, softmax
 
 from headway.data.arrays import Floats, Integers
 from headway.models.transfer.alignment import class_means, shrunk_covariance
